@@ -1,0 +1,90 @@
+"""Arguments that several commands share."""
+
+import argparse
+import copy
+import re
+from collections.abc import Callable
+from typing import Any
+
+DEFAULT_ENV = "ProactiveSynthetic-v0"
+
+_WORDS = {"none": None, "true": True, "false": False}
+# Narrower than int() and float(), which would also take 007, 1_000 and "nan" for numbers.
+_INTEGER = re.compile(r"[+-]?(0|[1-9][0-9]*)")
+_DECIMAL = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+
+def parse_value(text: str) -> Any:
+    """A number, none, true, false, a comma-separated list of values, or else the text itself.
+
+    Double quotes keep a text whole, and a trailing comma makes a list of one.
+    """
+    text = text.strip()
+    if re.fullmatch(r'"[^"]*"', text):
+        return text[1:-1]
+    if "," in text:
+        if text[0] + text[-1] in ("()", "[]"):
+            text = text[1:-1]
+        parts = re.findall(r'(?:"[^"]*"|[^,])+', text)
+        return [parse_value(part) for part in parts if part.strip()]
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _DECIMAL.fullmatch(text) else text
+
+
+def assign(settings: dict[str, Any], key: str, value: Any) -> None:
+    """Set `key`, where dots reach into nested tables, refusing to overwrite anything."""
+    *parents, last = key.split(".")
+    table = settings
+    for parent in parents:
+        table = table.setdefault(parent, {})
+        if not isinstance(table, dict):
+            raise ValueError(f"{parent} is set both as a whole and through {key}")
+    if last in table:
+        raise ValueError(f"{key} is set twice; for a list, write {key}=A,B")
+    table[last] = value
+
+
+class _Assignments(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        settings = copy.deepcopy(getattr(namespace, self.dest))
+        for item in values:
+            key, equals, text = item.partition("=")
+            if not equals or not key.strip():
+                raise argparse.ArgumentError(self, f"expected KEY=VALUE, got {item!r}")
+            try:
+                assign(settings, key.strip(), parse_value(text))
+            except ValueError as error:
+                raise argparse.ArgumentError(self, str(error)) from None
+        setattr(namespace, self.dest, settings)
+
+
+def add_assignments(parser: argparse.ArgumentParser, flag: str, dest: str, help: str) -> None:
+    """Add a repeatable `flag KEY=VALUE ...` that collects a dict in `args.<dest>`."""
+    parser.add_argument(
+        flag, dest=dest, action=_Assignments, nargs="+", default={}, metavar="KEY=VALUE", help=help
+    )
+
+
+def add_world_options(parser: argparse.ArgumentParser) -> None:
+    """Add --env and --set, as `args.env` and `args.settings`."""
+    parser.add_argument("--env", default=DEFAULT_ENV, help="environment id (default: %(default)s)")
+    add_assignments(
+        parser,
+        "--set",
+        "settings",
+        "arguments of gym.make, such as domain=travel tolerance=0.8,1.0 reward.satisfaction=150",
+    )
+
+
+def at_least(minimum: int) -> Callable[[str], int]:
+    """An argparse type for whole numbers from `minimum` up."""
+
+    def integer(text: str) -> int:
+        if int(text) < minimum:
+            raise argparse.ArgumentTypeError(f"must be at least {minimum}, got {text}")
+        return int(text)
+
+    return integer
