@@ -1,0 +1,47 @@
+"""Agents for Proactive Gym: the zoo, plug-ins, training and saved runs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from proactive_agents.agent import Agent
+from proactive_agents.loading import check, load, needs_training, trainable
+from proactive_agents.runs import obtain, train
+from proactive_agents.training import DEFAULT_STEPS, Training
+from proactive_agents.zoo import ZOO
+
+if TYPE_CHECKING:
+    from proactive_agents.ipro import IProPolicy
+    from proactive_agents.neural import NeuralAgent
+    from proactive_agents.sb3.masked_dqn import MaskedDQN
+    from proactive_agents.sb3.vec_env import SB3VecEnv
+
+__all__ = [
+    "DEFAULT_STEPS",
+    "ZOO",
+    "Agent",
+    "IProPolicy",
+    "MaskedDQN",
+    "NeuralAgent",
+    "SB3VecEnv",
+    "Training",
+    "check",
+    "load",
+    "needs_training",
+    "obtain",
+    "train",
+    "trainable",
+]
+
+# These import torch, which takes seconds and which the scripted agents don't need.
+_LAZY = {
+    "IProPolicy": "ipro",
+    "MaskedDQN": "sb3.masked_dqn",
+    "NeuralAgent": "neural",
+    "SB3VecEnv": "sb3.vec_env",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

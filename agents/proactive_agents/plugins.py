@@ -1,0 +1,98 @@
+"""From an agent's name to the class, function or object that it stands for."""
+
+import difflib
+import importlib
+import inspect
+import os
+import pkgutil
+import sys
+from collections.abc import Mapping
+from importlib.metadata import entry_points
+from typing import Any
+
+from proactive_agents.zoo import ZOO
+
+ENTRY_POINT_GROUP = "proactive_gym.agents"
+LEARNER_METHODS = ("learn", "get_weights", "set_weights")
+
+
+def resolve(name: str) -> Any:
+    """What a zoo name, "module:name" or another package's entry point refers to."""
+    if name in ZOO:
+        return pkgutil.resolve_name(ZOO[name].target)
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if name in installed.names:
+        target = installed[name].load()
+    elif ":" in name:
+        target = import_target(name)
+    else:
+        known = [*ZOO, *sorted(installed.names)]
+        near = difflib.get_close_matches(name.lower(), known, n=1)
+        hint = f" (did you mean {near[0]}?)" if near else ""
+        raise ValueError(
+            f"unknown agent {name!r}{hint}: give the folder of a saved run, module:Class, "
+            f"or one of {', '.join(known)}"
+        )
+    playable = hasattr(target, "predict") or (
+        any("__call__" in vars(base) for base in target.__mro__)
+        if inspect.isclass(target)
+        else callable(target)
+    )
+    if not playable:
+        raise ValueError(f"{name} has no predict() and is not a function of an observation")
+    return target
+
+
+def import_target(name: str) -> Any:
+    module, _, attribute = name.partition(":")
+    parts = [*module.split("."), *attribute.split(".")]
+    if module.endswith(".py") or not all(part.isidentifier() for part in parts):
+        raise ValueError(
+            f"cannot read the agent {name!r}: write my_module:MyAgent for the class MyAgent "
+            "in my_module.py, installed or in the current folder"
+        )
+    # An installed command doesn't look in the current folder. Last, so that it shadows nothing.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
+    try:
+        target = importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ValueError(
+            f"cannot import the agent {name}: no module named {error.name!r} is installed "
+            "or in the current folder"
+        ) from error
+    try:
+        return pkgutil.resolve_name(name)
+    except AttributeError as error:
+        raise ValueError(f"{target!r} has no {attribute!r}") from error
+
+
+def is_learner(target: Any) -> bool:
+    return inspect.isclass(target) and all(hasattr(target, name) for name in LEARNER_METHODS)
+
+
+def default_options(target: Any) -> dict[str, Any]:
+    """The options that have a default, with it."""
+    parameters = inspect.signature(target).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
+def check_options(name: str, target: Any, options: Mapping[str, Any]) -> None:
+    """Refuse options that the class's constructor, or the function, doesn't take."""
+    if not (inspect.isclass(target) or inspect.isfunction(target)):
+        if options:
+            raise ValueError(f"{name} is a ready-made object and takes no options")
+        return
+    defaults = default_options(target)
+    observation = () if inspect.isclass(target) else (None,)
+    try:
+        inspect.signature(target).bind(*observation, **options)
+    except TypeError as error:
+        known = f"its options are {', '.join(defaults)}" if defaults else "it has no options"
+        raise ValueError(f"{name}: {error}; {known}") from None
+    for option, value in options.items():
+        # A switch given as the text "no" would count as on, and a number as text fails late.
+        if isinstance(defaults.get(option), int | float) and isinstance(value, str):
+            kind = "true or false" if isinstance(defaults[option], bool) else "a number"
+            raise ValueError(f"{name}: {option} must be {kind}, not {value!r}")

@@ -1,0 +1,129 @@
+"""What a learner is handed: its environment, its budget, and validation as it goes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from tqdm import tqdm
+
+import proactive_gym
+
+if TYPE_CHECKING:
+    from proactive_gym import Report
+
+#: Every learner's budget of environment steps, unless another is asked for.
+DEFAULT_STEPS = 100_000
+VALIDATIONS = 10
+VALIDATION_EPISODES = 400
+
+
+def validation_score(report: "Report") -> float:
+    """The paper's reward in the report's terms: 1 a point of US, 30 for a goal over a failure."""
+    return report.us + 0.3 * report.gcr
+
+
+class Point(NamedTuple):
+    """One validation, and one row of the learning curve."""
+
+    step: int
+    gcr: float
+    us: float
+    score: float
+
+
+class Training:
+    """The argument of a learner's `learn`.
+
+    The learner steps environments from `make_env` or `make_vec`, and calls `advance` until
+    `finished`. At even intervals `advance` evaluates it on the `valid` split and keeps its best
+    weights. A learner may define `validation_score(report)` to say what best means.
+    """
+
+    def __init__(
+        self,
+        agent: Any,
+        env_id: str,
+        env_kwargs: Mapping[str, Any],
+        folder: Path,
+        *,
+        seed: int,
+        steps: int,
+        progress: str | None,
+    ) -> None:
+        from torch.utils.tensorboard import SummaryWriter
+
+        self.env_id = env_id
+        self.env_kwargs = {**env_kwargs, "split": "train"}
+        self.world = proactive_gym.load_world(env_id, **env_kwargs)
+        #: Hashed, because vector environments seed member i with seed + i.
+        self.seed = proactive_gym.run_seed(seed)
+        self.rng = np.random.default_rng([self.seed, 1])
+        self.steps = steps
+        self.step = 0
+        #: Episodes a tolerance. A short run doesn't spend longer validating than learning.
+        self.validation_episodes = min(VALIDATION_EPISODES, max(20, steps // 250))
+        self.curve: list[Point] = []
+        self.best: Point | None = None
+        self.best_weights: dict[str, np.ndarray] = {}
+        self._agent = agent
+        self._folder = folder
+        self._writer = SummaryWriter(str(folder / "tensorboard"))
+        self._bar = tqdm(total=steps, desc=progress, unit="step", disable=progress is None)
+
+    @property
+    def finished(self) -> bool:
+        return self.step >= self.steps
+
+    @property
+    def fraction(self) -> float:
+        """How much of the budget is spent, from 0 to 1."""
+        return min(self.step / self.steps, 1.0)
+
+    def make_env(self, **changes: Any) -> gym.Env:
+        """One training environment. Start it with `reset(seed=training.seed)`."""
+        return gym.make(self.env_id, **(self.env_kwargs | changes))
+
+    def make_vec(self, num_envs: int, **changes: Any) -> gym.vector.VectorEnv:
+        """The batched training environment, in which an ended dialogue restarts in that step."""
+        settings = {"autoreset_mode": gym.vector.AutoresetMode.SAME_STEP} | self.env_kwargs
+        return gym.make_vec(self.env_id, num_envs, **(settings | changes))
+
+    def advance(self, steps: int, **scalars: float) -> None:
+        """Count environment steps, log `scalars` to TensorBoard, and validate if it is due."""
+        before = self.step * VALIDATIONS // self.steps
+        self._bar.update(max(0, min(steps, self.steps - self.step)))
+        self.step += steps
+        self.log(**scalars)
+        if self.step * VALIDATIONS // self.steps > before:
+            self.validate()
+
+    def log(self, **scalars: float) -> None:
+        for name, value in scalars.items():
+            self._writer.add_scalar(f"train/{name}", value, self.step)
+
+    def validate(self) -> Point:
+        """Evaluate on `valid`, extend the learning curve, and keep the weights if they are best."""
+        report = proactive_gym.evaluate(
+            self._agent,
+            self.env_id,
+            episodes=self.validation_episodes,
+            **(self.env_kwargs | {"split": "valid"}),
+        )
+        score = getattr(self._agent, "validation_score", validation_score)(report)
+        point = Point(self.step, float(report.gcr), float(report.us), float(score))
+        self.curve.append(point)
+        if self.best is None or point.score >= self.best.score or np.isnan(self.best.score):
+            self.best = point
+            self.best_weights = {k: np.array(v) for k, v in self._agent.get_weights().items()}
+        self._writer.add_scalar("valid/gcr", point.gcr, self.step)
+        self._writer.add_scalar("valid/us", point.us, self.step)
+        self._bar.set_postfix_str(f"valid GCR {point.gcr:.1f}, US {point.us:.1f}")
+        rows = [f"{p.step},{p.gcr:.4f},{p.us:.4f}\n" for p in self.curve]
+        proactive_gym.write_text(self._folder / "curve.csv", "".join(["step,gcr,us\n", *rows]))
+        return point
+
+    def close(self) -> None:
+        self._bar.close()
+        self._writer.close()

@@ -1,0 +1,38 @@
+"""The agents that come with the project, by name."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+#: A saved run for each agent that ships with weights, in a folder of its name.
+SHIPPED = Path(__file__).parent / "weights"
+
+
+class Entry(NamedTuple):
+    target: str  # "module:Class", imported on first use
+    summary: str
+    reference: bool = False  # it sees what no real agent could, so results show it apart
+
+
+def _entry(target: str, summary: str, reference: bool = False) -> Entry:
+    return Entry(f"proactive_agents.{target}", summary, reference)
+
+
+ZOO: dict[str, Entry] = {
+    "random": _entry("scripted:Random", "Any neighbour"),
+    "pop-gcr": _entry("scripted:PopGCR", "The neighbour closest to the goal"),
+    "pop-us": _entry("scripted:PopUS", "The neighbour estimated to be liked best"),
+    "stall-then-dash": _entry(
+        "scripted:StallThenDash", "Liked topics near the goal, then the shortest path"
+    ),
+    "ipro": _entry("ipro:IPro", "I-Pro's policy, trained through a dueling Q-value"),
+    "ipro-paper": _entry("ipro:IProPaper", "I-Pro with the paper's training recipe"),
+    "ipro-degrade": _entry("ipro:IProDegrade", "I-Pro with one learned goal weight"),
+    "deeppath": _entry("deeppath:DeepPath", "A path finder over topic embeddings"),
+    "nicf": _entry("nicf:NICF", "A recommender with self-attention over the feedback"),
+    "nkd": _entry("nkd:NKD", "Fact matching and entity diffusion over the history"),
+    "navigator": _entry("navigator:Navigator", "Our best agent, with an adjustable trade-off"),
+    "oracle": _entry("navigator:Oracle", "Told the user's true preferences", reference=True),
+    "ppo": _entry("sb3.stock:StockPPO", "Stable-Baselines3's PPO, without masks"),
+    "dqn": _entry("sb3.stock:StockDQN", "Stable-Baselines3's DQN, without masks"),
+    "maskable-ppo": _entry("sb3.stock:StockMaskablePPO", "SB3-Contrib's MaskablePPO"),
+}
