@@ -1,0 +1,126 @@
+"""Public data files, pinned to a commit and verified by their git blob ids."""
+
+import hashlib
+import os
+import time
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+from proactive_gym.storage import atomic_path, cache_dir
+
+TIMEOUT_SECONDS = 30.0  # of silence
+DEADLINE_SECONDS = 1800.0  # for a whole file, so that a trickle ends too
+MAX_BYTES = 256 * 2**20  # the largest pinned file has 13 MB
+
+
+class DataError(OSError):
+    """A file that the project needs can't be had."""
+
+
+class Upstream(NamedTuple):
+    """A folder of a GitHub repository, and its name in a data folder or on a mirror."""
+
+    folder: str
+    repository: str
+    commit: str
+    prefix: str
+
+    def address(self, path: str) -> str:
+        base = f"https://raw.githubusercontent.com/{self.repository}/{self.commit}"
+        return f"{base}/{self.prefix}/{path}"
+
+
+def git_blob_id(path: Path) -> str:
+    """What `git hash-object` prints for the file."""
+    header = b"blob %d\0" % path.stat().st_size
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.sha1(header)).hexdigest()
+
+
+def effective_blob_id(upstream: Upstream, path: str, blob_id: str) -> str:
+    """The blob id of the file that `fetch` would give, found without downloading."""
+    folder = os.environ.get("PROACTIVE_GYM_DATA")
+    if not folder or not (local := Path(folder, upstream.folder, path).expanduser()).is_file():
+        return blob_id
+    if (found := git_blob_id(local)) != blob_id:
+        warnings.warn(
+            f"{local} differs from {upstream.address(path)}: "
+            "results on it can't be compared with results on the published file",
+            stacklevel=1,
+        )
+    return found
+
+
+def fetch(upstream: Upstream, path: str, blob_id: str) -> Path:
+    """The local copy of a pinned file, downloaded on first use.
+
+    A file in PROACTIVE_GYM_DATA is the user's choice: if it isn't the pinned one it is still
+    used, with a warning.
+    """
+    name = f"{upstream.folder}/{path}"
+    if folder := os.environ.get("PROACTIVE_GYM_DATA"):
+        local = Path(folder, name).expanduser()
+        if not local.is_file():
+            cause = f"it isn't in {folder}, and nothing is downloaded while that folder is set"
+            raise _unavailable(name, upstream.address(path), cause)
+        effective_blob_id(upstream, path, blob_id)
+        return local
+
+    target = cache_dir() / "downloads" / name
+    if not _is_intact(target, blob_id):
+        mirror = os.environ.get("PROACTIVE_GYM_MIRROR")
+        address = f"{mirror.rstrip('/')}/{name}" if mirror else upstream.address(path)
+        _download_once(name, address, target, blob_id)
+    return target
+
+
+def _is_intact(path: Path, blob_id: str) -> bool:
+    return path.is_file() and git_blob_id(path) == blob_id
+
+
+def _download_once(name: str, address: str, target: Path, blob_id: str) -> None:
+    from http.client import HTTPException
+
+    from filelock import FileLock
+
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{target}.lock"):
+            if _is_intact(target, blob_id):
+                return
+            with atomic_path(target) as scratch:
+                _download(name, address, scratch)
+                if (found := git_blob_id(scratch)) != blob_id:
+                    raise OSError(f"what arrived has the git blob id {found}, not {blob_id}")
+    except (OSError, HTTPException, ValueError) as error:
+        raise _unavailable(name, address, f"the download failed: {error}") from error
+
+
+def _download(name: str, address: str, target: Path) -> None:
+    from urllib.request import urlopen
+
+    from tqdm import tqdm
+
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    with urlopen(address, timeout=TIMEOUT_SECONDS) as response, target.open("wb") as file:
+        size = int(response.headers.get("Content-Length", 0))
+        with tqdm(desc=name, total=size or None, unit="B", unit_scale=True) as bar:
+            while block := response.read1(2**16):
+                file.write(block)
+                bar.update(len(block))
+                if file.tell() > MAX_BYTES:
+                    raise OSError(f"more than {MAX_BYTES:,} bytes arrived")
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"timed out after {DEADLINE_SECONDS:g} s")
+        if file.tell() < size:
+            raise OSError(f"the connection closed after {file.tell():,} of {size:,} bytes")
+
+
+def _unavailable(name: str, address: str, cause: str) -> DataError:
+    return DataError(
+        f"Can't get {name}: {cause}. Its address is {address}. "
+        f"Set PROACTIVE_GYM_DATA to a folder that holds {name}, or unset it to download "
+        "into PROACTIVE_GYM_CACHE, from upstream or from the base URL in PROACTIVE_GYM_MIRROR. "
+        "ProactiveSynthetic-v0 needs no files."
+    )

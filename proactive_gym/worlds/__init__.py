@@ -1,0 +1,14 @@
+"""Worlds: a graph of topics, their embeddings, and start-goal tasks.
+
+A source (`kdconv`, `synthetic`, `custom`) collects triples, `build` turns them into arrays, and
+`cache` keeps those in a file that `World` maps. Heavy libraries are imported inside the functions
+that build, so opening a cached world needs NumPy alone.
+"""
+
+from proactive_gym.worlds.custom import graph_world
+from proactive_gym.worlds.distances import MAX_DISTANCE
+from proactive_gym.worlds.kdconv import kdconv_world
+from proactive_gym.worlds.synthetic import synthetic_world
+from proactive_gym.worlds.world import World
+
+__all__ = ["MAX_DISTANCE", "World", "graph_world", "kdconv_world", "synthetic_world"]

@@ -1,0 +1,145 @@
+"""Topic embeddings: random walks, then skip-gram."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from proactive_gym.worlds import limits
+from proactive_gym.worlds.graph import Graph
+
+DIMENSIONS = 50
+WALKS_PER_TOPIC = 10
+WALK_STEPS = 40
+WINDOW = 5
+EPOCHS = 3
+# The node2vec package keeps a probability for every path of two edges.
+MAX_NODE2VEC_PATHS = 200_000_000
+_BLOCK = 8192
+
+
+class Walks(NamedTuple):
+    """How to walk the graph. DeepWalk is node2vec with p = q = 1."""
+
+    method: str
+    p: float
+    q: float
+
+
+def choose_walks(embedding: str, p: float, q: float) -> Walks:
+    walks = Walks(
+        limits.one_of("embedding", embedding, ("deepwalk", "node2vec")),
+        limits.number("p", p, 1e-6, 1e6),
+        limits.number("q", q, 1e-6, 1e6),
+    )
+    if walks.method == "deepwalk" and (walks.p, walks.q) != (1, 1):
+        raise ValueError("p and q bias node2vec's walks: pass embedding='node2vec' with them")
+    return walks
+
+
+def learn_embeddings(graph: Graph, walks: Walks, seed: int) -> np.ndarray:
+    if walks.method == "node2vec":
+        biased = _biased_walks(graph, walks, seed)
+        return _skip_gram(lambda: biased, len(graph.names), seed)
+    return _skip_gram(lambda: uniform_walks(graph, seed), len(graph.names), seed)
+
+
+def centre(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vectors less their mean, padded to a multiple of 8 columns, and their covariance."""
+    count, dimensions = vectors.shape
+    padded = np.zeros((count, dimensions + -dimensions % 8), np.float32)
+    covariance = np.zeros((padded.shape[1],) * 2)
+    mean = vectors.mean(axis=0, dtype=np.float64)
+    for first in range(0, count, _BLOCK):
+        block = padded[first : first + _BLOCK]
+        block[:, :dimensions] = vectors[first : first + _BLOCK] - mean
+        precise = block.astype(np.float64)
+        covariance += precise.T @ precise / count
+    if not 1e-20 < np.trace(covariance) < 1e20:
+        raise ValueError(
+            "The embeddings must differ between topics, with a total variance from 1e-20 to 1e20; "
+            f"theirs is {np.trace(covariance):g}"
+        )
+    return padded, covariance.astype(np.float32)
+
+
+def uniform_walks(graph: Graph, seed: int) -> Iterator[list[int]]:
+    """The same walks on every call, made a block at a time so that none need be kept.
+
+    igraph's `random_walk` draws on a process-wide generator, and each call costs time in
+    proportion to the number of topics, which makes a build quadratic.
+    """
+    rng = np.random.RandomState(seed)  # unlike Generator's, its stream is frozen across versions
+    degrees = np.diff(graph.offsets)
+    for _ in range(WALKS_PER_TOPIC):
+        order = rng.permutation(len(degrees))
+        for first in range(0, len(order), _BLOCK):
+            steps = [order[first : first + _BLOCK]]
+            for _ in range(WALK_STEPS):
+                here = steps[-1]
+                picks = (rng.random_sample(len(here)) * degrees[here]).astype(np.int64)
+                steps.append(graph.targets[graph.offsets[here] + picks])
+            yield from (walk.tolist() for walk in np.stack(steps, axis=1))
+
+
+def _biased_walks(graph: Graph, walks: Walks, seed: int) -> list[list[int]]:
+    degrees = np.diff(graph.offsets)
+    paths = int(degrees @ degrees)
+    limits.check_limit(paths, MAX_NODE2VEC_PATHS, "for the sum of squared degrees", "node2vec")
+    try:
+        import networkx
+        from node2vec import Node2Vec
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            "embedding='node2vec' needs an extra: pip install 'proactive-gym[node2vec]'",
+            name=error.name,
+        ) from error
+
+    network = networkx.empty_graph(len(degrees))
+    sources = np.repeat(np.arange(len(degrees)), degrees)
+    network.add_edges_from(zip(sources.tolist(), graph.targets.tolist(), strict=True))
+    # The package seeds, and draws on, both global generators.
+    states = random.getstate(), np.random.get_state()
+    try:
+        walker = Node2Vec(
+            network,
+            walk_length=WALK_STEPS + 1,
+            num_walks=WALKS_PER_TOPIC,
+            p=walks.p,
+            q=walks.q,
+            workers=1,
+            quiet=True,
+            seed=seed,
+        )
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+    return [[int(topic) for topic in walk] for walk in walker.walks]
+
+
+def _skip_gram(walks: Callable[[], Iterable[list[int]]], n_topics: int, seed: int) -> np.ndarray:
+    from gensim.models import Word2Vec
+    from tqdm import tqdm
+
+    class Corpus:
+        """gensim reads it once for the vocabulary and once an epoch."""
+
+        def __iter__(self) -> Iterator[list[int]]:
+            for walk in walks():
+                bar.update()
+                yield walk
+
+    total = (EPOCHS + 1) * WALKS_PER_TOPIC * n_topics
+    with tqdm(desc="Embedding topics", total=total, unit=" walks", disable=None, delay=1) as bar:
+        model = Word2Vec(
+            Corpus(),
+            vector_size=DIMENSIONS,
+            window=WINDOW,
+            epochs=EPOCHS,
+            sg=1,
+            min_count=1,
+            seed=seed,
+            workers=1,  # more would make the result depend on timing
+        )
+    return model.wv.vectors[[model.wv.key_to_index[topic] for topic in range(n_topics)]]

@@ -1,0 +1,174 @@
+"""The read-only world that environments and agents share."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from proactive_gym.storage import cache_dir
+from proactive_gym.worlds import store
+from proactive_gym.worlds.distances import soft_distances
+from proactive_gym.worlds.dropped import Dropped, read_dropped
+
+SPLITS = ("train", "valid", "test")
+
+
+class World:
+    """A connected graph of topics with embeddings and tasks, mapped from a cached file.
+
+    Get one from `kdconv_world`, `synthetic_world` or `graph_world`. Topics are numbered in the
+    order of their names. The arrays are read-only, a copy is the world itself, and a pickle holds
+    only the file's name.
+    """
+
+    path: Path
+    label: str
+    fingerprint: str  # of the graph, tasks and settings
+    embedding_checksum: str
+    caveats: tuple[str, ...]  # what to know before trusting results; also given as warnings
+    n_topics: int
+    n_edges: int
+    max_degree: int
+    offsets: np.ndarray  # int64[n + 1]: topic t's neighbours are targets[offsets[t]:offsets[t + 1]]
+    targets: np.ndarray  # int32[2 * n_edges], ascending for each topic
+    embeddings: np.ndarray  # float32[n, d], centred
+    padded_embeddings: np.ndarray  # float32[n, w]: zero columns make w a multiple of 8
+    covariance: np.ndarray  # float32[w, w]
+    goals: np.ndarray  # int32[g], ascending
+    distances: np.ndarray  # uint8[g, n]: the soft distance to goals[i]
+    _header: dict[str, Any]
+    _arrays: dict[str, np.ndarray]
+
+    def __init__(self, path: Path) -> None:
+        header, arrays = store.read(path)
+        public = ("offsets", "targets", "padded_embeddings", "covariance", "goals", "distances")
+        vars(self).update(
+            {name: arrays[name] for name in public},
+            path=path,
+            label=header["label"],
+            fingerprint=header["fingerprint"],
+            embedding_checksum=header["embedding_checksum"],
+            caveats=tuple(header["caveats"]),
+            n_topics=len(arrays["offsets"]) - 1,
+            n_edges=len(arrays["targets"]) // 2,
+            max_degree=header["max_degree"],
+            embeddings=arrays["padded_embeddings"][:, : header["dimensions"]],
+            _header=header,
+            _arrays=arrays,
+        )
+
+    @property
+    def tasks(self) -> dict[str, np.ndarray]:
+        """For each split, int32[m, 2] rows of start and goal."""
+        return {split: self._arrays[split] for split in SPLITS}
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return store.unpack_strings(self._arrays["names"])
+
+    @cached_property
+    def relations(self) -> tuple[str, ...]:
+        return store.unpack_strings(self._arrays["relations"])
+
+    def neighbours(self, topic: int) -> np.ndarray:
+        topic = self._checked(topic)
+        return self.targets[self.offsets[topic] : self.offsets[topic + 1]]
+
+    def topic_id(self, name: str) -> int:
+        """The topic with this name or, under display names, with this id in the triples."""
+        for spelling in (name, unicodedata.normalize("NFC", str(name).strip())):
+            if spelling in self._ids:
+                return self._ids[spelling]
+        if spelling in store.unpack_strings(self._arrays["outside"]):
+            raise ValueError(f"The topic {name!r} is outside {self.label}'s largest component")
+        near = _near_names(spelling, self.names)
+        hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+        raise ValueError(f"{self.label} has no topic {name!r}.{hint}")
+
+    def fact(self, a: int, b: int) -> tuple[str, str, str]:
+        """The head, relation and tail that the edge between two topics displays."""
+        row = self.neighbours(a)
+        place = int(np.searchsorted(row, self._checked(b)))
+        if place == len(row) or row[place] != b:
+            raise ValueError(f"{self.names[a]!r} and {self.names[b]!r} are not neighbours")
+        relation, backwards = divmod(int(self._arrays["facts"][self.offsets[a] + place]), 2)
+        head, tail = (b, a) if backwards else (a, b)
+        return self.names[head], self.relations[relation], self.names[tail]
+
+    def distances_to(self, goal: int) -> np.ndarray:
+        """uint8[n]: every topic's soft distance to `goal`, which may be any topic."""
+        row = int(np.searchsorted(self.goals, self._checked(goal)))
+        if row < len(self.goals) and self.goals[row] == goal:
+            return self.distances[row]
+        found = soft_distances(self.offsets, self.targets, np.array([goal]))[0]
+        found.flags.writeable = False
+        return found
+
+    def dropped(self) -> Iterator[Dropped]:
+        """Every topic, row and pair of the input that isn't in the world, with the reason."""
+        return read_dropped(self._arrays["dropped"])
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        keys = store.unpack_strings(self._arrays["keys"])
+        return {name: i for names in (keys, self.names) for i, name in enumerate(names)}
+
+    def _checked(self, topic: int) -> int:
+        if not isinstance(topic, int | np.integer) or not 0 <= topic < self.n_topics:
+            raise ValueError(f"A topic id is from 0 to {self.n_topics - 1}, not {topic!r}")
+        return int(topic)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A World is shared between environments, and can't be changed")
+
+    def __copy__(self) -> "World":
+        return self
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "World":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (str(self.path), self.fingerprint)
+
+    def __repr__(self) -> str:
+        return (
+            f"<World {self.label}: {self.n_topics:,} topics, {self.n_edges:,} edges, "
+            f"fingerprint {self.fingerprint}>"
+        )
+
+
+def open_world(path: Path) -> World | None:
+    """The world in a file, or None if that is missing or damaged."""
+    try:
+        status = path.stat()
+        return _open(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    except (FileNotFoundError, NotADirectoryError, store.DamagedWorldError):
+        return None
+
+
+@lru_cache(maxsize=32)
+def _open(path: Path, signature: tuple[int, ...]) -> World:
+    """A process maps and verifies a file once, for as long as its `signature` stays the same."""
+    return World(path)
+
+
+def _reopen(path: str, fingerprint: str) -> World:
+    for place in (Path(path), cache_dir().absolute() / "worlds" / Path(path).name):
+        world = open_world(place)
+        if world and world.fingerprint == fingerprint:
+            return world
+    raise FileNotFoundError(
+        f"The world {fingerprint} is no longer cached at {path}. "
+        "Make its environment once with the same options, then load this pickle again."
+    )
+
+
+def _near_names(name: str, names: tuple[str, ...]) -> list[str]:
+    folded = {known.casefold(): known for known in names}
+    wanted = name.casefold()
+    near = difflib.get_close_matches(wanted, folded, n=3, cutoff=0.5)
+    return [folded[known] for known in near or [k for k in folded if wanted and wanted in k][:3]]
