@@ -1,6 +1,7 @@
 """The base class of the zoo. A plug-in may use it, but only has to offer `predict`."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,6 +44,8 @@ class Agent:
     tied_to_world = False
     #: The `label` and `fingerprint` of that world, once trained.
     trained_on: Mapping[str, str] = {}
+    #: The folder of the run that it was loaded from.
+    saved_in: Path | None = None
 
     def __init__(self) -> None:
         self.diagnostics: dict[str, np.ndarray] = {}

@@ -40,13 +40,11 @@ def is_path(spec: Spec) -> bool:
 
 def find(spec: Spec, options: Mapping[str, Any]) -> Source:
     """Look `spec` up, and check the names of the options."""
-    folder: Path | None = None
+    folder = shipped(spec)
     if is_path(spec):
         folder = Path(spec).expanduser()
         if folder.name in (saved.RECORD, saved.WEIGHTS):
             folder = folder.parent
-    elif spec in ZOO and saved.is_saved(SHIPPED / spec):
-        folder = SHIPPED / spec
     record = saved.read_record(folder) if folder else {}
     name = record.get("agent", str(spec))
     target = plugins.resolve(name)
@@ -60,6 +58,11 @@ def find(spec: Spec, options: Mapping[str, Any]) -> Source:
 def trainable(spec: Spec) -> bool:
     """Whether `train` takes this agent. A saved run is finished, and is not."""
     return not is_path(spec) and plugins.is_learner(plugins.resolve(str(spec)))
+
+
+def shipped(spec: Spec) -> Path | None:
+    """The folder of a zoo agent's shipped weights, if it has any."""
+    return SHIPPED / spec if spec in ZOO and saved.is_saved(SHIPPED / spec) else None
 
 
 def needs_training(spec: Spec, **options: Any) -> bool:
@@ -112,4 +115,5 @@ def _restore(source: Source, folder: Path, options: Mapping[str, Any]) -> Any:
     policy.set_weights(saved.read_weights(folder, source.record))
     policy.env_kwargs = source.record["env_kwargs"]
     policy.trained_on = source.record["world"]
+    policy.saved_in = folder
     return policy

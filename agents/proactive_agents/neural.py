@@ -1,6 +1,7 @@
 """The base class of agents whose weights are one torch module."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,14 @@ def tensors(batch: Batch) -> dict[str, torch.Tensor]:
     return {key: torch.tensor(value) for key, value in trim(batch).items()}
 
 
+def fill_slots(values: torch.Tensor, filled: torch.Tensor) -> torch.Tensor:
+    """Lay out one value for each true element of `filled` as [rows, slots]."""
+    return values.new_full(filled.shape, MASKED).masked_scatter(filled, values)
+
+
 def mlp(*widths: int) -> nn.Sequential:
     layers: list[nn.Module] = []
-    for inputs, outputs in zip(widths, widths[1:], strict=False):
+    for inputs, outputs in pairwise(widths):
         layers += [nn.Linear(inputs, outputs), nn.ReLU()]
     return nn.Sequential(*layers[:-1])
 

@@ -116,7 +116,9 @@ def obtain(
     except TypeError:
         # A Python user or reward can differ from one call to the next under the same name.
         with tempfile.TemporaryDirectory() as scratch:
-            return train(spec, env_id, settings, scratch, progress=progress, **run)
+            agent = train(spec, env_id, settings, scratch, progress=progress, **run)
+        agent.saved_in = None
+        return agent
 
     identity += [version("proactive-gym"), _code(target, settings)]
     key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]

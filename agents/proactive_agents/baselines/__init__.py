@@ -1,0 +1,1 @@
+"""The learned baselines of the I-Pro paper. Each reads topic embeddings of one world."""

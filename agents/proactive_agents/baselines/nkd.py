@@ -1,0 +1,113 @@
+"""NKD (Liu et al., 2018) at topic level: fact matching and entity diffusion from the history."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import nn
+
+from proactive_agents.baselines.topic_agent import (
+    TOPICS_PER_TURN,
+    TopicAgent,
+    TopicNetwork,
+    candidates,
+)
+from proactive_agents.neural import Tensors, fill_slots, mlp
+from proactive_agents.sb3.learning import fit
+from proactive_agents.sb3.masked_dqn import q_learner
+from proactive_agents.training import Training
+from proactive_gym import World
+
+
+class DiffusionNetwork(TopicNetwork):
+    """A neighbour's value mixes its fact's match with the context, and its own similarity."""
+
+    inputs = (
+        "candidate_ids",
+        "start_id",
+        "current_id",
+        "goal_id",
+        "history_ids",
+        "history_preferences",
+    )
+    edges: torch.Tensor
+    edge_relations: torch.Tensor
+
+    def __init__(self, tables: Mapping[str, np.ndarray], width: int = 48) -> None:
+        super().__init__(tables)
+        self.register_buffer("edges", torch.tensor(tables["edges"]))
+        self.register_buffer("edge_relations", torch.tensor(tables["edge_relations"]))
+        size = self.dimensions
+        self.relation = nn.Embedding(int(self.edge_relations.max()) + 1, size)
+        self.opening = nn.Linear(size, width)
+        self.encoder = nn.GRU(2 * size + 1, width, batch_first=True)
+        self.context = nn.Linear(width + 2 * size, 2 * width)
+        self.fact_query = nn.Linear(2 * width, size)
+        self.entity_query = mlp(2 * width + size, 2 * width, size)
+        self.value_and_gate = mlp(2 * width, width, 2)
+
+    def forward(self, observation: Tensors) -> torch.Tensor:
+        current = observation["current_id"][:, 0].long()
+        goal = self.embed(observation["goal_id"][:, 0])
+        state = [self._history(observation), self.embeddings[current], goal]
+        context = self.context(torch.cat(state, dim=1)).relu()
+        filled, rows, topics = candidates(observation)
+
+        # Fact matching: a fact is the mean of its subject and its relation.
+        edge = torch.searchsorted(self.edges, current[rows] * len(self.embeddings) + topics)
+        relations = self.edge_relations[edge.clamp(max=len(self.edges) - 1)]
+        facts = (self.embeddings[current[rows]] + self.relation(relations)) / 2
+        matches = self._similarity(self.fact_query(context)[rows], facts)
+        weights = torch.sigmoid(matches)[:, None]
+        relevant = torch.zeros_like(goal).index_add(0, rows, weights * facts)
+        relevant = relevant / torch.full((len(goal), 1), 1e-6).index_add(0, rows, weights)
+
+        # Entity diffusion: entities like what the context and the relevant facts call for.
+        wanted = self.entity_query(torch.cat([context, relevant], dim=1))
+        diffusion = self._similarity(wanted[rows], self.embeddings[topics])
+
+        value, gate = self.value_and_gate(context)[rows].unbind(dim=1)
+        return fill_slots(10 * (value + torch.lerp(diffusion, matches, gate.sigmoid())), filled)
+
+    def _similarity(self, queries: torch.Tensor, items: torch.Tensor) -> torch.Tensor:
+        return (queries * items).sum(dim=1) / self.dimensions**0.5
+
+    def _history(self, observation: Tensors) -> torch.Tensor:
+        """The GRU's state after the turns so far. A turn is its topics and the user's liking."""
+        ids = observation["history_ids"].unflatten(1, (-1, TOPICS_PER_TURN))
+        played = (ids[:, :, 0] >= 0).sum(dim=1)
+        ids = ids[:, : max(int(played.max()), 1)]
+        revealed = observation["history_preferences"].unflatten(1, (-1, TOPICS_PER_TURN))
+        revealed = revealed[:, : ids.shape[1]]
+        said = (ids >= 0).float()
+        shares = said / said.sum(dim=2, keepdim=True).clamp(min=1)
+        liking = shares * torch.where(revealed >= 0, 8 * (revealed - 0.5), 0)
+        topics = self.embeddings[ids.clamp(min=0).long()]
+        utterances = (torch.stack([shares, liking], dim=2) @ topics).flatten(2)
+        opening = torch.tanh(self.opening(self.embed(observation["start_id"])))
+        turns = torch.cat([utterances, liking.sum(dim=2, keepdim=True)], dim=2)
+        states, _ = self.encoder(turns, opening.transpose(0, 1))
+        return torch.cat([opening, states], dim=1)[torch.arange(len(played)), played]
+
+
+class NKD(TopicAgent):
+    """Trained by Q-learning on the environment's reward, as there are no replies to imitate."""
+
+    network_class = DiffusionNetwork
+
+    def __init__(self, learning_rate: float = 1e-3) -> None:
+        super().__init__()
+        self.learning_rate = learning_rate
+
+    def tables(self, world: World) -> dict[str, np.ndarray]:
+        heads = np.repeat(np.arange(world.n_topics), np.diff(world.offsets))
+        numbers: dict[str, int] = {}
+        relations = [
+            numbers.setdefault(world.fact(head, tail)[1], len(numbers))
+            for head, tail in zip(heads.tolist(), world.targets.tolist(), strict=True)
+        ]
+        edges = heads * world.n_topics + world.targets  # ascending, as the rows are
+        return super().tables(world) | {"edges": edges, "edge_relations": np.array(relations)}
+
+    def learn(self, training: Training) -> None:
+        fit(q_learner(self.network, training, learning_rate=self.learning_rate), training)

@@ -1,0 +1,6 @@
+"""I-Pro: a learned weight trades the goal against the user's liking."""
+
+from proactive_agents.ipro.agents import IPro, IProDegrade, IProPaper
+from proactive_agents.ipro.policy import IProPolicy
+
+__all__ = ["IPro", "IProDegrade", "IProPaper", "IProPolicy"]

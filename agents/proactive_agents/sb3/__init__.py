@@ -1,0 +1,1 @@
+"""Stable-Baselines3: an adapter, DQN with action masks, and the stock algorithms."""
