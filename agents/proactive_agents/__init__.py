@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from proactive_agents.agent import Agent
-from proactive_agents.loading import check, load, needs_training, shipped, trainable
+from proactive_agents.loading import check, find, load, needs_training, trainable
 from proactive_agents.runs import obtain, train
 from proactive_agents.training import DEFAULT_STEPS, Training
 from proactive_agents.zoo import ZOO
@@ -25,10 +25,10 @@ __all__ = [
     "SB3VecEnv",
     "Training",
     "check",
+    "find",
     "load",
     "needs_training",
     "obtain",
-    "shipped",
     "train",
     "trainable",
 ]

@@ -40,7 +40,7 @@ def is_path(spec: Spec) -> bool:
 
 def find(spec: Spec, options: Mapping[str, Any]) -> Source:
     """Look `spec` up, and check the names of the options."""
-    folder = shipped(spec)
+    folder = _shipped(spec)
     if is_path(spec):
         folder = Path(spec).expanduser()
         if folder.name in (saved.RECORD, saved.WEIGHTS):
@@ -60,7 +60,7 @@ def trainable(spec: Spec) -> bool:
     return not is_path(spec) and plugins.is_learner(plugins.resolve(str(spec)))
 
 
-def shipped(spec: Spec) -> Path | None:
+def _shipped(spec: Spec) -> Path | None:
     """The folder of a zoo agent's shipped weights, if it has any."""
     return SHIPPED / spec if spec in ZOO and saved.is_saved(SHIPPED / spec) else None
 
