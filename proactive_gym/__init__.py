@@ -1,4 +1,109 @@
+"""Proactive Gym: steer a conversation across a knowledge graph to a goal topic.
+
+Importing this package registers its environments with Gymnasium.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from proactive_gym.adapters import (
+    FlatAdapter,
+    RLlibAdapter,
+    TianshouAdapter,
+    TorchRLAdapter,
+    flatten_observation,
+)
+from proactive_gym.downloads import DataError, Upstream, fetch
+from proactive_gym.evaluation.policies import Player
+from proactive_gym.evaluation.report import Report, balance
+from proactive_gym.registry import register_environments
+from proactive_gym.rendering import format_ending, format_heading, format_transcript, format_turn
+from proactive_gym.rewards import Outcome, Reward
+from proactive_gym.rules.constants import (
+    CANDIDATE_COLUMNS,
+    DIALOGUE_COLUMNS,
+    HINDSIGHT_COLUMNS,
+    LOOKAHEAD_COLUMNS,
+    TIME_DECAY,
+)
+from proactive_gym.settings import OBSERVATION_SETTINGS, check_settings, load_world, run_seed
 from proactive_gym.storage import atomic_path, cache_dir, write_text
 from proactive_gym.terminal import printable
+from proactive_gym.text_view import (
+    TextView,
+    candidate_names,
+    describe_history,
+    describe_observation,
+    parse_choice,
+)
+from proactive_gym.transcripts import Transcript, TranscriptTurn, load_transcripts, save_transcripts
+from proactive_gym.users import USER_PRESETS, Reply, SimulatedUser, Turn, User
+from proactive_gym.worlds import MAX_DISTANCE, World
 
-__all__ = ["atomic_path", "cache_dir", "printable", "write_text"]
+if TYPE_CHECKING:
+    from proactive_gym.envs.replay import replay
+    from proactive_gym.evaluation.run import evaluate
+
+__version__ = "0.1.0"
+__all__ = [
+    "CANDIDATE_COLUMNS",
+    "DIALOGUE_COLUMNS",
+    "HINDSIGHT_COLUMNS",
+    "LOOKAHEAD_COLUMNS",
+    "MAX_DISTANCE",
+    "OBSERVATION_SETTINGS",
+    "TIME_DECAY",
+    "USER_PRESETS",
+    "DataError",
+    "FlatAdapter",
+    "Outcome",
+    "Player",
+    "RLlibAdapter",
+    "Reply",
+    "Report",
+    "Reward",
+    "SimulatedUser",
+    "TextView",
+    "TianshouAdapter",
+    "TorchRLAdapter",
+    "Transcript",
+    "TranscriptTurn",
+    "Turn",
+    "Upstream",
+    "User",
+    "World",
+    "atomic_path",
+    "balance",
+    "cache_dir",
+    "candidate_names",
+    "check_settings",
+    "describe_history",
+    "describe_observation",
+    "evaluate",
+    "fetch",
+    "flatten_observation",
+    "format_ending",
+    "format_heading",
+    "format_transcript",
+    "format_turn",
+    "load_transcripts",
+    "load_world",
+    "parse_choice",
+    "printable",
+    "replay",
+    "run_seed",
+    "save_transcripts",
+    "write_text",
+]
+
+# These need numba, which takes longer to import than all the rest.
+_ON_DEMAND = {"evaluate": "proactive_gym.evaluation.run", "replay": "proactive_gym.envs.replay"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_ON_DEMAND[name]), name)
+
+
+register_environments()

@@ -1,0 +1,1 @@
+"""The Gymnasium environments: thin adapters over one batch of dialogues."""

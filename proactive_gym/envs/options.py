@@ -1,0 +1,56 @@
+"""The seed and options of `reset`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from proactive_gym import checks
+from proactive_gym.worlds import MAX_DISTANCE, World
+
+_HOPS = range(3, MAX_DISTANCE)
+
+
+def parse_seed(seed: Any) -> int:
+    return checks.integer("seed", seed, 0) % 2**64
+
+
+def parse_options(
+    world: World, options: Mapping[str, Any]
+) -> tuple[int | None, int | None, float | None]:
+    """The start's id, the goal's id and the tolerance, each None if left to chance."""
+    checks.known("reset option", options, ("start", "goal", "tolerance"))
+    start, goal = (_topic(world, role, options.get(role)) for role in ("start", "goal"))
+    if start is not None and start == goal:
+        raise ValueError(f"The start and the goal are the same topic, {world.names[start]!r}")
+    tolerance = options.get("tolerance")
+    return start, goal, None if tolerance is None else checks.tolerance(tolerance)
+
+
+def _topic(world: World, role: str, name: Any) -> int | None:
+    if name is None:
+        return None
+    if not isinstance(name, str):
+        # 1984 could be a name or an id.
+        raise ValueError(f"{role} must be a topic's name, such as world.names[id], not {name!r}")
+    return world.topic_id(name)
+
+
+def choose_task(
+    world: World, split: str, start: int | None, goal: int | None, rng: np.random.Generator
+) -> tuple[int, int]:
+    """Fill in the missing end of a task: 3 to 6 hops from the other, or else as far as can be."""
+    if start is not None and goal is not None:
+        return start, goal
+    if goal is not None:
+        return _draw(np.arange(world.n_topics), world.distances_to(goal), rng), goal
+    assert start is not None
+    goals = np.unique(world.tasks[split][:, 1])
+    if goals.tolist() == [start]:
+        raise ValueError(f"{world.names[start]!r} is the {split} split's only goal: give another")
+    return start, _draw(goals, world.distances[np.searchsorted(world.goals, goals), start], rng)
+
+
+def _draw(topics: np.ndarray, distances: np.ndarray, rng: np.random.Generator) -> int:
+    suitable = np.isin(distances, _HOPS)
+    return int(rng.choice(topics[suitable if suitable.any() else distances == distances.max()]))

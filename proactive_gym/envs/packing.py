@@ -1,0 +1,59 @@
+"""Turns a world and settings into the tuples that the compiled rules take."""
+
+import numpy as np
+
+from proactive_gym.rewards import Reward
+from proactive_gym.rules.constants import TIME_DECAY
+from proactive_gym.rules.state import Graph, Rules
+from proactive_gym.settings import Settings
+from proactive_gym.users import SimulatedUser
+from proactive_gym.worlds import World
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """numba types writable arrays differently, and the kernels are compiled for one type."""
+    array.flags.writeable = False
+    return array
+
+
+def pack_graph(world: World, split: str) -> Graph:
+    pairs = world.tasks[split]
+    if not len(pairs):
+        raise ValueError(f"{world.label} has no task in the {split} split")
+    rows = np.searchsorted(world.goals, pairs[:, 1])
+    degrees = np.arange(world.max_degree + 1).clip(1)
+    return Graph(
+        offsets=world.offsets,
+        targets=world.targets,
+        embeddings=world.padded_embeddings,
+        covariance=world.covariance,
+        distances=world.distances,
+        other_distances=read_only(np.empty((0, world.n_topics), np.uint8)),
+        tasks=np.column_stack([pairs, rows]).astype(np.int32, order="C"),
+        log_degrees=(np.log(degrees) / 10).astype(np.float32),
+        dimensions=world.embeddings.shape[1],
+        variance=float(world.covariance.trace(dtype=np.float64)),
+    )
+
+
+def pack_rules(settings: Settings) -> Rules:
+    user = settings.user if isinstance(settings.user, SimulatedUser) else SimulatedUser()
+    reward = settings.reward if isinstance(settings.reward, Reward) else Reward()
+    return Rules(
+        tolerances=np.array(settings.tolerances),
+        tolerance_is_range=settings.tolerance_is_range,
+        decay=np.exp(-TIME_DECAY * np.arange(settings.max_turns + 1)),
+        cooperation_threshold=user.cooperation_threshold,
+        quit_threshold=user.quit_threshold,
+        quitting=user.quitting,
+        walks=user.derail == "walk",
+        fatigue=user.fatigue,
+        noise=user.noise,
+        drift=user.drift,
+        true_preferences=settings.true_preferences,
+        satisfaction_weight=reward.satisfaction,
+        distance_weight=reward.distance,
+        success_reward=reward.success,
+        quit_reward=reward.quit,
+        timeout_reward=reward.timeout,
+    )

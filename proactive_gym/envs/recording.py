@@ -1,0 +1,97 @@
+"""Reads a dialogue out of the state, as a transcript or a picture."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.rendering import draw
+from proactive_gym.rewards import Reward
+from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
+from proactive_gym.users import TRAITS, SimulatedUser
+
+
+def outcomes(batch: Dialogues) -> np.ndarray:
+    """How each member's dialogue stands."""
+    rows = batch.state.dialogues
+    quits = batch.state.turns["quits"][np.arange(batch.size), rows["turn"] - 1] & (rows["turn"] > 0)
+    return np.select(
+        [rows["current"] == rows["goal"], quits, rows["turn"] == batch.settings.max_turns],
+        ["success", "quit", "timeout"],
+        "unfinished",
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim < 2):
+        return value.tolist()
+    return FROM_PYTHON
+
+
+def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
+    """`values` as they will be read back from a file. Tables in memory are left out."""
+    kept = {
+        key: FROM_PYTHON if isinstance(value, Mapping) else value for key, value in values.items()
+    }
+    return json.loads(json.dumps(kept, default=_plain))
+
+
+def _arguments(batch: Dialogues) -> dict[str, Any]:
+    """`gym.make`'s arguments. Presets are spelt out, in case one should change."""
+    left_out = (*TRAITS, "user", "reward", "render_mode")
+    arguments = _as_json({k: v for k, v in batch.arguments.items() if k not in left_out})
+    for name, usual in (("user", SimulatedUser()), ("reward", Reward())):
+        chosen = getattr(batch.settings, name)
+        if type(chosen) is not type(usual):
+            arguments[name] = FROM_PYTHON
+        elif chosen != usual:
+            arguments[name] = _as_json(dataclasses.asdict(chosen))
+    return arguments
+
+
+def record(batch: Dialogues, i: int) -> Transcript:
+    world, row, distances = batch.world, batch.state.dialogues[i], batch.distances(i)
+    turns, previous = [], int(row["start"])
+    for turn in batch.state.turns[i, : row["turn"]]:
+        topics = turn["topics"][: turn["n_topics"]].tolist()
+        preferences = turn["preferences"][: turn["n_topics"]].tolist()
+        turns.append(
+            TranscriptTurn(
+                action=int(turn["action"]),
+                topic=world.names[topics[0]],
+                fact=world.fact(previous, topics[0]),
+                preference=preferences[0],
+                user_topics=tuple(world.names[topic] for topic in topics[1:]),
+                user_preferences=tuple(preferences[1:]),
+                satisfaction=float(turn["satisfaction"]),
+                distance=int(distances[topics[-1]]),
+                reward=float(turn["reward"]),
+            )
+        )
+        previous = topics[-1]
+    return Transcript(
+        env_id=batch.source,
+        env_kwargs=_arguments(batch),
+        fingerprint=world.fingerprint,
+        embedding_checksum=world.embedding_checksum,
+        seed=int(batch.seeds[i]),
+        episode=int(row["episode"]) - 1,
+        options=_as_json(batch.options[i]) if batch.options_episode[i] == row["episode"] else {},
+        tolerance=float(row["tolerance"]),
+        start=world.names[row["start"]],
+        goal=world.names[row["goal"]],
+        distance=int(distances[row["start"]]),
+        outcome=str(outcomes(batch)[i]),
+        turns=turns,
+    )
+
+
+def picture(batch: Dialogues, i: int) -> np.ndarray:
+    candidates = batch.state.slots[i, : batch.state.dialogues["n_slots"][i]]
+    return draw(batch.world, record(batch, i), candidates.tolist())

@@ -1,0 +1,171 @@
+"""The environment behind `gym.make`."""
+
+import operator
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from proactive_gym import checks
+from proactive_gym.envs import observations
+from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.envs.imagination import imagine
+from proactive_gym.envs.observations import Observation
+from proactive_gym.envs.options import parse_seed
+from proactive_gym.envs.recording import picture, record
+from proactive_gym.envs.vector import ProactiveVectorEnv
+from proactive_gym.rendering import Window, format_transcript
+from proactive_gym.settings import RENDER_MODES, parse
+from proactive_gym.transcripts import Transcript
+
+_THE_MEMBER = np.ones(1, np.bool_)
+
+
+class ProactiveEnv(gym.Env):
+    """One dialogue at a time. docs/environment.md describes the arguments and spaces."""
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
+
+    def __init__(self, source: str, **arguments: Any) -> None:
+        open_world, settings = parse(source, arguments)
+        self._attach(Dialogues(source, arguments, open_world(), settings, size=1))
+
+    def _attach(self, batch: Dialogues, playing: bool = False) -> None:
+        self._batch, self._out = batch, batch.new_output()
+        self._command = np.zeros(1, np.int64)
+        self._begun = self._playing = playing
+        self._has_optional_parts = batch.settings.topic_ids or batch.settings.lookahead
+        self._window: Window | None = None
+        self.world, self.render_mode = batch.world, batch.settings.render_mode
+        self.action_space = gym.spaces.Discrete(batch.n_slots)
+        self._take_views()
+
+    def _take_views(self) -> None:
+        out, derailed = self._out, self._batch.state.derailed
+        self._views = (out.action_mask[0], out.candidates[0], out.dialogue[0], derailed[0])
+        self._flags, self._values = out.flags[:, 0], out.values[:, 0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_window": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._take_views()  # Copying turned them into arrays of their own.
+
+    @cached_property
+    def observation_space(self) -> gym.spaces.Dict:  # type: ignore[override]
+        # Built on demand, as it would be much of the cost of a fork.
+        return observations.observation_space(self._batch)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        if seed is not None:
+            seed = parse_seed(seed)
+            super().reset(seed=seed)
+            self._batch.seed(0, seed)
+        elif not self._begun:
+            self._batch.seed(0, self.np_random.integers(2**63))
+        self._playing = False
+        self._batch.begin(_THE_MEMBER, options, self._out)
+        self._begun = True
+        observation, _, _, _, info = self._result()
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if not self._playing:
+            raise gym.error.ResetNeeded("No dialogue is in progress: call reset() before step()")
+        try:
+            slot = operator.index(action)
+        except TypeError:
+            slot = -1
+        if not 0 <= slot < self._batch.n_slots:
+            raise ValueError(f"The action {action!r} is outside {self.action_space}")
+        self._command[0] = slot
+        self._batch.advance(self._command, self._out)
+        return self._result()
+
+    def _result(self) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        mask, candidates, dialogue, derailed = self._views
+        observation = {
+            "action_mask": mask.copy(),
+            "candidates": candidates.copy(),
+            "dialogue": dialogue.copy(),
+            "derailed": derailed.copy(),
+        }
+        if self._has_optional_parts:
+            for key, rows in observations.optional_parts(self._batch).items():
+                observation[key] = rows[0]
+        # Spelt out, in the order of FLAGS and VALUES: a loop would take as long as the turn.
+        flags, values = self._flags, self._values
+        info = {
+            "action_mask": mask.copy(),
+            "invalid_action": flags[1],
+            "user_derailed": flags[2],
+            "user_quit": flags[3],
+            "is_success": flags[4],
+            "satisfaction": values[1],
+            "goal_completion": values[2],
+            "reward_satisfaction": values[3],
+            "reward_distance": values[4],
+            "reward_ending": values[5],
+        }
+        self._playing = not flags[0]
+        if self.render_mode == "human":
+            self.render()
+        return observation, values.item(0), not self._playing, False, info
+
+    def action_masks(self) -> np.ndarray:
+        """Which slots are filled, as MaskablePPO asks for it."""
+        return observations.action_masks(self._begun_batch())[0]
+
+    def transcript(self) -> Transcript:
+        """The dialogue so far. It holds the user's true preferences: keep it from a policy."""
+        return record(self._begun_batch(), 0)
+
+    def fork(self, observation: Observation | None = None, *, seed: Any = None) -> "ProactiveEnv":
+        """A copy of the dialogue, with a fresh user drawn from what has been revealed.
+
+        Given an `observation` with topic ids, it copies the dialogue that that came from instead.
+        """
+        twin = object.__new__(ProactiveEnv)
+        twin._attach(self._imagine(1, observation, seed), playing=True)
+        return twin
+
+    def fork_many(
+        self, count: int, observation: Observation | None = None, *, seed: Any = None
+    ) -> ProactiveVectorEnv:
+        """`count` forks, each with its own user, as one vector environment."""
+        batch = self._imagine(checks.integer("count", count, 1), observation, seed)
+        return ProactiveVectorEnv.in_progress(batch)
+
+    def _imagine(self, count: int, observation: Observation | None, seed: Any) -> Dialogues:
+        if observation is None:
+            if not self._playing:
+                raise gym.error.ResetNeeded("No dialogue is in progress, so there is none to fork")
+            observation = {key: row[0] for key, row in observations.raw_state(self._batch).items()}
+        return imagine(self._batch, observation, count, np.random.default_rng(seed))
+
+    def _begun_batch(self) -> Dialogues:
+        if not self._begun:
+            raise gym.error.ResetNeeded("There is no dialogue yet: call reset() first")
+        return self._batch
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gym.logger.warn("render() does nothing unless gym.make is given a render_mode")
+            return None
+        if self.render_mode == "ansi":
+            return format_transcript(self.transcript())
+        frame = picture(self._begun_batch(), 0)
+        if self.render_mode == "rgb_array":
+            return frame
+        self._window = self._window or Window()
+        self._window.show(frame)
+        return None
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+            self._window = None

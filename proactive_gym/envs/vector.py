@@ -1,0 +1,190 @@
+"""The environment behind `gym.make_vec`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numba
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from proactive_gym import checks
+from proactive_gym.envs import observations
+from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.envs.observations import Observation
+from proactive_gym.envs.options import parse_seed
+from proactive_gym.envs.recording import picture, record
+from proactive_gym.rendering import format_transcript
+from proactive_gym.rules.constants import FLAGS, REWARD, TERMINATED, VALUES
+from proactive_gym.rules.state import Output
+from proactive_gym.rules.turn import BEGIN, SKIP
+from proactive_gym.settings import parse
+from proactive_gym.transcripts import Transcript
+
+# With fewer members than this, waking a thread costs more than it saves.
+_MEMBERS_PER_THREAD = 256
+_INFO_KEYS = ("action_mask", *FLAGS[1:], *VALUES[1:])
+_PRESENCE_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
+
+
+def _info(out: Output, present: np.ndarray) -> dict[str, Any]:
+    """Gymnasium's layout: beside each key, `_key` says which members it holds for."""
+    info = dict(
+        zip(_INFO_KEYS, (out.action_mask.copy(), *out.flags[1:], *out.values[1:]), strict=True)
+    )
+    info.update(zip(_PRESENCE_KEYS, present[None].repeat(len(_INFO_KEYS), axis=0), strict=True))
+    return info
+
+
+class ProactiveVectorEnv(gym.vector.VectorEnv):
+    """Many dialogues in one call. Member `i` equals a single environment seeded with `seed + i`."""
+
+    def __init__(
+        self,
+        source: str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | None = None,
+        **arguments: Any,
+    ) -> None:
+        size = checks.integer("num_envs", num_envs, 1)
+        if threads is None:
+            threads = max(
+                1, min(vars(numba.config)["NUMBA_NUM_THREADS"], size // _MEMBERS_PER_THREAD)
+            )
+        threads = checks.integer("threads", threads, 1, 1024)
+        mode = AutoresetMode(autoreset_mode)
+        open_world, settings = parse(source, arguments)
+        if settings.render_mode == "human":
+            raise ValueError('render_mode="human" shows one dialogue: use gym.make, or "rgb_array"')
+        self._attach(Dialogues(source, arguments, open_world(), settings, size, threads), mode)
+
+    @classmethod
+    def in_progress(cls, batch: Dialogues) -> "ProactiveVectorEnv":
+        """Wrap dialogues that have already begun."""
+        env = object.__new__(cls)
+        env._attach(batch, AutoresetMode.NEXT_STEP)
+        env._begun = True
+        return env
+
+    def _attach(self, batch: Dialogues, mode: AutoresetMode) -> None:
+        self._batch, self.autoreset_mode = batch, mode
+        self._begun = False
+        self._ended = np.zeros(batch.size, np.bool_)
+        self._everyone = np.ones(batch.size, np.bool_)
+        self.world, self.num_envs = batch.world, batch.size
+        self.render_mode = batch.settings.render_mode
+        self.metadata = {
+            "autoreset_mode": mode,
+            "render_modes": ["ansi", "rgb_array"],
+            "render_fps": 1,
+        }
+        self.single_action_space = gym.spaces.Discrete(batch.n_slots)
+        self.action_space = batch_space(self.single_action_space, batch.size)
+
+    @cached_property
+    def single_observation_space(self) -> gym.Space:  # type: ignore[override]
+        return observations.observation_space(self._batch)
+
+    @cached_property
+    def observation_space(self) -> gym.Space:  # type: ignore[override]
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Observation, dict[str, Any]]:
+        options = dict(options or {})
+        members = np.asarray(options.pop("reset_mask", self._everyone))
+        if members.shape != (self.num_envs,) or members.dtype != np.bool_ or not members.any():
+            raise ValueError(f"reset_mask must be {self.num_envs} booleans, at least one True")
+        if not self._begun and not members.all():
+            raise gym.error.ResetNeeded("The first reset() must include every member")
+        self._seed(seed, members)
+        out = self._batch.new_output()
+        self._batch.begin(members, options, out)
+        self._begun = True
+        self._ended &= ~members
+        return observations.observe(self._batch, out), _info(out, members)
+
+    def _seed(self, seed: Any, members: np.ndarray) -> None:
+        if seed is None:
+            seeds = [None] * self.num_envs
+        elif np.ndim(seed) == 0:
+            first = parse_seed(seed)
+            super().reset(seed=first)
+            seeds = [first + i for i in range(self.num_envs)]  # type: ignore[misc]
+        elif len(seed) == self.num_envs:
+            seeds = list(seed)
+        else:
+            raise ValueError(f"Got {len(seed)} seeds for {self.num_envs} members")
+        if not self._begun:
+            self._batch.seed(members, self.np_random.integers(2**63, size=self.num_envs))
+        given = [i for i in np.flatnonzero(members).tolist() if seeds[i] is not None]
+        self._batch.seed(given, np.array([parse_seed(seeds[i]) for i in given], np.uint64))
+
+    def step(
+        self, actions: Any
+    ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        batch = self._begun_batch()
+        commands = batch.as_commands(actions, self.num_envs)
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            np.putmask(commands, self._ended, BEGIN)
+        elif self._ended.any():
+            ended = np.flatnonzero(self._ended).tolist()
+            raise gym.error.ResetNeeded(f"Members {ended} have ended: reset them with reset_mask")
+        out = batch.new_output()
+        batch.advance(commands, out)
+        reward, terminated = out.values[REWARD], out.flags[TERMINATED]
+        final = {}
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+            self._ended = terminated.copy()
+        elif terminated.any():
+            reward, terminated = reward.copy(), terminated.copy()
+            final = self._final(out, terminated)
+            batch.advance(np.where(terminated, np.int64(BEGIN), SKIP), out)
+        truncated = np.zeros(self.num_envs, np.bool_)
+        info = _info(out, self._everyone) | final
+        return observations.observe(batch, out), reward, terminated, truncated, info
+
+    def _final(self, out: Output, ended: np.ndarray) -> dict[str, Any]:
+        """The last observation and info of the members that are about to start again."""
+        members = np.flatnonzero(ended)
+        rows = {key: all_[members] for key, all_ in observations.observe(self._batch, out).items()}
+        final_obs = np.full(self.num_envs, None, dtype=object)
+        final_obs[members] = [{key: rows[key][j] for key in rows} for j in range(len(members))]
+        last = out._replace(
+            action_mask=out.action_mask * ended[:, None],
+            flags=out.flags & ended,
+            values=out.values * ended,
+        )
+        return {
+            "final_obs": final_obs,
+            "_final_obs": ended.copy(),
+            "final_info": _info(last, ended),
+            "_final_info": ended.copy(),
+        }
+
+    def action_masks(self) -> np.ndarray:
+        return observations.action_masks(self._begun_batch())
+
+    def transcript(self, member: int) -> Transcript:
+        """One member's dialogue so far."""
+        return record(self._begun_batch(), member)
+
+    def _begun_batch(self) -> Dialogues:
+        if not self._begun:
+            raise gym.error.ResetNeeded("There are no dialogues yet: call reset() first")
+        return self._batch
+
+    def render(self) -> tuple[Any, ...] | None:
+        members = range(self.num_envs)
+        if self.render_mode == "ansi":
+            return tuple(format_transcript(self.transcript(i)) for i in members)
+        if self.render_mode == "rgb_array":
+            return tuple(picture(self._begun_batch(), i) for i in members)
+        return None

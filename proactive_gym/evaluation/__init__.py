@@ -1,0 +1,1 @@
+"""Scores a policy: who it meets, how it is called, and what is reported."""

@@ -1,0 +1,56 @@
+"""The weights of the built-in reward, and what a reward written in Python is told."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from proactive_gym import checks
+
+
+@dataclass(frozen=True)
+class Reward:
+    """The paper's section 3.4, with the weights of its section 4.2.3."""
+
+    satisfaction: float = 100.0
+    distance: float = 1.0
+    success: float = 20.0
+    quit: float = -10.0
+    timeout: float = -10.0
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, checks.number(f"reward.{name}", value))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One finished turn. Topics are ids, and distances are in hops."""
+
+    turn: int
+    topic: int
+    user_topics: tuple[int, ...]
+    is_repeat: bool
+    satisfaction: float
+    previous_satisfaction: float
+    distance: int
+    previous_distance: int
+    is_success: bool
+    user_quit: bool
+    terminated: bool
+    default_reward: float
+
+
+RewardFunction = Callable[[Outcome], float]
+
+
+def resolve_reward(reward: Any) -> Reward | RewardFunction:
+    """The reward that `gym.make` was given."""
+    if reward is None:
+        return Reward()
+    if isinstance(reward, Mapping):
+        checks.known("reward weight", reward, (weight.name for weight in fields(Reward)))
+        return Reward(**reward)
+    reward = checks.plug_in("reward", reward)
+    if not (isinstance(reward, Reward) or callable(reward)):
+        raise ValueError(f"reward must be a Reward, a dict of weights or a function: {reward!r}")
+    return reward

@@ -1,0 +1,46 @@
+"""How the rules are compiled and cached."""
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The rules allocate nothing, so they can do without reference counts (`_nrt`), whose atomic
+# updates would make threads fight over the arrays that they share.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+def rule(function: Function) -> Function:
+    """Compile a function that only other compiled functions call."""
+    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return cast(Function, compiled)
+
+
+def view(function: Function) -> Function:
+    """A rule that returns part of an array, which without reference counts needs inlining."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+class Kernel:
+    """A compiled entry point. Every call must pass the same types as the first."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        # numba watches only the entry point's own file. Naming the cache after all the sources
+        # keeps it from serving old rules.
+        function.__qualname__ += f"_{_SOURCES:08x}"
+        self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        # If neither the package nor the home folder is writable, each process compiles afresh.
+        with suppress(RuntimeError):
+            self._dispatcher.enable_caching()
+        self.run: Callable[..., Any] = self._compile_and_run
+
+    def _compile_and_run(self, *arguments: Any) -> Any:
+        # Later calls skip numba's dispatch, which takes longer to check the types than a turn.
+        self.run = self._dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return self.run(*arguments)

@@ -1,0 +1,46 @@
+"""The constants of the task, and the names of the columns that the rules write."""
+
+NEUTRAL = 0.5  # The mean preference, and US_0.
+SPREAD = 0.125  # The standard deviation of a user's preferences over all topics.
+RIDGE = 0.0064  # Eq. 2's beta, as a share of the embeddings' total variance.
+TIME_DECAY = 0.02  # Lambda, in the reward and Eq. 12.
+MAX_USER_TOPICS = 3
+TURN_WIDTH = 1 + MAX_USER_TOPICS
+NOTHING = -1  # Stands for a missing topic or a hidden preference.
+
+CANDIDATE_COLUMNS = ("distance", "progress", "preference", "mentions", "is_goal", "log_degree")
+DIALOGUE_COLUMNS = ("turn", "distance", "satisfaction", "goal_preference")
+LOOKAHEAD_COLUMNS = (
+    "uncertainty",
+    "is_revealed",
+    "best_next",
+    "best_next_progress",
+    "mean_next",
+    "best_closer",
+    "route_preference",
+    "likeness_to_next",
+    "size_of_next",
+    "likeness_to_goal",
+)
+HINDSIGHT_COLUMNS = (
+    "satisfaction",
+    "lowest_endured",
+    "lowest_accepted",
+    "highest_refused",
+    "current_preference",
+    "best_revealed",
+    "goal_uncertainty",
+    "mean_log_degree",
+)
+
+FLAGS = ("terminated", "invalid_action", "user_derailed", "user_quit", "is_success")
+TERMINATED, INVALID_ACTION, USER_DERAILED, USER_QUIT, IS_SUCCESS = range(len(FLAGS))
+VALUES = (
+    "reward",
+    "satisfaction",
+    "goal_completion",
+    "reward_satisfaction",
+    "reward_distance",
+    "reward_ending",
+)
+REWARD, SATISFACTION, GOAL_COMPLETION, FOR_SATISFACTION, FOR_DISTANCE, FOR_ENDING = range(6)

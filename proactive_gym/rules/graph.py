@@ -1,0 +1,34 @@
+"""Looking things up in the world."""
+
+import numpy as np
+
+from proactive_gym.rules.compiler import rule, view
+from proactive_gym.rules.constants import NEUTRAL
+from proactive_gym.rules.simd import dot
+from proactive_gym.rules.state import Graph, Record
+
+
+@view
+def neighbours(graph: Graph, topic: int) -> np.ndarray:
+    return graph.targets[graph.offsets[topic] : graph.offsets[topic + 1]]
+
+
+@view
+def goal_distances(graph: Graph, dialogue: Record) -> np.ndarray:
+    """Eq. 1's soft distance from every topic to the dialogue's goal."""
+    if dialogue.goal_row >= 0:
+        return graph.distances[dialogue.goal_row]
+    return graph.other_distances[~dialogue.goal_row]
+
+
+@rule
+def as_preference(product: np.float32) -> np.float32:
+    """Turn `e·u` into a probability."""
+    return min(max(np.float32(NEUTRAL) + product, np.float32(0)), np.float32(1))
+
+
+@rule
+def project(graph: Graph, topics: np.ndarray, vector: np.ndarray, scores: np.ndarray) -> None:
+    """Put the preference that `vector` gives each of `topics` into `scores`."""
+    for j in range(len(topics)):
+        scores[j] = as_preference(dot(graph.embeddings[np.uint32(topics[j])], vector))

@@ -1,0 +1,109 @@
+"""The topics on offer this turn, and what the agent is told about them."""
+
+import numpy as np
+
+from proactive_gym.rules.compiler import rule
+from proactive_gym.rules.constants import NEUTRAL
+from proactive_gym.rules.estimate import estimated, known_or, recall
+from proactive_gym.rules.graph import goal_distances, neighbours, project
+from proactive_gym.rules.state import Graph, Output, Scratch, State
+from proactive_gym.rules.streams import SHUFFLES, below, draw_bits, mix
+from proactive_gym.worlds import MAX_DISTANCE
+
+_PER_HOP = np.float32(1 / MAX_DISTANCE)
+
+
+@rule
+def _shares(closer: int, level: int, further: int, n_slots: int) -> tuple[int, int, int]:
+    """How many slots each class gets, when classes of these sizes fill them in turn."""
+    a = b = c = 0
+    while a + b + c < n_slots:
+        a += a < closer
+        b += (b < level) & (a + b + c < n_slots)
+        c += (c < further) & (a + b + c < n_slots)
+    return a, b, c
+
+
+@rule
+def _select(graph: Graph, state: State, scratch: Scratch, i: int, options: np.ndarray) -> None:
+    """Fill the slots with the best-liked of the closer, the level and the further `options`."""
+    dialogue, slots = state.dialogues[i], state.slots[i]
+    distances = goal_distances(graph, dialogue)
+    here = np.int64(distances[dialogue.current])
+    closer = further = 0
+    for topic in options:
+        closer += distances[np.uint32(topic)] < here
+        further += distances[np.uint32(topic)] > here
+    shares = _shares(closer, len(options) - closer - further, further, len(slots))
+    for kind in range(3):
+        for place in range(len(slots)):
+            scratch.keys[kind, place] = -1 if place < shares[kind] else 2**62
+
+    project(graph, options, state.estimate[i], scratch.scores)
+    salt = draw_bits(dialogue.streams, SHUFFLES)
+    for j in range(len(options)):
+        topic = np.uint32(options[j])
+        kind = np.int64(distances[topic]) - here + 1
+        preference = np.float32(known_or(recall(state, i, topic), scratch.scores[j]))
+        # A non-negative float's bits sort as it does. The low bits break ties at random.
+        key = np.int64(preference.view(np.int32)) << 32 | np.int64(mix(salt + topic) >> 32)
+        keys, leaders = scratch.keys[kind], scratch.leaders[kind]
+        if key > keys[0]:
+            place = 0
+            while place + 1 < shares[kind] and key > keys[place + 1]:
+                keys[place], leaders[place] = keys[place + 1], leaders[place + 1]
+                place += 1
+            keys[place], leaders[place] = key, topic
+
+    filled = 0
+    for kind in range(3):
+        for place in range(shares[kind]):
+            slots[filled] = scratch.leaders[kind, place]
+            filled += 1
+
+
+@rule
+def offer(graph: Graph, state: State, scratch: Scratch, i: int) -> None:
+    """Draw up the shortlist, in random order so that a slot's number says nothing."""
+    dialogue, slots = state.dialogues[i], state.slots[i]
+    options = neighbours(graph, dialogue.current)
+    dialogue.n_slots = min(len(options), len(slots))
+    if len(options) > len(slots):
+        _select(graph, state, scratch, i, options)
+    else:
+        for j in range(len(options)):
+            slots[j] = options[j]
+    for j in range(1, dialogue.n_slots):
+        other = below(dialogue.streams, SHUFFLES, j + 1)
+        slots[j], slots[other] = slots[other], slots[j]
+
+
+@rule
+def describe(graph: Graph, state: State, scratch: Scratch, out: Output, i: int) -> None:
+    """Write the observation, in the order of CANDIDATE_COLUMNS and DIALOGUE_COLUMNS."""
+    dialogue = state.dialogues[i]
+    distances = goal_distances(graph, dialogue)
+    here = np.float32(distances[dialogue.current])
+    mask, rows, topics = out.action_mask[i], out.candidates[i], state.slots[i, : dialogue.n_slots]
+    for slot in range(len(mask)):
+        mask[slot] = slot < len(topics)
+    cells = rows.reshape(rows.size)
+    for cell in range(len(cells)):
+        cells[cell] = 0
+
+    project(graph, topics, state.estimate[i], scratch.scores)
+    for slot in range(len(topics)):
+        topic, row = np.uint32(topics[slot]), rows[slot]
+        entry, distance = recall(state, i, topic), np.float32(distances[topic])
+        row[0] = min(distance * _PER_HOP, np.float32(1))
+        row[1] = here - distance
+        row[2] = known_or(entry, scratch.scores[slot])
+        row[3] = np.float32(entry.count) / np.float32(entry.count + 1)
+        row[4] = topic == dialogue.goal
+        row[5] = graph.log_degrees[np.uint64(graph.offsets[topic + 1] - graph.offsets[topic])]
+
+    row = out.dialogue[i]
+    row[0] = dialogue.turn / state.turns.shape[1]
+    row[1] = min(here * _PER_HOP, np.float32(1))
+    row[2] = dialogue.revealed_sum / dialogue.turn if dialogue.turn else NEUTRAL
+    row[3] = estimated(graph, state, i, dialogue.goal)

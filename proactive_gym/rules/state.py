@@ -1,0 +1,167 @@
+"""The arrays that the rules read and write."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from proactive_gym.rules.constants import (
+    CANDIDATE_COLUMNS,
+    DIALOGUE_COLUMNS,
+    FLAGS,
+    MAX_USER_TOPICS,
+    NOTHING,
+    TURN_WIDTH,
+    VALUES,
+)
+from proactive_gym.rules.streams import N_STREAMS
+
+Record = Any  # One element of a structured array, with its fields as attributes.
+
+DIALOGUE = np.dtype(
+    [
+        ("streams", np.uint64, N_STREAMS),
+        ("seed", np.uint64),
+        ("episode", np.uint64),
+        ("tolerance", np.float64),
+        ("satisfaction_sum", np.float64),  # t * US_t
+        ("revealed_sum", np.float64),  # t * eus
+        ("start", np.int32),
+        ("goal", np.int32),
+        ("goal_row", np.int32),  # A row of Graph.distances, or ~row of Graph.other_distances.
+        ("current", np.int32),
+        ("turn", np.int32),
+        ("repeats", np.int32),
+        ("n_slots", np.int32),
+        ("n_mentioned", np.int32),
+        ("n_revealed", np.int32),
+        ("task_given", np.bool_),  # The next reset keeps start and goal as they are.
+        ("tolerance_given", np.bool_),
+    ],
+    align=True,
+)
+MENTION = np.dtype([("topic", np.int32), ("count", np.int32), ("revealed", np.float32)])
+TURN = np.dtype(
+    [
+        ("topics", np.int32, TURN_WIDTH),  # The agent's, then those that the user brought up.
+        ("revealed", np.float32, TURN_WIDTH),
+        ("preferences", np.float64, TURN_WIDTH),
+        ("satisfaction", np.float64),
+        ("reward", np.float64),
+        ("action", np.int32),
+        ("n_topics", np.int16),
+        ("quits", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Graph(NamedTuple):
+    """The world. Read-only."""
+
+    offsets: np.ndarray
+    targets: np.ndarray
+    embeddings: np.ndarray
+    covariance: np.ndarray
+    distances: np.ndarray
+    other_distances: np.ndarray  # To goals that `reset` was given.
+    tasks: np.ndarray  # Rows of start, goal, goal_row.
+    log_degrees: np.ndarray  # The observed column, by degree.
+    dimensions: int
+    variance: float  # trace(Cov(E))
+
+
+class Rules(NamedTuple):
+    """The settings."""
+
+    tolerances: np.ndarray
+    tolerance_is_range: bool
+    decay: np.ndarray  # exp(-lambda * t), by turn.
+    cooperation_threshold: float
+    quit_threshold: float
+    quitting: bool
+    walks: bool
+    fatigue: float
+    noise: float
+    drift: float
+    true_preferences: bool
+    satisfaction_weight: float
+    distance_weight: float
+    success_reward: float
+    quit_reward: float
+    timeout_reward: float
+
+
+class State(NamedTuple):
+    """A row for each member of a batch."""
+
+    dialogues: np.ndarray
+    turns: np.ndarray
+    derailed: np.ndarray
+    slots: np.ndarray  # The shortlist's topics.
+    taste: np.ndarray  # The hidden u, scaled so that a preference is 0.5 + e·taste.
+    estimate: np.ndarray  # Eq. 2's estimate of it.
+    basis: np.ndarray  # See estimate.py.
+    mentions: np.ndarray  # Entry 0 stands for every topic not yet mentioned.
+    mention_index: np.ndarray  # A hash table from a topic to its entry.
+
+
+class Scratch(NamedTuple):
+    """Working space, one for each thread."""
+
+    vector: np.ndarray
+    scores: np.ndarray  # A number for each neighbour of one topic.
+    keys: np.ndarray
+    leaders: np.ndarray
+    queue: np.ndarray
+    seen: np.ndarray
+
+
+class Output(NamedTuple):
+    """What a step returns, for each member."""
+
+    action_mask: np.ndarray
+    candidates: np.ndarray
+    dialogue: np.ndarray
+    flags: np.ndarray  # A row for each of FLAGS.
+    values: np.ndarray  # A row for each of VALUES.
+
+
+def new_state(size: int, graph: Graph, n_slots: int, max_turns: int) -> State:
+    n_topics, width = graph.embeddings.shape
+    mentions = 1 + min(1 + TURN_WIDTH * max_turns, n_topics)
+    state = State(
+        dialogues=np.zeros(size, DIALOGUE),
+        turns=np.zeros((size, max_turns), TURN),
+        derailed=np.zeros((size, max_turns), np.int8),
+        slots=np.zeros((size, n_slots), np.int32),
+        taste=np.zeros((size, width), np.float32),
+        estimate=np.zeros((size, width), np.float32),
+        basis=np.zeros((size, min(MAX_USER_TOPICS * max_turns, n_topics), width), np.float32),
+        mentions=np.zeros((size, mentions), MENTION),
+        mention_index=np.zeros((size, 2 << mentions.bit_length()), np.uint16),
+    )
+    state.mentions[:, 0] = (NOTHING, 0, NOTHING)
+    return state
+
+
+def new_scratch(graph: Graph, rules: Rules, n_slots: int) -> Scratch:
+    n_topics, width = graph.embeddings.shape
+    searched = 0 if rules.walks else n_topics
+    return Scratch(
+        vector=np.zeros(width, np.float32),
+        scores=np.zeros(len(graph.log_degrees) + 8, np.float32),
+        keys=np.zeros((3, n_slots), np.int64),
+        leaders=np.zeros((3, n_slots), np.int32),
+        queue=np.zeros(searched, np.int32),
+        seen=np.zeros(searched, np.bool_),
+    )
+
+
+def new_output(size: int, n_slots: int) -> Output:
+    return Output(
+        np.empty((size, n_slots), np.int8),
+        np.empty((size, n_slots, len(CANDIDATE_COLUMNS)), np.float32),
+        np.empty((size, len(DIALOGUE_COLUMNS)), np.float32),
+        np.zeros((len(FLAGS), size), np.bool_),
+        np.zeros((len(VALUES), size), np.float64),
+    )

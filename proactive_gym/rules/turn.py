@@ -1,0 +1,137 @@
+"""How a dialogue begins, and what one turn does to it."""
+
+import numpy as np
+
+from proactive_gym.rules import constants
+from proactive_gym.rules.compiler import Kernel, rule
+from proactive_gym.rules.constants import NEUTRAL, NOTHING
+from proactive_gym.rules.estimate import forget, mention, recall, reveal
+from proactive_gym.rules.graph import goal_distances
+from proactive_gym.rules.shortlist import describe, offer
+from proactive_gym.rules.simd import combine
+from proactive_gym.rules.state import Graph, Output, Rules, Scratch, State
+from proactive_gym.rules.streams import USER, below, seed_streams
+from proactive_gym.rules.user import draw_user, reply, satisfaction_after
+
+# What `advance` can be told to do with a member, beside playing the slot of that number.
+BEGIN = -1
+REPLIED = -2  # Python has already written the turn, in place of the simulated user.
+DESCRIBE = -3  # Only write the observation again.
+SKIP = -4
+
+
+@rule
+def begin(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> None:
+    dialogue = state.dialogues[i]
+    seed_streams(dialogue.streams, dialogue.seed, dialogue.episode)
+    dialogue.episode += np.uint64(1)
+    task = graph.tasks[below(dialogue.streams, USER, len(graph.tasks))]
+    if not dialogue.task_given:
+        dialogue.start, dialogue.goal, dialogue.goal_row = task[0], task[1], task[2]
+    draw_user(graph, rules, state, i)
+    dialogue.task_given = dialogue.tolerance_given = False
+    dialogue.current = dialogue.start
+    dialogue.turn = dialogue.repeats = 0
+    dialogue.satisfaction_sum = dialogue.revealed_sum = 0.0
+    for t in range(state.derailed.shape[1]):
+        state.derailed[i, t] = 0
+    forget(state, i)
+    mention(state, i, dialogue.start)
+
+    for row in range(len(out.flags)):
+        out.flags[row, i] = False
+    for row in range(len(out.values)):
+        out.values[row, i] = 0.0
+    out.values[constants.SATISFACTION, i] = NEUTRAL
+
+
+@rule
+def listen(graph: Graph, state: State, i: int) -> None:
+    """Take in the reply. A user who derails doesn't say how they liked the agent's topic."""
+    dialogue = state.dialogues[i]
+    turn = state.turns[i, dialogue.turn]
+    derailed = turn.n_topics > 1
+    state.derailed[i, dialogue.turn] = derailed
+    dialogue.repeats += recall(state, i, turn.topics[0]).count > 0
+    total = 0.0
+    for j in range(turn.n_topics):
+        entry = mention(state, i, turn.topics[j])
+        if j == 0 and derailed:
+            turn.revealed[j] = NOTHING
+        else:
+            reveal(graph, state, i, entry, turn.revealed[j])
+            total += turn.revealed[j]
+    dialogue.revealed_sum += total / (turn.n_topics - derailed)
+
+
+@rule
+def settle(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> None:
+    """Move on to the last topic named, see whether the dialogue ends, and pay the reward."""
+    dialogue = state.dialogues[i]
+    turn = state.turns[i, dialogue.turn]
+    distances = goal_distances(graph, dialogue)
+    before = state.turns[i, dialogue.turn - 1].satisfaction if dialogue.turn else NEUTRAL
+    last = turn.topics[turn.n_topics - 1]
+    progress = float(distances[dialogue.current]) - float(distances[last])
+    turn.satisfaction = satisfaction_after(dialogue, turn)
+    dialogue.turn += 1
+    dialogue.satisfaction_sum = turn.satisfaction * dialogue.turn
+    dialogue.current = last
+
+    success = last == dialogue.goal
+    quits = turn.quits and not success
+    ended = success or quits or dialogue.turn == state.turns.shape[1]
+    for_satisfaction = rules.satisfaction_weight * (turn.satisfaction - before)
+    for_distance = rules.distance_weight * rules.decay[dialogue.turn] * progress
+    for_ending = 0.0
+    if success:
+        for_ending = rules.success_reward
+    elif ended:
+        for_ending = rules.quit_reward if quits else rules.timeout_reward
+    turn.reward = for_satisfaction + for_distance + for_ending
+
+    out.flags[constants.TERMINATED, i] = ended
+    out.flags[constants.USER_DERAILED, i] = turn.n_topics > 1
+    out.flags[constants.USER_QUIT, i] = quits
+    out.flags[constants.IS_SUCCESS, i] = success
+    out.values[constants.REWARD, i] = turn.reward
+    out.values[constants.SATISFACTION, i] = turn.satisfaction
+    out.values[constants.GOAL_COMPLETION, i] = rules.decay[dialogue.turn] * success  # Eq. 12
+    out.values[constants.FOR_SATISFACTION, i] = for_satisfaction
+    out.values[constants.FOR_DISTANCE, i] = for_distance
+    out.values[constants.FOR_ENDING, i] = for_ending
+
+
+@Kernel
+def advance(
+    graph: Graph,
+    rules: Rules,
+    state: State,
+    scratch: Scratch,
+    out: Output,
+    commands: np.ndarray,
+    first: int,
+    last: int,
+) -> None:
+    """Carry out the command of each member from `first` up to `last`."""
+    for i in range(first, last):
+        command, dialogue = commands[i], state.dialogues[i]
+        if command == SKIP:
+            continue
+        if command == BEGIN:
+            begin(graph, rules, state, out, i)
+        elif command != DESCRIBE:
+            turn = state.turns[i, dialogue.turn]
+            if command != REPLIED:
+                turn.action = command
+                # An empty slot wraps around to a filled one.
+                slot = command if command < dialogue.n_slots else command % dialogue.n_slots
+                reply(graph, rules, state, scratch, i, state.slots[i, slot])
+            out.flags[constants.INVALID_ACTION, i] = turn.action >= dialogue.n_slots
+            listen(graph, state, i)
+            settle(graph, rules, state, out, i)
+        if rules.true_preferences:
+            combine(state.estimate[i], 0.0, state.taste[i], 1.0)
+        if command != DESCRIBE:
+            offer(graph, state, scratch, i)
+        describe(graph, state, scratch, out, i)

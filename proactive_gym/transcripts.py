@@ -1,0 +1,79 @@
+"""A dialogue as plain data, and its file format: JSON Lines, a dialogue a line."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from proactive_gym.storage import write_text
+
+FORMAT, VERSION = "proactive-transcript", 1
+FROM_PYTHON = "<python object>"  # Stands in `env_kwargs` for an argument that JSON can't hold.
+
+
+@dataclass(frozen=True)
+class TranscriptTurn:
+    """Topics are names. Preferences are the user's true ones, and distance is after the turn."""
+
+    action: int
+    topic: str
+    fact: tuple[str, str, str]
+    preference: float
+    user_topics: tuple[str, ...]
+    user_preferences: tuple[float, ...]
+    satisfaction: float
+    distance: int
+    reward: float
+    diagnostics: dict[str, float] = field(default_factory=dict)
+    agent_text: str = ""
+    user_text: str = ""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """`outcome` is "success", "quit", "timeout" or "unfinished"; `distance` is at the start."""
+
+    env_id: str
+    env_kwargs: dict[str, Any]
+    fingerprint: str
+    embedding_checksum: str
+    seed: int
+    episode: int
+    options: dict[str, Any]
+    tolerance: float
+    start: str
+    goal: str
+    distance: int
+    outcome: str
+    turns: list[TranscriptTurn]
+    agent: str = ""
+
+
+def save_transcripts(path: str | os.PathLike[str], transcripts: Iterable[Transcript]) -> None:
+    header = {"format": FORMAT, "version": VERSION}
+    lines = (json.dumps(header | asdict(each), ensure_ascii=False) for each in transcripts)
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def load_transcripts(path: str | os.PathLike[str]) -> list[Transcript]:
+    transcripts = []
+    with Path(path).open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                try:
+                    transcripts.append(_parse(json.loads(line)))
+                except (ValueError, TypeError, KeyError) as error:
+                    raise ValueError(f"{path}, line {number}: not a transcript: {error}") from error
+    return transcripts
+
+
+def _parse(data: Any) -> Transcript:
+    if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
+        raise ValueError(f'its "format" is not "{FORMAT}"')
+    if (version := data.pop("version", None)) != VERSION:
+        raise ValueError(f"it has version {version!r}, and this release reads {VERSION}: upgrade")
+    tuples = ("fact", "user_topics", "user_preferences")
+    turns = [TranscriptTurn(**t | {key: tuple(t[key]) for key in tuples}) for t in data["turns"]]
+    return Transcript(**data | {"turns": turns})
