@@ -49,7 +49,7 @@ def write_world(
         "embedding_checksum": digest([padded]),
         "dimensions": embeddings.shape[1],
         "max_degree": int(np.diff(graph.offsets).max()),
-        "caveats": tasks.caveats,
+        "caveats": log.caveats + tasks.caveats,
     }
     arrays = {
         **identity,

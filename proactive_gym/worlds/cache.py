@@ -40,9 +40,3 @@ def _build_once(path: Path, build: Callable[[Path], None]) -> World:
         if world := open_world(path):
             return world
     raise store.DamagedWorldError(f"{path} was damaged as soon as it was written")
-
-
-def file_digest(path: Path) -> str:
-    """Stands for a file in a recipe: its content counts, its place doesn't."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,29 +1,150 @@
 """A world from the user's own graph."""
 
+import hashlib
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from proactive_gym.worlds.build import write_world
-from proactive_gym.worlds.cache import cached_world, file_digest
-from proactive_gym.worlds.embeddings import choose_walks
-from proactive_gym.worlds.graph import Triples, simplify
-from proactive_gym.worlds.tasks import sample_tasks
+from proactive_gym.worlds import limits
+from proactive_gym.worlds.annotations import read_names, read_pairs
+from proactive_gym.worlds.build import digest, write_world
+from proactive_gym.worlds.cache import cached_world
+from proactive_gym.worlds.dropped import DropLog
+from proactive_gym.worlds.embeddings import Walks, choose_walks
+from proactive_gym.worlds.files import existing_file, is_json
+from proactive_gym.worlds.graph import Graph, Triples, simplify
+from proactive_gym.worlds.store import pack_strings
+from proactive_gym.worlds.tasks import Tasks, given_tasks, sample_tasks
+from proactive_gym.worlds.triples import parse_columns, read_files, read_object, topic_name
+from proactive_gym.worlds.vectors import Vectors, as_vectors, read_vectors
 from proactive_gym.worlds.world import World
 
+PathLike = str | os.PathLike[str]
 
-def graph_world(triples: str | Path | Sequence[str | Path]) -> World:
-    """A world from tab-separated triples."""
-    files = [Path(f) for f in ([triples] if isinstance(triples, str | os.PathLike) else triples)]
-    walks = choose_walks("deepwalk", 1, 1)
+
+def graph_world(
+    triples: Any,
+    pairs: PathLike | Sequence[Sequence[Any]] | None = None,
+    names: PathLike | Mapping[Any, str] | None = None,
+    embeddings: Any = None,
+    columns: str | Sequence[str | int | None] | Mapping[str, str | int] | None = None,
+    tasks: str | None = None,
+    world_seed: int = 0,
+    embedding: str = "deepwalk",
+    p: float = 1.0,
+    q: float = 1.0,
+) -> World:
+    """A world from triples or plain edges. docs/graphs.md has the formats.
+
+    `triples` is a path, several paths, an igraph or NetworkX graph, or a list of tuples, and
+    `columns` says which column of its files is which. `pairs` replaces the sampled tasks, `names`
+    gives topics display names, and `embeddings` replaces those that `embedding` would learn.
+    """
+    seed, walks = limits.seed(world_seed), choose_walks(embedding, p, q)
+    _check_tasks(tasks, pairs)
+    files = _graph_files(triples)
+    if columns is not None and all(map(is_json, files)):
+        raise ValueError("columns only applies to TSV and CSV files")
+    chosen = None if columns is None else parse_columns(columns)
+    given_pairs, given_names = _pairs(pairs), _names(names)
+    vectors = _vectors(embeddings, walks)
+    in_memory = None if files else read_object(triples)
 
     def build(path: Path) -> None:
-        rows = Triples()
-        for file in files:
-            for number, line in enumerate(file.read_text("utf-8").splitlines(), 1):
-                head, relation, tail = line.split("\t")
-                rows.add(head, relation, tail, number)
-        graph = simplify(rows)
-        write_world(path, graph, sample_tasks(graph, 0), walks, rows.log, seed=0)
+        graph, log = _graph(in_memory or read_files(files, chosen))
+        shown = None if given_names is None else read_names(given_names, graph, log)
+        source = walks if vectors is None else read_vectors(vectors, graph, shown or (), log)
+        found = _tasks(graph, given_pairs, shown or [], log, seed)
+        write_world(path, graph, found, source, log, seed=seed, display_names=shown)
 
-    return cached_world({"source": "graph", "triples": [file_digest(f) for f in files]}, build)
+    recipe = {
+        "source": "graph",
+        "files": sorted(map(_content, files)),
+        "others": list(map(_content, (in_memory, given_pairs, given_names, vectors))),
+        "columns": chosen,
+        "seed": seed,
+        "walks": walks,
+    }
+    return cached_world(recipe, build)
+
+
+def _graph(triples: Triples) -> tuple[Graph, DropLog]:
+    graph, total = simplify(triples), len(triples.topics)
+    if len(graph.outside) > max(2, 0.1 * total):
+        triples.log.caveats.append(
+            f"only the largest component is used: {len(graph.names):,} of {total:,} topics"
+        )
+    return graph, triples.log
+
+
+def _tasks(graph: Graph, pairs: Any, shown: list[str], log: DropLog, seed: int) -> Tasks:
+    if pairs is None:
+        return sample_tasks(graph, seed)
+    dialogues = isinstance(pairs, Path) and is_json(pairs)
+    rows = read_pairs(pairs, log)
+    return given_tasks(graph, rows, log, seed, aliases=shown, from_dialogues=dialogues)
+
+
+def _check_tasks(tasks: str | None, pairs: object) -> None:
+    if tasks is None:
+        return
+    if limits.one_of("tasks", tasks, ("sampled", "pairs", "dialogues")) == "sampled":
+        if pairs is not None:
+            raise ValueError("tasks='sampled' would ignore pairs=: give one of the two")
+    elif pairs is None:
+        raise ValueError(f"tasks={tasks!r} needs a file of them in pairs=")
+
+
+def _graph_files(triples: Any) -> list[Path]:
+    """The files that `triples` names, or none if it is a graph in memory."""
+    if isinstance(triples, str) and not os.path.exists(os.path.expanduser(triples)):
+        triples = triples.split(",")
+    paths = triples if isinstance(triples, list | tuple) else [triples]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        return []
+    return [existing_file(path, "triples") for path in paths]
+
+
+def _pairs(pairs: Any) -> Path | list[list[str]] | None:
+    if pairs is None or isinstance(pairs, str | os.PathLike):
+        return None if pairs is None else existing_file(pairs, "pairs")
+    if not isinstance(pairs, list | tuple) or not all(
+        isinstance(row, list | tuple) and len(row) in (2, 3) for row in pairs
+    ):
+        raise ValueError("pairs must be a path, or a list of (start, goal) or (start, goal, split)")
+    return [[topic_name(value) for value in row] for row in pairs]
+
+
+def _names(names: Any) -> Path | dict[str, str] | None:
+    if names is None or isinstance(names, str | os.PathLike):
+        return None if names is None else existing_file(names, "names")
+    if not isinstance(names, Mapping):
+        raise ValueError("names must be a path, or a mapping of ids to names")
+    return {topic_name(key): topic_name(name) for key, name in names.items()}
+
+
+def _vectors(embeddings: Any, walks: Walks) -> Path | Vectors | None:
+    if embeddings is None:
+        return None
+    if walks.method != "deepwalk":
+        raise ValueError("Give either your own embeddings= or embedding='node2vec', not both")
+    if isinstance(embeddings, str) and embeddings in ("deepwalk", "node2vec"):
+        raise ValueError(f"embeddings= takes your own vectors: write embedding={embeddings!r}")
+    if isinstance(embeddings, str | os.PathLike):
+        return existing_file(embeddings, "embeddings")
+    return as_vectors(embeddings)
+
+
+def _content(given: object) -> str:
+    """Stands for an input in the recipe: what a file holds counts, and where it lies doesn't."""
+    if isinstance(given, Path):
+        with given.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() + "json" * is_json(given)
+    if isinstance(given, Triples):
+        names = pack_strings(list(given.topics)), pack_strings(list(given.relations))
+        return digest([*names, given.table()])
+    if isinstance(given, Vectors):
+        return digest([pack_strings(given.names or []), given.values])
+    return hashlib.sha256(json.dumps(given).encode()).hexdigest()

@@ -20,6 +20,7 @@ class Dropped(NamedTuple):
 
 class DropLog:
     def __init__(self) -> None:
+        self.caveats: list[str] = []  # what the user should hear of without asking
         self._buffer = io.BytesIO()
         self._file = gzip.GzipFile(fileobj=self._buffer, mode="wb", compresslevel=1, mtime=0)
         self._pending: list[tuple[str, str, str, str]] = []

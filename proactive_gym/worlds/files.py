@@ -1,9 +1,12 @@
 """Opens users' files, gzipped or not, within the limits."""
 
 import gzip
+import io
 import json
+import os
+import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -11,8 +14,88 @@ from typing import IO, Any, cast
 from proactive_gym.worlds import limits
 
 
+def existing_file(path: str | os.PathLike[str], option: str) -> Path:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise FileNotFoundError(
+            f"{option}: {file} {'is not a file' if file.exists() else 'does not exist'}"
+        )
+    limits.check_limit(file.stat().st_size, limits.MAX_FILE_BYTES, "bytes", str(file))
+    return file
+
+
+def is_json(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(".json")
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same: composed accents, and ordinary spaces."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+def check_size(paths: Iterable[Path]) -> None:
+    """Refuse too much text before any is parsed or kept, as a small gzip file can hold a lot."""
+    lines = size = 0
+    for path in paths:
+        line_bytes = 0
+        with _open_bytes(path) as file:
+            while block := file.read(limits.MAX_LINE_BYTES):
+                ends = [end for end in (block.find(b"\n"), block.find(b"\r")) if end >= 0]
+                line_bytes += min(ends, default=len(block))
+                limits.check_limit(line_bytes, limits.MAX_LINE_BYTES, "bytes in a line", str(path))
+                if ends:
+                    line_bytes = len(block) - 1 - max(block.rfind(b"\n"), block.rfind(b"\r"))
+                    lines += max(block.count(b"\n"), block.count(b"\r"))
+                size += len(block)
+                limits.check_limit(lines, limits.MAX_ROWS, "lines", str(path))
+                limits.check_limit(size, limits.MAX_FILE_BYTES, "bytes of text", str(path))
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Numbered, tidied lines of a file that has passed `check_size`."""
+    with _open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "surrogateescape") as text:
+        for number, line in enumerate(text, 1):
+            if not line.isascii():
+                try:
+                    line.encode()
+                except UnicodeEncodeError:
+                    raise _not_utf8(path, number) from None
+                # Files joined with `cat` have byte-order marks inside.
+                line = tidy(line).removeprefix("\ufeff")
+            if "\0" in line:
+                raise _not_utf8(path, number, " (it has a NUL byte)")
+            yield number, line
+
+
+def read_json(path: Path) -> Any:
+    """Numbers are left as text, since 1984 and 1.50 can be names."""
+    with _open_bytes(path) as file:
+        data = file.read(limits.MAX_JSON_BYTES + 1)
+    limits.check_limit(len(data), limits.MAX_JSON_BYTES, "bytes of JSON", str(path))
+    try:
+        text = data.decode("utf-8-sig")
+        return json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=_merge_repeats)
+    except UnicodeDecodeError as error:
+        raise _not_utf8(path, error.object.count(b"\n", 0, error.start) + 1) from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise ValueError(f"{path}: the JSON is nested too deeply") from None
+
+
+def _merge_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A key that is written twice keeps both of its lists."""
+    merged: dict[str, Any] = {}
+    for key, value in members:
+        if isinstance(value, list) and isinstance(merged.get(key), list):
+            merged[key] += value
+        else:
+            merged[key] = value
+    return merged
+
+
 @contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+def _open_bytes(path: Path) -> Iterator[IO[bytes]]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rb") as file:
@@ -21,8 +104,8 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise ValueError(f"{path} is not a whole gzip file: {error}") from None
 
 
-def read_json(path: Path) -> Any:
-    with open_bytes(path) as file:
-        data = file.read(limits.MAX_JSON_BYTES + 1)
-    limits.check_limit(len(data), limits.MAX_JSON_BYTES, "bytes of JSON", str(path))
-    return json.loads(data.decode("utf-8-sig"))
+def _not_utf8(path: Path, line: int, detail: str = "") -> ValueError:
+    return ValueError(
+        f"{path}, line {line}: not UTF-8 text{detail}. Save it as UTF-8 "
+        '("CSV UTF-8" in a spreadsheet); a gzipped file\'s name must end in .gz.'
+    )

@@ -73,6 +73,10 @@ class Triples:
             head, relation, tail = min(head, tail), PLAIN_RELATION, max(head, tail)
         self.rows.fromlist([self.topics[head], self.relations[relation], self.topics[tail], line])
 
+    def table(self) -> np.ndarray:
+        """Rows of head, relation, tail and line."""
+        return np.frombuffer(self.rows, np.intc).reshape(-1, 4)
+
     def place(self, row: int) -> str:
         source = self._sources[bisect.bisect_right(self._first_rows, row) - 1]
         return f"{source} {self.rows[4 * row + 3]}"
@@ -82,7 +86,7 @@ def simplify(triples: Triples) -> Graph:
     """Drop self-loops and parallel edges, keep the largest component, and log what went."""
     names, topic_places = triples.topics.in_order()
     relations, relation_places = triples.relations.in_order()
-    rows = np.frombuffer(triples.rows, np.intc).reshape(-1, 4)
+    rows = triples.table()
     limits.check_limit(len(rows), limits.MAX_ROWS, "triples", "triples")
     heads, tails = topic_places[rows[:, 0]], topic_places[rows[:, 2]]
     kinds = relation_places[rows[:, 1]]

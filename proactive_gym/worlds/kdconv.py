@@ -11,7 +11,7 @@ from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import cached_world
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.embeddings import choose_walks
-from proactive_gym.worlds.files import read_json
+from proactive_gym.worlds.files import read_json, tidy
 from proactive_gym.worlds.graph import Triples, simplify
 from proactive_gym.worlds.tasks import Pair, given_tasks, sample_tasks
 from proactive_gym.worlds.world import World
@@ -67,7 +67,7 @@ def kdconv_world(
         graph, log = simplify(triples), triples.log
         if dialogues:
             pairs = [pair for file in dialogues for pair in dialogue_pairs(file, file.name, log)]
-            chosen = given_tasks(graph, pairs, log, seed, skip_neighbours=True)
+            chosen = given_tasks(graph, pairs, log, seed, from_dialogues=True)
         else:
             chosen = sample_tasks(graph, seed)
         label = f"kdconv-{domain}" + "-dialogues" * bool(dialogues)
@@ -93,10 +93,10 @@ def _dialogue_parts(files: str | Sequence[str], tasks: str) -> list[str]:
 
 def read_knowledge(files: Sequence[Path], triples: Triples) -> None:
     """Read `{head: [[head, relation, tail], ...]}`. Keys are topics, and tails link to them."""
-    knowledge: dict[str, list[list[str]]] = defaultdict(list)
+    knowledge: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for file in files:
         for key, facts in _checked_knowledge(file).items():
-            knowledge[key] += facts
+            knowledge[tidy(key)] += [(tidy(fact[1] or ""), tidy(fact[2] or "")) for fact in facts]
     by_stem = defaultdict(list)
     for key in knowledge:
         triples.add_topic(key)
@@ -107,7 +107,7 @@ def read_knowledge(files: Sequence[Path], triples: Triples) -> None:
 
     triples.start("triple")
     rows = ((key, fact) for key, facts in knowledge.items() for fact in facts)
-    for number, (key, (_, relation, tail)) in enumerate(rows, 1):
+    for number, (key, (relation, tail)) in enumerate(rows, 1):
         if relation == "Information":
             found, reason = [], "prose (Information)"
         elif tail in knowledge:
@@ -128,7 +128,7 @@ def _checked_knowledge(file: Path) -> dict[str, list[list[str]]]:
         raise ValueError(f"{file}: expected {expected}")
     for key, facts in knowledge.items():
         for fact in facts if isinstance(facts, list) else [None]:
-            if not isinstance(fact, list) or [type(part) for part in fact] != [str] * 3:
+            if not isinstance(fact, list) or [type(part or "") for part in fact] != [str] * 3:
                 raise ValueError(f"{file}: under {key!r}, expected three strings as in {expected}")
     return knowledge
 
@@ -141,7 +141,7 @@ def dialogue_pairs(file: Path, source: str, log: DropLog) -> Iterator[Pair]:
             start, place = conversation["name"], f"{source} conversation {number}"
             cited = [fact for turn in conversation["messages"] for fact in turn.get("attrs") or ()]
             if cited:
-                yield Pair(str(start), str(cited[-1]["name"]), "", place)
+                yield Pair(tidy(start), tidy(cited[-1]["name"]), "", place)
             else:
                 log.add("pair", place, str(start), "the conversation cites no triple")
     except (TypeError, KeyError, AttributeError):

@@ -79,13 +79,16 @@ def given_tasks(
     seed: int,
     *,
     aliases: Iterable[str] = (),
-    skip_neighbours: bool = False,
+    from_dialogues: bool = False,
 ) -> Tasks:
-    """The usable ones of `pairs`, which name topics as the graph does or by their `aliases`."""
+    """The usable ones of `pairs`, which name topics as the graph does or by their `aliases`.
+
+    Dialogues are expected to give unusable pairs, and also lose those that are only 1 hop apart.
+    """
     ids = {name: i for names in (aliases, graph.names) for i, name in enumerate(names)}
     outside = set(graph.outside)
     kept: set[tuple[int, int, str]] = set()
-    problem = "there are none"
+    dropped, problem = 0, ""
     for pair in pairs:
         start, goal = ids.get(pair.start, -1), ids.get(pair.goal, -1)
         if min(start, goal) < 0:
@@ -93,7 +96,7 @@ def given_tasks(
             reason = f"the {end} is {OUTSIDE if name in outside else 'not a topic'}"
         elif start == goal:
             reason = "the start is the goal"
-        elif skip_neighbours and goal in graph.targets[slice(*graph.offsets[start : start + 2])]:
+        elif from_dialogues and goal in graph.targets[slice(*graph.offsets[start : start + 2])]:
             reason = "the goal is only 1 hop away"
         elif (goal, start, pair.split) in kept:
             reason = "repeats another pair"
@@ -101,9 +104,12 @@ def given_tasks(
             kept.add((goal, start, pair.split))
             continue
         log.add("pair", pair.place, f"{pair.start} | {pair.goal}", reason)
-        problem = f"in {pair.place} ({pair.start!r}, {pair.goal!r}), {reason}"
+        dropped += 1
+        problem = problem or f"in {pair.place} ({pair.start!r}, {pair.goal!r}), {reason}"
     if not kept:
-        raise ValueError(f"No start-goal pair can be used: {problem}")
+        raise ValueError(f"No start-goal pair can be used: {problem or 'there are none'}")
+    if dropped and not from_dialogues:
+        log.caveats.append(f"{dropped:,} pair(s) were dropped: {problem}")
 
     ordered = sorted(kept)
     rows = np.array([(start, goal) for goal, start, _ in ordered], np.int32)

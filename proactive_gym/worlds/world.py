@@ -1,7 +1,6 @@
 """The read-only world that environments and agents share."""
 
 import difflib
-import unicodedata
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from proactive_gym.storage import cache_dir
 from proactive_gym.worlds import store
 from proactive_gym.worlds.distances import soft_distances
 from proactive_gym.worlds.dropped import Dropped, read_dropped
+from proactive_gym.worlds.files import tidy
 
 SPLITS = ("train", "valid", "test")
 
@@ -80,7 +80,7 @@ class World:
 
     def topic_id(self, name: str) -> int:
         """The topic with this name or, under display names, with this id in the triples."""
-        for spelling in (name, unicodedata.normalize("NFC", str(name).strip())):
+        for spelling in (name, tidy(str(name)).strip()):
             if spelling in self._ids:
                 return self._ids[spelling]
         if spelling in store.unpack_strings(self._arrays["outside"]):

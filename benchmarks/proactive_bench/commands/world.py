@@ -1,0 +1,88 @@
+"""Build a world and describe it: counts, degrees, task distances and what was dropped."""
+
+import argparse
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from proactive_bench.commands.options import add_world_options
+from proactive_gym import MAX_DISTANCE, World, check_settings, load_world, printable
+
+_EXAMPLES = 10
+_TEXT_WIDTH = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_world_options(parser)
+    parser.add_argument(
+        "--all",
+        action="store_true",
+        help=f"list everything that was dropped, not only {_EXAMPLES} for each reason",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    check_settings(args.env, **args.settings)
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always", UserWarning)
+        world = load_world(args.env, **args.settings)
+    caveats = dict.fromkeys(f"Note         {note.message}" for note in notes)
+    for section in (_summary(world), caveats, _tasks(world), _dropped(world, args.all)):
+        for line in section:
+            print(printable(line))
+    return 0
+
+
+def _summary(world: World) -> Iterator[str]:
+    degrees = np.diff(world.offsets)
+    hubs = np.argsort(-degrees, kind="stable")[:3]
+    yield f"World        {world.label}"
+    yield f"Fingerprint  {world.fingerprint}"
+    yield f"File         {world.path}"
+    yield f"Topics       {world.n_topics:,}"
+    yield f"Edges        {world.n_edges:,}"
+    yield f"Relations    {len(world.relations):,}"
+    yield (
+        f"Degrees      min {degrees.min():,}, median {np.median(degrees):g}, "
+        f"mean {degrees.mean():.1f}, 99th percentile {np.percentile(degrees, 99):,.0f}, "
+        f"max {degrees.max():,}"
+    )
+    yield "Hubs         " + ", ".join(f"{world.names[t]} ({degrees[t]:,})" for t in hubs)
+    yield f"Embeddings   {world.embeddings.shape[1]} wide, checksum {world.embedding_checksum}"
+
+
+def _tasks(world: World) -> Iterator[str]:
+    hops = [*map(str, range(1, MAX_DISTANCE)), f"{MAX_DISTANCE}+"]
+    yield ""
+    yield f"{'Tasks':<26}by hops from start to goal"
+    yield _row("split", ["goals", "pairs", *hops])
+    for split, pairs in world.tasks.items():
+        starts, goals = pairs.T
+        distances = world.distances[np.searchsorted(world.goals, goals), starts]
+        counts = np.bincount(distances, minlength=MAX_DISTANCE + 1)[1:]
+        yield _row(split, [f"{count:,}" for count in (len(set(goals)), len(pairs), *counts)])
+
+
+def _row(label: str, cells: list[str]) -> str:
+    return f"{label:<6}" + "".join(f" {cell:>7}" for cell in cells)
+
+
+def _dropped(world: World, everything: bool) -> Iterator[str]:
+    counts: Counter[tuple[str, str]] = Counter()
+    examples = defaultdict(list)
+    for kind, place, text, reason in world.dropped():
+        counts[kind, reason] += 1
+        if everything or counts[kind, reason] <= _EXAMPLES:
+            if len(text) > _TEXT_WIDTH and not everything:
+                text = text[:_TEXT_WIDTH] + "..."
+            examples[kind, reason].append(f"{place}: {text}" if place else text)
+    yield ""
+    if not counts:
+        yield "Nothing was dropped."
+    for (kind, reason), count in sorted(counts.items(), reverse=True):
+        yield f"Dropped {count:,} {kind}{'s' * (count > 1)}: {reason}"
+        yield from (f"  {example}" for example in examples[kind, reason])
+        if more := count - len(examples[kind, reason]):
+            yield f"  and {more:,} more (--all lists them)"

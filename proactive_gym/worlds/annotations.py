@@ -1,0 +1,121 @@
+"""Reads a user's start-goal pairs and display names."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from proactive_gym.worlds.dropped import DropLog
+from proactive_gym.worlds.files import check_size, is_json, read_json
+from proactive_gym.worlds.graph import Graph
+from proactive_gym.worlds.kdconv import dialogue_pairs
+from proactive_gym.worlds.tables import Schema, Table
+from proactive_gym.worlds.tasks import Pair
+from proactive_gym.worlds.triples import topic_name
+
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def _complete_pairs(positions: dict[str, int], table: Table) -> dict[str, int]:
+    """A column of train, valid and test is the split, whatever it is called."""
+    places = range(len(table.sample[0].fields))
+    for place in places if "split" not in positions and len(places) > 2 else ():
+        cells = table.column(place)
+        if place not in positions.values() and 2 * sum(
+            c.casefold() in _SPLITS for c in cells
+        ) > len(cells):
+            start, goal = [other for other in places if other != place][:2]
+            return {"start": start, "goal": goal, **positions, "split": place}
+    return positions or {"start": 0, "goal": 1}
+
+
+_PAIRS = Schema(
+    {
+        "start": ("start", "starttopic", "startid", "source", "from", "head"),
+        "goal": ("goal", "goaltopic", "goalid", "target", "targettopic", "end", "to", "tail"),
+        "split": ("split",),
+    },
+    ("start", "goal"),
+    _complete_pairs,
+)
+_NAMES = Schema(
+    {
+        "id": ("id", "key", "qid", "topicid", "entityid", "nodeid", "topic", "entity", "node"),
+        "name": ("displayname", "name", "label", "title"),
+    },
+    ("id", "name"),
+    lambda positions, table: positions or {"id": 0, "name": 1},
+)
+
+
+def read_pairs(pairs: Path | Sequence[Sequence[str]], log: DropLog) -> Iterator[Pair]:
+    """Pairs from a table or from tuples, with their splits checked, or from KdConv's dialogues."""
+    if isinstance(pairs, Path) and is_json(pairs):
+        yield from dialogue_pairs(pairs, "pairs", log)
+        return
+    if isinstance(pairs, Path):
+        check_size([pairs])
+        rows = Table(pairs, _PAIRS).read(log, "pair", "pairs")
+        source, unit = str(pairs), "line"
+    else:
+        rows = ((number, (*row, "")[:3]) for number, row in enumerate(pairs, 1))
+        source, unit = "pairs", "item"
+    labelled = None
+    for number, (start, goal, split) in rows:
+        if labelled is None:
+            labelled = bool(split)
+        if labelled != bool(split) or (split and split.casefold() not in _SPLITS):
+            raise ValueError(
+                f"{source}, {unit} {number}: the split is {split!r}, but either every pair or "
+                "none must have one of train, valid and test"
+            )
+        yield Pair(start, goal, _SPLITS.get(split.casefold(), ""), f"pairs {unit} {number}")
+
+
+def read_names(names: Path | Mapping[str, str], graph: Graph, log: DropLog) -> list[str]:
+    """A different name for each topic. One without a name keeps its id."""
+    known = set(graph.names)
+    given: dict[str, str] = {}
+    for place, key, name in _name_rows(names, log):
+        if key not in known:
+            log.add("row", f"names {place}", f"{key} | {name}", "names no topic of the world")
+        elif given.setdefault(key, name) != name:
+            raise ValueError(f"{names}, {place}: {key!r} is already named {given[key]!r}")
+    if not given:
+        raise ValueError(
+            f"{names if isinstance(names, Path) else 'names'} names no topic of the graph: "
+            f"expected an id such as {graph.names[0]!r}, then its name"
+        )
+    if unnamed := len(known) - len(given):
+        log.caveats.append(f"{unnamed:,} topic(s) have no display name and keep their ids")
+
+    uses = Counter(graph.names) + Counter(name for key, name in given.items() if name != key)
+    shown = [given.get(key, key) for key in graph.names]
+    shown = [
+        name if name == key or uses[name] == 1 else f"{name} ({key})"
+        for key, name in zip(graph.names, shown, strict=True)
+    ]
+    name, count = Counter(shown).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"names: two topics would both be shown as {name!r}")
+    return shown
+
+
+def _name_rows(names: Path | Mapping[str, str], log: DropLog) -> Iterator[tuple[str, str, str]]:
+    if isinstance(names, Path) and not is_json(names):
+        check_size([names])
+        for line, (key, name) in Table(names, _NAMES).read(log, "row", "names"):
+            yield f"line {line}", key, name
+        return
+    mapping = read_json(names) if isinstance(names, Path) else names
+    if not isinstance(mapping, Mapping):
+        raise ValueError(f'{names}: expected {{"id": "name", ...}}')
+    for number, (key, value) in enumerate(mapping.items(), 1):
+        name = value.get("label") if isinstance(value, dict) else value
+        if not isinstance(name, str):
+            raise ValueError(f'{names}: expected a name, or {{"label": name}}, under {key!r}')
+        if name.strip():
+            yield f"item {number}", topic_name(key), topic_name(name)
