@@ -9,7 +9,7 @@ import numpy as np
 class Window:
     """Opens on the first frame. Once the viewer closes it, it stays closed until `close()`."""
 
-    def __init__(self, fps: float = 2) -> None:
+    def __init__(self, fps: float = 1) -> None:
         self._fps = fps
         self._clock: Any = None
         self._dismissed = False

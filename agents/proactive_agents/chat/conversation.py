@@ -1,0 +1,133 @@
+"""Seats a person in the real environment, as its Python user."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+
+from proactive_agents.chat.listening import Heard, Listener, ShiftDetector
+from proactive_agents.chat.wording import Speaker
+from proactive_gym import Player, Reply, Transcript, Turn, World, printable
+
+MAX_LINE = 1000
+
+
+class Person:
+    """The user protocol over two functions: `write` a line, and `read` one or raise EOFError."""
+
+    def __init__(
+        self, read: Callable[[], str], write: Callable[[str], None], detector: ShiftDetector | None
+    ) -> None:
+        self.read, self.write, self.detector = read, write, detector
+        self.lines: list[str] = []  # the agent's and the person's, in turn
+        self.world: World | None = None
+
+    def reset(self, world: World, tolerance: float, rng: Any) -> None:
+        if world is not self.world:
+            self.world, self.speaker = world, Speaker(world)
+            self.listener = Listener(world, None if self.speaker.chinese else self.detector)
+        self.lines, self.comment = [], ""
+
+    def reply(self, turn: Turn) -> Reply:
+        speaker, number = self.speaker, len(self.lines) // 2
+        opening = speaker.phrases.opening.format(speaker.world.names[turn.previous])
+        line = speaker.join(
+            self.comment or opening, speaker.shift(turn.previous, turn.topic, number)
+        )
+        self.say(line)
+        text, heard = self._listen(turn, [*self.lines, line])
+        self.lines += [line, text]
+        self.comment = speaker.comment(heard, turn.topic, number)
+        return Reply(heard.liking, heard.topics, heard.leaves)
+
+    def say(self, line: str) -> None:
+        self.write(printable(f"agent> {line}"))
+
+    def _listen(self, turn: Turn, context: list[str]) -> tuple[str, Heard]:
+        """Ask until there is an answer to act on. Asking again costs the agent no turn."""
+        phrases = self.speaker.phrases
+        while True:
+            try:
+                text = self.read().strip()
+            except EOFError:
+                return "", Heard(0.5, leaves=True)
+            if not text:
+                self.say(phrases.silence)
+            elif len(text) > MAX_LINE:
+                self.say(phrases.too_long.format(MAX_LINE))
+            elif (heard := self.listener.hear(text, turn.topic, turn.previous, context)).unknown:
+                suggestions = self.listener.finder.suggest(heard.unknown)
+                self.say(self.speaker.puzzled(heard.unknown, suggestions))
+            else:
+                return text, heard
+
+
+class Chat:
+    """An agent steering a person toward its goal. `env_kwargs` go to `gym.make`."""
+
+    def __init__(
+        self,
+        agent: Any,
+        env_id: str = "ProactiveSynthetic-v0",
+        *,
+        read: Callable[[], str] = lambda: input("you> "),
+        write: Callable[[str], None] = print,
+        detector: ShiftDetector | None = None,
+        explain: bool = False,
+        **env_kwargs: Any,
+    ) -> None:
+        settings = {**getattr(agent, "env_kwargs", {}), **env_kwargs}
+        if "user" in settings:
+            raise ValueError("in a chat you are the user, so user= cannot be set")
+        if settings.get("true_preferences"):
+            raise ValueError(
+                "this agent reads a simulated user's true preferences, and nobody knows yours: "
+                "choose another agent"
+            )
+        self.agent, self.write, self.explain = agent, write, explain
+        self.person = Person(read, write, detector)
+        self.env = gym.make(env_id, user=self.person, **settings)
+        self.diagnostics: list[dict[str, float]] = []
+
+    def run(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Transcript:
+        """Hold one conversation. `options` are `reset`'s, such as a start and a goal."""
+        self.diagnostics = []
+        observation, _ = self.env.reset(seed=seed, options=dict(options or {}))
+        player = Player(self.agent, self.env.get_wrapper_attr("world"), seed=seed or 0)
+        if self.explain:
+            task = self.transcript()
+            self.write(printable(f"  [goal {task.goal}, distance {task.distance}]"))
+        ended = False
+        while not ended:
+            action = player.act(observation)
+            self.diagnostics.append(dict(player.diagnostics))
+            observation, _, ended, _, _ = self.env.step(action)
+            if self.explain:
+                self.write(self._reasoning())
+        self.person.say(self.person.speaker.phrases.farewell)
+        return self.transcript()
+
+    def transcript(self) -> Transcript:
+        """The conversation so far, with its words."""
+        transcript, lines = self.env.get_wrapper_attr("transcript")(), self.person.lines
+        turns = [
+            replace(turn, agent_text=said, user_text=answer, diagnostics=diagnostics)
+            for turn, said, answer, diagnostics in zip(
+                transcript.turns, lines[::2], lines[1::2], self.diagnostics, strict=False
+            )
+        ]
+        return replace(transcript, turns=turns)
+
+    def _reasoning(self) -> str:
+        turn = self.transcript().turns[-1]
+        named = zip(turn.user_topics, turn.user_preferences, strict=True)
+        parts = [
+            f"liking {turn.preference:.2f}",
+            *(f"derailed to {topic} {preference:.2f}" for topic, preference in named),
+            f"satisfaction {turn.satisfaction:.2f}",
+            f"distance {turn.distance}",
+        ]
+        if "goal_weight" in turn.diagnostics:
+            parts.append(f"goal weight {turn.diagnostics['goal_weight']:.2f}")
+        return printable(f"  [{', '.join(parts)}]")

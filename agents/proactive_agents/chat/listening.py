@@ -1,0 +1,101 @@
+"""From a person's line to what the environment needs: liking, topics, and whether they leave."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from proactive_agents.chat.liking import liking, sentiment
+from proactive_agents.chat.names import NameFinder, is_chinese
+from proactive_gym import World
+
+MAX_TOPICS = 3
+# With no opinion given, changing the subject is a mild vote against the old topic and for the new.
+DROPPED, RAISED = 0.4, 0.65
+
+_NAME = "\ufffc"  # Stands where a topic was named.
+_CLAUSE = re.compile(r"[.,;!?。，；！？]|\b(?:but|though|however)\b|但是?|不过|可是", re.IGNORECASE)
+_REQUEST = re.compile(
+    r"(?:\b(?:(?:talk|chat|hear|tell me|what|how)(?: more)? about|(?:switch|move on|go back) to"
+    r"|discuss|prefer)\b|聊聊|聊一?下|说说|讲讲|谈谈|想聊|介绍一下|换成)(.*)",
+    re.IGNORECASE,
+)
+_NO_TOPIC = re.compile(
+    r"\W*(?:(?:it|that|this|them|him|her|you|some\w+|any\w+|other|another|not|to)\b"
+    r"|[这那它他她别其你]|[吧呗]?\W*$)",
+    re.IGNORECASE,
+)
+_FAREWELL = re.compile(
+    r"(?:^|[,.!，。！])\W*(?:ok(?:ay)?\W+|thanks\W+)?"
+    r"(?:(?:good ?)?bye(?:\W?bye)?|quit|exit|see you|i (?:have|need) to go"
+    r"|再见|拜拜|退出|不聊了)\W*$",
+    re.IGNORECASE,
+)
+
+
+class ShiftDetector(Protocol):
+    def is_shift(self, context: list[str], reply: str) -> bool: ...
+
+
+class Heard(NamedTuple):
+    liking: float  # of the agent's topic
+    topics: tuple[tuple[int, float], ...] = ()  # where the person took the conversation
+    strayed: bool = False  # they changed the subject, to nothing in the graph
+    unknown: str = ""  # they asked for this, which is not in the graph
+    leaves: bool = False
+
+
+class Listener:
+    """Reads a person's lines. Without a detector, any other topic they name is a derailment."""
+
+    def __init__(self, world: World, detector: ShiftDetector | None = None) -> None:
+        self.world, self.detector = world, detector
+        self.finder = NameFinder(world.names)
+
+    def hear(self, text: str, topic: int, previous: int, context: Sequence[str] = ()) -> Heard:
+        """Read `text` as the answer to the agent's move from `previous` to `topic`."""
+        neighbours = self.world.neighbours(topic).tolist()
+        mentions = self.finder.find(text, [topic, *neighbours])
+        masked = text.replace(_NAME, " ")
+        for mention in reversed(mentions):
+            masked = f"{masked[: mention.start]} {_NAME} {masked[mention.end :]}"
+        if _FAREWELL.search(masked):
+            return Heard(liking(masked), leaves=True)
+
+        # The detectors know English only.
+        shift = None
+        if self.detector and not is_chinese(text):
+            shift = self.detector.is_shift(list(context), text)
+
+        raised: dict[int, float] = {}
+        opinion, unknown = [], ""
+        named = iter(mention.topic for mention in mentions)
+        for clause in _CLAUSE.split(masked):
+            here = [next(named) for _ in range(clause.count(_NAME))]
+            others = [other for other in here if other != topic]
+            request = _REQUEST.search(clause)
+            if not others:
+                opinion.append(clause)
+                if request and not here and not _NO_TOPIC.match(request[1]):
+                    unknown = re.sub(r"(instead|please|吧|呗|吗)?\W*$", "", request[1]).strip()
+            elif sentiment(clause) >= 0:  # to pan a topic is not to ask for it
+                asked = request or not re.search(r"\w", masked)
+                # The agent itself just named the previous topic, so naming it is a comment.
+                wanted = [
+                    other
+                    for other in others
+                    if asked
+                    or (other != previous and (shift is not False or other not in neighbours))
+                ]
+                raised |= dict.fromkeys(wanted, liking(clause, RAISED))
+                if not wanted or topic in here:
+                    opinion.append(clause)
+            elif topic in here or set(others) <= {*neighbours}:
+                opinion.append(clause)
+
+        said = ", ".join(opinion)
+        if raised:
+            return Heard(liking(said, DROPPED), tuple(raised.items())[-MAX_TOPICS:])
+        # A short reaction such as "wow" resembles nothing, which detectors take for a shift.
+        if shift and not mentions and not unknown and len(text.split()) > 4:
+            return Heard(min(liking(said), DROPPED), strayed=True)
+        return Heard(liking(said), unknown=unknown)

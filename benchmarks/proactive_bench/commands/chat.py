@@ -1,0 +1,78 @@
+"""`proactive chat`: a person types, and an agent steers toward its goal."""
+
+import argparse
+import importlib.util
+from dataclasses import replace
+from typing import Any
+
+import proactive_gym
+from proactive_bench.commands import dialogue_options as shared
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--agent",
+        default="ipro",
+        help="a zoo agent, a saved run or module:Class (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--explain", action="store_true", help="show liking, satisfaction, distance and goal weight"
+    )
+    parser.add_argument(
+        "--detector",
+        default="auto",
+        help="a shift detector of `proactive tiage`, none, or auto (the default), which "
+        "is the best one at hand if the text extra is installed and the world is not Chinese",
+    )
+    shared.add_dialogue_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from proactive_agents.chat import Chat
+
+    shared.enable_line_editing()
+    with shared.saving(args.save) as transcripts:
+        agent, seed = shared.obtain_agent(args), shared.choose_seed(args)
+        settings = shared.env_settings(args, agent)
+        detector = _detector(args.detector, proactive_gym.load_world(args.env, **settings))
+        chat = Chat(
+            agent, args.env, read=_read, detector=detector, explain=args.explain, **settings
+        )
+        method = f"the {detector.name} shift detector" if detector else "name matching"
+        print(proactive_gym.printable(f"Seed {seed}, listening with {method}. Ctrl-D leaves."))
+        try:
+            transcript = chat.run(seed, shared.reset_options(args))
+        finally:
+            if chat.diagnostics:
+                transcripts.append(replace(chat.transcript(), agent=args.agent))
+        ending = proactive_gym.format_ending(transcript)
+        print(proactive_gym.printable(f"{ending} The goal was {transcript.goal}."))
+    return 0
+
+
+def _read() -> str:
+    try:
+        return input("you> ")
+    except EOFError:
+        print()
+        raise
+
+
+def _detector(choice: str, world: proactive_gym.World) -> Any:
+    from proactive_agents.chat import is_chinese_world
+
+    if choice.lower() == "none":
+        return None
+    if is_chinese_world(world):
+        if choice != "auto":
+            raise ValueError("the shift detectors know English only, and this world is Chinese")
+        return None
+    if choice == "auto" and not importlib.util.find_spec("transformers"):
+        return None
+
+    from proactive_agents.tiage import load_detector
+
+    try:
+        return load_detector() if choice == "auto" else load_detector(choice)
+    except OSError as error:
+        raise OSError(f"{error}\nTo chat without a shift detector: --detector none") from error
