@@ -27,7 +27,7 @@ COMMANDS = {
 _EXTRAS = {
     "agents": (
         "jinja2 matplotlib pandas safetensors sb3_contrib stable_baselines3 tensorboard "
-        "threadpoolctl torch"
+        "joblib threadpoolctl torch vaderSentiment"
     ),
     "text": "pycocoevalcap sklearn transformers",
     "cluster": "dask distributed",

@@ -1,0 +1,32 @@
+"""What `bench` and `sweep` share: where the jobs run, and how the results are printed."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from proactive_bench.commands.options import at_least
+from proactive_gym import printable
+
+if TYPE_CHECKING:
+    from proactive_bench.sweeps import Outcome
+
+
+def add_running_options(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--workers",
+        type=at_least(0),
+        metavar="N",
+        help="processes of one thread each (default: one a core); 0 is this one, for debugging",
+    )
+    where.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask cluster (needs the cluster extra)"
+    )
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+
+def print_failures(outcome: "Outcome") -> int:
+    """Returns the exit status."""
+    for message in outcome.failures.values():
+        print(f"proactive: failed: {printable(message)}", file=sys.stderr)
+    return 1 if outcome.failures else 0

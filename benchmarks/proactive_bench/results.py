@@ -1,0 +1,303 @@
+"""The runs of a sweep or a bench, loaded and summarised. No number spans two worlds."""
+
+import itertools
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from proactive_bench import statistics
+from proactive_bench.spreadsheet import inert
+from proactive_bench.statistics import Scores
+from proactive_bench.sweeps import store
+from proactive_gym import Transcript, load_transcripts
+
+MIXED = "mixed"
+METRICS = ("gcr", "us")
+_COMPARISON = ["tolerance", "agent", "other", "metric", "difference", "low", "high", "p"]
+
+
+@dataclass
+class Run:
+    """One agent, with one training seed, on one world under one condition."""
+
+    entry: store.Entry
+    folder: Path
+    record: dict[str, Any]
+
+    @property
+    def seed(self) -> int | None:
+        return self.entry.seed
+
+    @property
+    def role(self) -> str:
+        if self.entry.frontier:
+            return "frontier"
+        return "oracle" if self.privileged else "agent"
+
+    @property
+    def privileged(self) -> bool:
+        """Whether it was told the user's true preferences, whatever it is called."""
+        return bool(self.record["observation"].get("true_preferences"))
+
+    @property
+    def agent_folder(self) -> Path | None:
+        """Its weights, if the sweep trained them."""
+        training = self.record["training"]
+        return self.folder.parents[1] / "agents" / training if training else None
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """A row for each episode and tolerance."""
+        names = dict.fromkeys(("start_name", "goal_name"), str)
+        table = pd.read_csv(
+            self.folder / store.EPISODES, converters=names, float_precision="round_trip"
+        )
+        stats = [f"{name}_{stat}" for name in self.record["diagnostics"] for stat in ("mean", "sd")]
+        return table.rename(columns={inert(name): name for name in stats})
+
+    @cached_property
+    def curve(self) -> pd.DataFrame | None:
+        """GCR and US on the valid split, by training step."""
+        path = self.folder / store.CURVE
+        return pd.read_csv(path) if path.exists() else None
+
+    def transcripts(self) -> list[Transcript]:
+        path = self.folder / store.TRANSCRIPTS
+        return load_transcripts(path) if path.exists() else []
+
+    def turn_diagnostics(self) -> dict[str, np.ndarray]:
+        """Each diagnostic as [rows of `episodes`, turns], NaN after an episode's end."""
+        if not self.record["diagnostics"]:
+            return {}
+        with np.load(self.folder / store.DIAGNOSTICS) as stored:
+            return dict(zip(self.record["diagnostics"], stored["values"], strict=True))
+
+    def at(self, tolerance: str) -> pd.DataFrame:
+        """The episodes of one tolerance, such as "0.8", or all of them for "mixed"."""
+        table = self.episodes
+        return table if tolerance == MIXED else table[table["tolerance"] == float(tolerance)]
+
+
+@dataclass
+class Section:
+    """One world under one condition: agents that met the same users, and can be compared."""
+
+    world: str
+    condition: str
+    fingerprint: str
+    agents: dict[str, list[Run]] = field(default_factory=dict)
+    baselines: dict[str, list[Run]] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return self.world if self.condition == "default" else f"{self.world}, {self.condition}"
+
+    @property
+    def first(self) -> Run:
+        """Any run, for what they all have in common."""
+        return next(iter(self.agents.values()))[0]
+
+    @property
+    def tolerances(self) -> list[str]:
+        """The headline first: "mixed", unless there is just one tolerance."""
+        each = [repr(tolerance) for tolerance in sorted(self.first.record["tolerances"])]
+        return each if len(each) == 1 else [MIXED, *each]
+
+    @cached_property
+    def goals(self) -> np.ndarray:
+        return self.first.episodes.groupby("episode")["goal"].first().to_numpy()
+
+    def scores(self, agent: str, tolerance: str | None = None) -> Scores:
+        """GCR and US as [seeds, episodes]. A mixed user's are means over their tolerances."""
+        return _scores(self.agents[agent], tolerance or self.tolerances[0])
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each agent and tolerance."""
+        return self._summary.copy()
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        anchors = {
+            tolerance: {name: _scores(runs, tolerance) for name, runs in self.baselines.items()}
+            for tolerance in self.tolerances
+        }
+        rows = []
+        for agent, runs in self.agents.items():
+            scores = {tolerance: _scores(runs, tolerance) for tolerance in self.tolerances}
+            best = {t: statistics.pareto_best(s) for t, s in scores.items() if t != MIXED}
+            # The paper's mixed figure is the mean of its figures for each tolerance.
+            best[MIXED] = tuple(
+                np.mean([*best.values()] or [statistics.pareto_best(scores[MIXED])], 0)
+            )
+            for tolerance in self.tolerances:
+                episodes = pd.concat([run.at(tolerance) for run in runs])
+                rows.append(
+                    {
+                        "agent": agent,
+                        "tolerance": tolerance,
+                        **self._estimates(scores[tolerance], anchors[tolerance]),
+                        **_rates(episodes),
+                        "pareto_gcr": best[tolerance][0],
+                        "pareto_us": best[tolerance][1],
+                        "seeds": len(runs),
+                        "episodes": len(self.goals),
+                        "goals": len(set(self.goals)),
+                        "world": self.world,
+                        "condition": self.condition,
+                        "family": runs[0].entry.family,
+                        "role": runs[0].role,
+                        "fingerprint": self.fingerprint,
+                        **_diagnostics(episodes, runs[0].record["diagnostics"]),
+                    }
+                )
+        return pd.DataFrame(rows)
+
+    def _estimates(self, scores: Scores, anchors: dict[str, Scores]) -> dict[str, float]:
+        intervals = {
+            "gcr": statistics.mean_interval(scores.gcr, self.goals),
+            "us": statistics.mean_interval(scores.us, self.goals),
+            "balance": statistics.Interval(np.nan, np.nan, np.nan),
+        }
+        if len(anchors) == 2:
+            intervals["balance"] = statistics.balance_interval(
+                scores, anchors["pop-gcr"], anchors["pop-us"], self.goals
+            )
+        return {
+            name + end: value
+            for name, interval in intervals.items()
+            for end, value in zip(("", "_low", "_high"), interval, strict=True)
+        }
+
+    def comparisons(self, tolerance: str | None = None) -> pd.DataFrame:
+        """Every pair of agents on both metrics, with `p_holm` corrected over all those tests."""
+        tolerance = tolerance or self.tolerances[0]
+        scores = {
+            agent: _scores(runs, tolerance)
+            for agent, runs in self.agents.items()
+            if runs[0].role == "agent"
+        }
+        rows = [
+            (tolerance, agent, other, metric, *statistics.difference(ours, theirs, self.goals))
+            for agent, other in itertools.combinations(scores, 2)
+            for metric, ours, theirs in zip(METRICS, scores[agent], scores[other], strict=True)
+        ]
+        table = pd.DataFrame(rows, columns=_COMPARISON)
+        table["p_holm"] = statistics.holm(table["p"])
+        return table.assign(world=self.world, condition=self.condition)
+
+    def success_by_turn(self) -> pd.DataFrame:
+        """The percentage of episodes that had reached the goal by each turn."""
+        last = max(run.episodes["turns"].max() for runs in self.agents.values() for run in runs)
+        tables = []
+        for agent, runs in self.agents.items():
+            episodes = pd.concat([run.episodes for run in runs])
+            turns = episodes.loc[episodes["outcome"] == "success", "turns"]
+            rate = 100 * np.bincount(turns, minlength=last + 1).cumsum() / len(episodes)
+            columns = {"agent": agent, "turn": np.arange(1, last + 1), "success_rate": rate[1:]}
+            tables.append(pd.DataFrame(columns))
+        return pd.concat(tables, ignore_index=True)
+
+
+@dataclass
+class Results:
+    command: str
+    sections: list[Section]
+    missing: list[store.Entry]  # runs that failed or haven't finished
+
+    def section(self, world: str | None = None, condition: str | None = None) -> Section:
+        """The one section with these labels."""
+        found = [
+            section
+            for section in self.sections
+            if world in (None, section.world) and condition in (None, section.condition)
+        ]
+        if len(found) != 1:
+            known = [(section.world, section.condition) for section in self.sections]
+            raise ValueError(f"name one world and condition, since they are never pooled: {known}")
+        return found[0]
+
+    def summary(self) -> pd.DataFrame:
+        return pd.concat([section.summary() for section in self.sections], ignore_index=True)
+
+    def comparisons(self) -> pd.DataFrame:
+        return pd.concat([section.comparisons() for section in self.sections], ignore_index=True)
+
+
+def load_results(folder: str | os.PathLike[str]) -> Results:
+    """The finished runs of the latest sweep or bench in `folder`."""
+    root = Path(folder)
+    if not (root / store.MANIFEST).is_file():
+        inside = [str(path.parent) for path in sorted(root.glob(f"*/{store.MANIFEST}"))]
+        hint = f"; folders are never pooled, so choose one of {', '.join(inside)}" if inside else ""
+        raise ValueError(f"{root} is not the folder of a bench or a sweep{hint}")
+    manifest = store.read_record(root / store.MANIFEST)
+    try:
+        entries = [store.Entry(**entry) for entry in manifest["entries"]]
+    except (KeyError, TypeError):
+        raise ValueError(f"{root / store.MANIFEST} is damaged; run the sweep again") from None
+
+    grouped: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    missing = []
+    for entry in entries:
+        path = root / "runs" / entry.run
+        if (path / store.RECORD).is_file():
+            grouped[entry.world, entry.condition].append(
+                Run(entry, path, store.verified_record(path))
+            )
+        else:
+            missing.append(entry)
+    sections = [_section(runs) for runs in grouped.values()]
+    return Results(manifest.get("command", ""), [each for each in sections if each.agents], missing)
+
+
+def _section(runs: list[Run]) -> Section:
+    first = runs[0]
+    section = Section(first.entry.world, first.entry.condition, first.entry.fingerprint)
+    for run in runs:
+        world = run.record["world"]
+        if world["fingerprint"] != section.fingerprint:
+            raise ValueError(
+                f"refusing to pool runs of different worlds: {run.folder} is of {world['label']} "
+                f"({world['fingerprint'][:12]}), not {section.world} ({section.fingerprint[:12]})"
+            )
+        if run.record["name"] != run.entry.run:
+            raise ValueError(f"{run.folder} holds another run's files; run the sweep again")
+        if run.entry.listed:
+            section.agents.setdefault(run.entry.agent, []).append(run)
+        if run.entry.baseline:
+            section.baselines[run.entry.baseline] = [run]
+    return section
+
+
+def _scores(runs: list[Run], tolerance: str) -> Scores:
+    means = [run.at(tolerance).groupby("episode")[list(METRICS)].mean() for run in runs]
+    return Scores(*(np.array([table[metric] for table in means]) for metric in METRICS))
+
+
+def _rates(episodes: pd.DataFrame) -> dict[str, float]:
+    turns = episodes["turns"].sum()
+    return {
+        "success_rate": 100 * (episodes["outcome"] == "success").mean(),
+        "quit_rate": 100 * (episodes["outcome"] == "quit").mean(),
+        "repeat_rate": 100 * episodes["repeats"].sum() / turns,
+        "invalid_action_rate": 100 * episodes["invalid_actions"].sum() / turns,
+        "turns": turns / len(episodes),
+    }
+
+
+def _diagnostics(episodes: pd.DataFrame, names: list[str]) -> dict[str, float]:
+    """Each diagnostic's mean and standard deviation over all turns."""
+    columns = {}
+    for name in names:
+        known = episodes.dropna(subset=f"{name}_mean")
+        if len(known):
+            means, sds, turns = known[f"{name}_mean"], known[f"{name}_sd"], known["turns"]
+            columns[f"{name}_mean"] = mean = np.average(means, weights=turns)
+            columns[f"{name}_sd"] = np.average(sds**2 + (means - mean) ** 2, weights=turns) ** 0.5
+    return columns

@@ -1,0 +1,69 @@
+"""Where jobs run on this machine. `cluster.py` offers the same three methods through Dask."""
+
+import queue
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Protocol
+
+from proactive_bench.sweeps import inputs
+from proactive_bench.sweeps.jobs import Request, perform
+from proactive_bench.sweeps.worker import Worker
+
+
+class Pool(Protocol):
+    def submit(self, request: Request, out: Path) -> Future:
+        """Start a job whose files are to end up in the new folder `out`."""
+
+    def collect(self, future: Future, out: Path) -> str | None:
+        """Finish a job whose future is done. Returns what went wrong, if anything did."""
+
+    def close(self) -> None:
+        """Stop, and drop whatever is unfinished."""
+
+
+class Processes:
+    def __init__(self, size: int) -> None:
+        self._workers = [Worker() for _ in range(size)]
+        self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(size)
+
+    def submit(self, request: Request, out: Path) -> Future:
+        return self._threads.submit(self._run, request, out)
+
+    def _run(self, request: Request, out: Path) -> str | None:
+        out.mkdir()
+        worker = self._idle.get()
+        try:
+            return worker.run(request, out)
+        finally:
+            self._idle.put(worker)
+
+    def collect(self, future: Future, out: Path) -> str | None:
+        return future.result()
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.kill()
+        self._threads.shutdown()
+        for worker in self._workers:
+            worker.close()
+
+
+class InProcess:
+    """For debugging: prints and breakpoints work, and an error is raised as it is."""
+
+    def submit(self, request: Request, out: Path) -> Future:
+        future: Future = Future()
+        future.set_result(request)
+        return future
+
+    def collect(self, future: Future, out: Path) -> str | None:
+        out.mkdir()
+        perform(future.result(), out, inputs.code_digest)
+        return None
+
+    def close(self) -> None:
+        pass
