@@ -38,7 +38,7 @@ from proactive_gym.text_view import (
 )
 from proactive_gym.transcripts import Transcript, TranscriptTurn, load_transcripts, save_transcripts
 from proactive_gym.users import USER_PRESETS, Reply, SimulatedUser, Turn, User
-from proactive_gym.worlds import MAX_DISTANCE, World
+from proactive_gym.worlds import MAX_DISTANCE, World, graph_world, kdconv_world, synthetic_world
 
 if TYPE_CHECKING:
     from proactive_gym.envs.replay import replay
@@ -86,6 +86,8 @@ __all__ = [
     "format_heading",
     "format_transcript",
     "format_turn",
+    "graph_world",
+    "kdconv_world",
     "load_transcripts",
     "load_world",
     "parse_choice",
@@ -93,6 +95,7 @@ __all__ = [
     "replay",
     "run_seed",
     "save_transcripts",
+    "synthetic_world",
     "write_text",
 ]
 
