@@ -5,6 +5,7 @@ import importlib
 import os
 import shlex
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
@@ -91,6 +92,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if os.environ.get("PROACTIVE_GYM_TRACEBACK"):
             raise
         return _fail(str(error))
+    except SyntaxError as error:  # in a plug-in
+        return _fail("".join(traceback.format_exception_only(error)).strip())
     except KeyboardInterrupt:
         print("\nproactive: interrupted", file=sys.stderr)
         return 130

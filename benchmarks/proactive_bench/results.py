@@ -55,9 +55,7 @@ class Run:
     def episodes(self) -> pd.DataFrame:
         """A row for each episode and tolerance."""
         names = dict.fromkeys(("start_name", "goal_name"), str)
-        table = pd.read_csv(
-            self.folder / store.EPISODES, converters=names, float_precision="round_trip"
-        )
+        table = pd.read_csv(self.folder / store.EPISODES, converters=names)
         stats = [f"{name}_{stat}" for name in self.record["diagnostics"] for stat in ("mean", "sd")]
         return table.rename(columns={inert(name): name for name in stats})
 

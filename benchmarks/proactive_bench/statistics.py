@@ -157,8 +157,9 @@ def balance_interval(agent: Scores, pop_gcr: Scores, pop_us: Scores, goals: Arra
 
 
 def pareto_mean(gcr: np.ndarray, us: np.ndarray) -> tuple[float, float]:
-    """The mean of the rounds that no other round beats on both metrics (section 4.2.3)."""
-    beaten = ((gcr > gcr[:, None]) & (us > us[:, None])).any(axis=1)
+    """The mean of the rounds that no other round dominates (section 4.2.3)."""
+    no_worse = (gcr >= gcr[:, None]) & (us >= us[:, None])
+    beaten = (no_worse & ~no_worse.T).any(axis=1)
     return float(gcr[~beaten].mean()), float(us[~beaten].mean())
 
 

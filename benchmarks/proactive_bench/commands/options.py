@@ -22,9 +22,9 @@ def parse_value(text: str) -> Any:
     text = text.strip()
     if re.fullmatch(r'"[^"]*"', text):
         return text[1:-1]
+    if text[:1] + text[-1:] in ("()", "[]"):
+        text = f"{text[1:-1]},"
     if "," in text:
-        if text[0] + text[-1] in ("()", "[]"):
-            text = text[1:-1]
         parts = re.findall(r'(?:"[^"]*"|[^,])+', text)
         return [parse_value(part) for part in parts if part.strip()]
     if text.lower() in _WORDS:

@@ -206,7 +206,7 @@ def _check(table: Any, kinds: Mapping[str, type], where: str) -> None:
             elif near := difflib.get_close_matches(key.lower(), kinds, n=1):
                 hint = f"did you mean {near[0]!r}?"
             else:
-                hint = f"its keys are {', '.join(kinds)}"
+                hint = f"its keys are {', '.join(kinds)}, and gym.make's go under settings"
             raise ValueError(f"unknown key {key!r} in {where}; {hint}")
         if type(value) is not kinds[key]:
             raise ValueError(f"{key} in {where} must be {_KINDS[kinds[key]]}, got {value!r}")

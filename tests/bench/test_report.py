@@ -1,0 +1,124 @@
+import csv
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from bench.helpers import SMALL, sweep, write_ring
+from proactive_bench.cli import main
+from proactive_bench.reports import figures
+from proactive_bench.reports.formats import Number, Table, to_latex, to_markdown, to_text
+from proactive_bench.results import load_results
+
+AGENT = "=1+1_%"
+MARKUP = "_$\\x$ <img src=x onerror=alert(1)>|故宫"
+TOPICS = ("<script>", "</script><script>document.title='taken'</script>", "=cmd()", "颐和园")
+BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
+
+
+@pytest.fixture
+def report(workdir):
+    write_ring(workdir / "kg.tsv", lambda i: TOPICS[i % 4] + (f" {i}" if i else ""))
+    sweep(
+        worlds=[{"env": "ProactiveGraph-v0", "settings": {"triples": "kg.tsv"}, "label": "<b>"}],
+        agents=[
+            {"agent": "plugins:Learner", "label": AGENT, "frontier": {"shift": [-0.2, 0.2]}},
+            {"agent": "random", "label": MARKUP},
+        ],
+        seeds=[0, 1],
+        steps=4,
+        transcripts=2,
+        balance=True,
+    )
+    assert main(["report", "out"]) == 0
+    return workdir / "out/report"
+
+
+def test_every_format_is_written_and_names_stay_text(report):
+    for name in ("frontier", "by-tolerance", "learning-curves", "success-by-turn"):
+        assert (report / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+    for name in ("leaderboard", "by-tolerance", "pareto", "comparisons", "diagnostics"):
+        assert r"=1+1\_\% &" in (report / f"{name}.tex").read_text()
+    assert r"| =1+1\_% |" in (report / "report.md").read_text()
+
+    cells = set()
+    for path in report.parent.rglob("*.csv"):
+        cells.update(*csv.reader(path.read_text("utf-8").splitlines()))
+    assert f"'{AGENT}" in cells
+    assert not any(cell.startswith("=") for cell in cells)
+
+    page = (report / "index.html").read_text("utf-8")
+    assert page.count("<script") == page.count("</script") == 2
+    assert "<b>" not in page
+    assert set(re.findall(r'(?:src|href)="([^:"]*)', page)) == {"data"}
+
+    section = load_results(report.parent).section()
+    legend = [text.get_text() for text in figures.frontier(section).legends[0].get_texts()]
+    assert [label.replace("\n", " ") for label in legend] == [AGENT, MARKUP]
+
+
+@pytest.mark.skipif(not BROWSER, reason="needs Chromium")
+def test_the_page_pages_in_a_browser(report, tmp_path):
+    page = (report / "index.html").read_text("utf-8")
+    # Without the policy, which would hide any script that slipped through, and block our click.
+    page = re.sub(r"<meta http-equiv.*?>", "", page)
+    click = "<script>document.querySelector('.next').click()</script>"
+    (report / "clicked.html").write_text(page + click, encoding="utf-8")
+    transcripts = load_results(report.parent).section().agents[AGENT][0].transcripts()
+
+    for position, name in enumerate(["index.html", "clicked.html"]):
+        offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        command = [BROWSER, "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/profile"]
+        command += [*offline, "--dump-dom", (report / name).as_uri()]
+        shown = subprocess.run(command, capture_output=True, check=True).stdout.decode()
+        goal = transcripts[position].goal.replace("<", "&lt;").replace(">", "&gt;")
+        assert f"{position + 1} of 6: episode {position}" in shown
+        assert f" to {goal}: " in shown
+        assert "<title>Proactive Gym report" in shown
+        assert shown.count("<polyline") == 3
+
+
+def test_worlds_get_sections_and_are_never_pooled(workdir, capsys):
+    write_ring(workdir / "kg.tsv")
+    worlds = [{"settings": SMALL}, {"env": "ProactiveGraph-v0", "settings": {"triples": "kg.tsv"}}]
+    sweep(agents=["random"], worlds=worlds, tolerances=[1.0])
+    results = load_results("out")
+    assert results.summary()["fingerprint"].nunique() == len(results.summary()) == 2
+    with pytest.raises(ValueError, match="never pooled"):
+        results.section()
+    assert main(["report", "out"]) == 0
+    assert len(list(workdir.glob("out/report/*/leaderboard.tex"))) == 2
+
+    sweep(agents=["random"], worlds=worlds[:1], tolerances=[1.0])
+    assert main(["report", "out"]) == 0
+    assert list(Path("out").rglob("leaderboard.tex")) == [Path("out/report/leaderboard.tex")]
+
+    ours, foreign = (section.first.folder for section in results.sections)
+    shutil.copytree(foreign, ours, dirs_exist_ok=True)
+    assert main(["report", "out"]) == 2
+    assert "refusing to pool runs of different worlds" in capsys.readouterr().err
+
+
+def test_an_unfinished_sweep_says_so(workdir, capsys):
+    sweep(agents=["random", "pop-us"], tolerances=[1.0], episodes=1, transcripts=0)
+    entries = json.loads(Path("out/sweep.json").read_text())["entries"]
+    shutil.rmtree(f"out/runs/{entries[1]['run']}")
+    assert main(["report", "out"]) == 0
+    assert "1 of the runs" in capsys.readouterr().err
+    assert "Incomplete" in Path("out/report/index.html").read_text("utf-8")
+    shutil.rmtree(f"out/runs/{entries[0]['run']}")
+    assert main(["report", "out"]) == 2
+
+
+def test_formats():
+    rows = [["[a]|\x1b", Number(1.26, 1, 1.0, 1.76)], ["故宫", Number(float("nan"))]]
+    table = Table("", "", ["Agent", "GCR"], [rows])
+    assert to_text(table).splitlines()[2:] == [
+        r"[a]|\x1b  1.3 [1.0, 1.8]",
+        "故宫" + " " * 17 + "n/a",
+    ]
+    assert r"| \[a\]\|\\x1b | 1.3 [1.0, 1.8] |" in to_markdown(table)
+    assert r"{[}a{]}\textbar{}\textbackslash{}x1b & $1.3^{+0.5}_{-0.3}$ \\" in to_latex(table)

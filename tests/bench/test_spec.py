@@ -1,0 +1,65 @@
+import pytest
+
+from proactive_bench.sweeps import parse_sweep, read_sweep
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({"seed": [0]}, "did you mean 'seeds'"),
+        ({"Episodes": 5}, "did you mean 'episodes'"),
+        ({"episodes": "5"}, "whole number"),
+        ({"episodes": True}, "whole number"),
+        ({"episodes": 0}, "at least 1"),
+        ({"seeds": []}, "empty"),
+        ({"seeds": [0, 0]}, "appears 2 times"),
+        ({"seeds": [0.5]}, "whole numbers"),
+        ({"version": 2, "new": 1}, "newer"),
+        ({"agents": [{"agent": "ipro", "option": {}}]}, "did you mean 'options'"),
+        ({"agents": [{"agent": "ipro", "seeds": [1]}]}, "top of the file"),
+        ({"agents": [{"label": "x"}]}, "no name"),
+        ({"agents": [3]}, "name or a table"),
+        ({"agents": ["random", "random"]}, "own label"),
+        ({"agents": [{"agent": "ipro", "settings": {"max_turns": 99}}]}, "same task"),
+        ({"worlds": [{"domain": "travel"}]}, "under settings"),
+        ({"grid": {"max_turns": 5}}, "list of values"),
+        ({"grid": {"max_turns": [5, 5]}}, "appears 2 times"),
+        ({"grid": {name: list(range(100)) for name in "abcde"}}, "limit is 100,000"),
+        ({"conditions": [{"agents": ["ipro"]}]}, "labels are random"),
+        ({"tolerances": [1], "settings": {"tolerance": 1}}, "keep one"),
+        ({"tolerances": [1], "grid": {"tolerance": [1]}}, "keep one"),
+        ({"settings": {"user": object}}, "module:Class"),
+    ],
+)
+def test_refused(content, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_sweep({"agents": ["random"]} | content)
+
+
+def test_axes_are_spelt_out(tmp_path):
+    file = tmp_path / "sweep.toml"
+    text = """
+        settings.reward.quit = -5
+        grid = { reward.success = [1, 2], max_candidates = [8, "none"] }
+        agents = ["random", { agent = "ipro", label = "ours", grid = { turn = [true, false] } }]
+        [[conditions]]
+        label = "calm"
+        grid.fatigue = [0.1]
+    """
+    file.write_text(text.replace("\n", "\r\n"), encoding="utf-8-sig")
+    sweep = read_sweep(file)
+    labels = [agent.label for agent in sweep.agents]
+    assert labels == ["random", "ours (turn=true)", "ours (turn=false)"]
+    assert sweep.grid[1] == (
+        "reward.success=1, max_candidates=none",
+        {"reward": {"success": 1}, "max_candidates": None},
+    )
+    assert len(sweep.grid) == 4
+    assert sweep.conditions[0].label == "calm, fatigue=0.1"
+    assert sweep.folder == tmp_path
+
+
+def test_a_syntax_error_names_the_file_and_line(tmp_path):
+    (tmp_path / "sweep.toml").write_text("\nagents = [random]")
+    with pytest.raises(ValueError, match=r"sweep\.toml.*line 2"):
+        read_sweep(tmp_path / "sweep.toml")
