@@ -63,7 +63,7 @@ def graph_world(
         "source": "graph",
         "files": sorted(map(_content, files)),
         "others": list(map(_content, (in_memory, given_pairs, given_names, vectors))),
-        "columns": chosen,
+        "columns": chosen and [type(chosen).__name__, chosen],
         "seed": seed,
         "walks": walks,
     }
@@ -75,6 +75,13 @@ def _graph(triples: Triples) -> tuple[Graph, DropLog]:
     if len(graph.outside) > max(2, 0.1 * total):
         triples.log.caveats.append(
             f"only the largest component is used: {len(graph.names):,} of {total:,} topics"
+        )
+    spellings = {name.casefold(): name for name in triples.topics}
+    if len(spellings) < total:
+        name = next(name for name in triples.topics if spellings[name.casefold()] != name)
+        triples.log.caveats.append(
+            "names that differ only in letter case are different topics, "
+            f"such as {name!r} and {spellings[name.casefold()]!r}"
         )
     return graph, triples.log
 

@@ -33,6 +33,16 @@ def tidy(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
+def name_index(*namings: Iterable[str]) -> dict[str, int]:
+    """Each topic's number under each of its names, as written and tidied. Later namings win."""
+    index = {}
+    for names in namings:
+        for topic, name in enumerate(names):
+            index[name] = topic
+            index.setdefault(tidy(name).strip(), topic)
+    return index
+
+
 def check_size(paths: Iterable[Path]) -> None:
     """Refuse too much text before any is parsed or kept, as a small gzip file can hold a lot."""
     lines = size = 0

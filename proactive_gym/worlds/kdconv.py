@@ -1,6 +1,7 @@
 """KdConv (Zhou et al., ACL 2020): its knowledge graphs, and tasks from its dialogues."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import cached_world
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.embeddings import choose_walks
-from proactive_gym.worlds.files import read_json, tidy
+from proactive_gym.worlds.files import read_json
 from proactive_gym.worlds.graph import Triples, simplify
 from proactive_gym.worlds.tasks import Pair, given_tasks, sample_tasks
 from proactive_gym.worlds.world import World
@@ -96,7 +97,9 @@ def read_knowledge(files: Sequence[Path], triples: Triples) -> None:
     knowledge: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for file in files:
         for key, facts in _checked_knowledge(file).items():
-            knowledge[tidy(key)] += [(tidy(fact[1] or ""), tidy(fact[2] or "")) for fact in facts]
+            knowledge[_composed(key)] += [
+                (_composed(fact[1]), _composed(fact[2])) for fact in facts
+            ]
     by_stem = defaultdict(list)
     for key in knowledge:
         triples.add_topic(key)
@@ -121,6 +124,10 @@ def read_knowledge(files: Sequence[Path], triples: Triples) -> None:
             triples.log.add("row", f"triple {number}", f"{key} | {relation} | {tail}", reason)
 
 
+def _composed(text: str | None) -> str:
+    return unicodedata.normalize("NFC", text or "")
+
+
 def _checked_knowledge(file: Path) -> dict[str, list[list[str]]]:
     knowledge = read_json(file)
     expected = "KdConv's form, {head: [[head, relation, tail], ...]}"
@@ -141,7 +148,7 @@ def dialogue_pairs(file: Path, source: str, log: DropLog) -> Iterator[Pair]:
             start, place = conversation["name"], f"{source} conversation {number}"
             cited = [fact for turn in conversation["messages"] for fact in turn.get("attrs") or ()]
             if cited:
-                yield Pair(tidy(start), tidy(cited[-1]["name"]), "", place)
+                yield Pair(_composed(start), _composed(cited[-1]["name"]), "", place)
             else:
                 log.add("pair", place, str(start), "the conversation cites no triple")
     except (TypeError, KeyError, AttributeError):

@@ -64,7 +64,8 @@ def likely_separators(path: Path, choices: str = "".join(SEPARATORS)) -> list[st
         raise ValueError(f"{path} has no rows")
     scores = {}
     for separator in choices:
-        rows = (_split(line, separator) or [] for line in lines)
+        # A line that ends inside quotes is counted as if they closed there.
+        rows = (_split(s, separator) or _split(s.strip() + '"', separator) or [] for s in lines)
         widths = Counter(len(row) for row in rows if len(row) - row.count("") > 1)
         scores[separator] = max(widths.values(), default=0)
         if separator == "\t" and 2 * widths.total() >= len(lines):

@@ -14,6 +14,10 @@ Columns = Mapping[str, str | int]  # for each role, a header's name or a positio
 _HEADER_ROWS = 12  # how far down a header is looked for
 
 
+class Order(dict[str, int]):
+    """Positions from a list of roles. A header that has those very words overrules them."""
+
+
 class Schema(NamedTuple):
     """A kind of table. `words` gives each role's usual header names, the likeliest first."""
 
@@ -38,18 +42,19 @@ class Table:
         self._separator, rows = self._choose_separator()
         self.header, positions = self._find_header(rows)
         below = self.header.line if self.header else 0
-        self.sample = [row for row in rows if row.line > below and not row.hashed]
+        body = (row for row in rows if row.line > below and not row.hashed)
+        self.sample = [row for row in body if self.header or sum(map(bool, row.fields)) > 1]
         if not self.sample:
             raise ValueError(f"{path} has no rows below its header")
         self._width = len(self.header.fields) if self.header else _usual_width(self.sample)
-        if not self.header:
-            self._skip_title()
-        self._first_line = below + 1 if self.header else self.sample[0].line
-
         if columns:
             self._positions = self._chosen_positions(columns, positions)
         else:
             self._positions = schema.complete(positions, self)
+        self._required = [self._positions[role] for role in schema.required]
+        # Without a header, whatever comes before the first usable row is a title.
+        usable = (row.line for row in self.sample if self._is_usable(row.fields))
+        self._first_line = below + 1 if self.header else next(usable, 0)
 
     def column(self, position: int) -> list[str]:
         """The filled cells of a column, in the first rows."""
@@ -63,13 +68,13 @@ class Table:
         """Each row's line, and its fields in the schema's order ("" for a role that it lacks)."""
         positions = self._positions
         pick = operator.itemgetter(*(positions.get(role, -1) for role in self._schema.words))
-        first, second = (positions[role] for role in self._schema.required)
+        first, second = self._required
         needed, header = max(first, second) + 1, self.header.fields if self.header else None
         padding = [""] * (max(positions.values()) + 2 - needed)
         incomplete = []
         for line, fields, hashed in read_rows(self.path, self._separator):
             if hashed or line < self._first_line or fields == header:
-                if reason := self._why_skipped(Row(line, fields, hashed), needed):
+                if reason := self._why_skipped(Row(line, fields, hashed)):
                     log.add(kind, f"{source} line {line}", " | ".join(fields), reason)
                 continue
             if len(fields) != self._width or len(fields) < needed:
@@ -121,13 +126,13 @@ class Table:
                 return row, positions
         return None, {}
 
-    def _skip_title(self) -> None:
-        """Without a header, the table starts at the first row that is as full as most."""
-        filled = [len(row.fields) - row.fields.count("") for row in self.sample]
-        usual = min(3, max(Counter(filled).items(), key=lambda item: item[::-1])[0])
-        del self.sample[: next(i for i, count in enumerate(filled) if count >= usual)]
+    def _is_usable(self, fields: list[str]) -> bool:
+        return all(place < len(fields) and fields[place] for place in self._required)
 
     def _chosen_positions(self, columns: Columns, named: dict[str, int]) -> dict[str, int]:
+        words = [header_word(field) for field in self.header.fields] if self.header else []
+        if isinstance(columns, Order) and set(columns) <= set(words):
+            return {role: words.index(role) for role in columns}
         if self._names and not self.header:
             wanted = [name for name in columns.values() if isinstance(name, str)]
             first = self.sample[0]
@@ -142,13 +147,13 @@ class Table:
             )
         return positions
 
-    def _why_skipped(self, row: Row, needed: int) -> str:
+    def _why_skipped(self, row: Row) -> str:
         """The reason to log, or "" for a header or a comment that can't be taken for a row."""
         if self.header and row.fields == self.header.fields:
             return ""
         if not row.hashed:
             return "above the table"
-        if len(row.fields) != self._width or not all(row.fields[:needed]):
+        if len(row.fields) != self._width or not self._is_usable(row.fields):
             return ""
         above_header = self.header and row.line < self.header.line
         if not above_header and re.match(r"#[^#\s]", row.fields[0]):

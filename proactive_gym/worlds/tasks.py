@@ -9,6 +9,7 @@ import numpy as np
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.distances import MAX_DISTANCE, farthest_hops, soft_distances
 from proactive_gym.worlds.dropped import DropLog
+from proactive_gym.worlds.files import name_index
 from proactive_gym.worlds.graph import OUTSIDE, Graph
 from proactive_gym.worlds.world import SPLITS
 
@@ -85,7 +86,7 @@ def given_tasks(
 
     Dialogues are expected to give unusable pairs, and also lose those that are only 1 hop apart.
     """
-    ids = {name: i for names in (aliases, graph.names) for i, name in enumerate(names)}
+    ids = name_index(aliases, graph.names)
     outside = set(graph.outside)
     kept: set[tuple[int, int, str]] = set()
     dropped, problem = 0, ""

@@ -10,7 +10,7 @@ from proactive_gym.worlds import limits
 from proactive_gym.worlds.files import check_size, is_json, tidy
 from proactive_gym.worlds.graph import Triples
 from proactive_gym.worlds.kdconv import read_knowledge
-from proactive_gym.worlds.tables import Columns, Schema, Table
+from proactive_gym.worlds.tables import Columns, Order, Schema, Table, header_word
 
 ROLES = ("head", "relation", "tail")
 _SKIPPED = (None, "", "_")
@@ -28,11 +28,16 @@ def _complete(positions: dict[str, int], table: Table) -> dict[str, int]:
             return {**positions, "relation": (positions["head"] + positions["tail"]) // 2}
         return positions
     first, second, third = (set(table.column(position)) for position in range(3))
-    if not third:
+    top = [header_word(field) for field in table.sample[0].fields]
+    misplaced = any(
+        word in ("relation", "predicate") for i, word in enumerate(top) if i != 1 or not third
+    )
+    if not third and not misplaced:
         return {"head": 0, "tail": 1}
     # Edge lists often end in a weight, a date or the relation.
     if (
-        (second & first and not third & first)
+        misplaced
+        or (second & first and not third & first)
         or len(second) > 2 * len(third)
         or all(map(_DECIMAL.fullmatch, third))
     ):
@@ -72,7 +77,7 @@ def parse_columns(columns: object) -> dict[str, str | int]:
     elif isinstance(columns, list | tuple):
         named = [(str(c).casefold(), i) for i, c in enumerate(columns) if c not in _SKIPPED]
         if all(word in ROLES for word, _ in named):
-            chosen = dict(named) if len(dict(named)) == len(named) else {}
+            chosen = Order(named) if len(dict(named)) == len(named) else {}
         elif len(columns) in (2, 3):
             chosen = dict(zip(ROLES if len(columns) == 3 else ROLES[::2], columns, strict=True))
     if (

@@ -11,9 +11,9 @@ import numpy as np
 
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.dropped import DropLog
-from proactive_gym.worlds.files import check_size
+from proactive_gym.worlds.files import check_size, name_index
 from proactive_gym.worlds.graph import Graph
-from proactive_gym.worlds.rows import likely_separators, read_rows, sample_rows
+from proactive_gym.worlds.rows import Row, likely_separators, read_rows, sample_rows
 from proactive_gym.worlds.triples import topic_name
 
 
@@ -55,7 +55,7 @@ def read_vectors(
 ) -> np.ndarray:
     """float32[topics, width]. A vector may name its topic as the graph does or by an alias."""
     source = str(embeddings) if isinstance(embeddings, Path) else "embeddings"
-    ids = {name: i for names in (aliases, graph.names) for i, name in enumerate(names)}
+    ids = name_index(aliases, graph.names)
     if isinstance(embeddings, Path) and not is_numpy(embeddings):
         width, rows = _text_rows(embeddings, ids)
     else:
@@ -122,35 +122,58 @@ def _text_rows(path: Path, ids: dict[str, int]) -> tuple[int, Iterator[tuple[str
     # Semicolons come before commas, which are then decimal marks.
     separator = likely_separators(path, "\t;, ")[0]
     sample = [row for row in sample_rows(path, separator) if not row.hashed]
-    widths = Counter(len(_trimmed(row.fields)) - 1 for row in sample)
-    width = max(widths, key=lambda width: (widths[width], width))
+    columns, name_at, numbers_at = _layout(path, sample, ids)
 
     def rows() -> Iterator[tuple[str, str, Any]]:
-        started = False
-        for line, fields, hashed in read_rows(path, separator):
-            name, *cells = _trimmed(fields)
+        for line, fields, _ in read_rows(path, separator):
+            name = fields[name_at] if name_at < len(fields) else ""
+            # A header can start with a topic's name, as word2vec's "2000 50" does.
+            if line == sample[0].line and (
+                len(fields) < columns or not any(_is_number(fields[i]) for i in numbers_at)
+            ):
+                continue
             if name not in ids:
-                if started and not hashed:
-                    yield f"line {line}", name, None
+                yield f"line {line}", name or fields[0], None
                 continue
             try:
-                if len(cells) != width:
-                    raise ValueError(f"expected {width} numbers, but found {len(cells)}")
-                vector = [float(cell.replace(",", ".")) for cell in cells]
+                if len(fields) < columns or any(fields[columns:]):
+                    raise ValueError(f"expected {columns} columns, but found {len(fields)}")
+                yield f"line {line}", name, [_number(fields[i]) for i in numbers_at]
             except ValueError as error:
-                # A title or a header can start with a topic's name, as word2vec's "2000 50" does.
-                if line == sample[0].line and any(row.fields[0] == name for row in sample[1:]):
-                    continue
-                if line == sample[0].line and separator == " " and len(cells) == 1:
-                    continue
                 raise ValueError(f"{path}, line {line}: {error}") from None
-            started = True
-            yield f"line {line}", name, vector
 
-    return width, rows()
+    return len(numbers_at), rows()
 
 
-def _trimmed(fields: list[str]) -> list[str]:
-    while not fields[-1]:
-        fields = fields[:-1]
-    return fields
+def _layout(path: Path, sample: list[Row], ids: dict[str, int]) -> tuple[int, int, list[int]]:
+    """The number of columns, the one that names topics, and the numeric ones beside it."""
+    widths = Counter(len(row.fields) for row in sample)
+    width = max(widths, key=lambda width: (widths[width], width))
+    columns = list(zip(*(row.fields for row in sample if len(row.fields) == width), strict=True))
+    topics = [len(ids.keys() & set(cells)) for cells in columns]
+    name_at = topics.index(max(topics))
+    first = sample[0]
+    if not first.fields[0] and name_at == 0 and topics[1] == topics[0] > 0:
+        raise ValueError(
+            f"{path}, line {first.line}: either of the first two columns could name the topics. "
+            "Save the table without its index."
+        )
+    numeric = [
+        i for i, cells in enumerate(columns) if 2 * sum(map(_is_number, cells)) >= len(cells)
+    ]
+    numbers_at = [i for i in numeric if i > name_at] or [i for i in numeric if i < name_at]
+    if not numbers_at:
+        raise ValueError(f"{path}, line {first.line}: expected a topic's name and its numbers")
+    return width, name_at, numbers_at
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", "."))
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        _number(cell)
+    except ValueError:
+        return False
+    return True

@@ -12,7 +12,7 @@ from proactive_gym.storage import cache_dir
 from proactive_gym.worlds import store
 from proactive_gym.worlds.distances import soft_distances
 from proactive_gym.worlds.dropped import Dropped, read_dropped
-from proactive_gym.worlds.files import tidy
+from proactive_gym.worlds.files import name_index, tidy
 
 SPLITS = ("train", "valid", "test")
 
@@ -115,7 +115,7 @@ class World:
     @cached_property
     def _ids(self) -> dict[str, int]:
         keys = store.unpack_strings(self._arrays["keys"])
-        return {name: i for names in (keys, self.names) for i, name in enumerate(names)}
+        return name_index(keys, self.names)
 
     def _checked(self, topic: int) -> int:
         if not isinstance(topic, int | np.integer) or not 0 <= topic < self.n_topics:

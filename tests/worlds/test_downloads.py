@@ -1,0 +1,127 @@
+import hashlib
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from proactive_gym import DataError, Upstream, downloads, fetch
+from proactive_gym.worlds import kdconv, kdconv_world
+
+UPSTREAM = Upstream("corpus", "owner/repository", "c0ffee", "data")
+BODY = json.dumps({f"t{i}": [[f"t{i}", "next", f"t{i + 1}"]] for i in range(12)}).encode()
+BLOB_ID = hashlib.sha1(b"blob %d\0" % len(BODY) + BODY).hexdigest()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        fault = self.server.fault
+        self.server.requests.append(self.path)
+        if fault == "missing":
+            return self.send_error(404)
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(BODY)))
+        self.end_headers()
+        self.wfile.write({"": BODY, "corrupt": BODY[::-1]}.get(fault, BODY[:20]))
+        if fault == "stall":
+            self.server.finished.wait(10)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def mirror(fresh_cache, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.fault, server.requests, server.finished = "", [], threading.Event()
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.setenv("PROACTIVE_GYM_MIRROR", f"http://127.0.0.1:{server.server_port}/base/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.delenv("PROACTIVE_GYM_DATA")
+        yield server
+        server.finished.set()
+        server.shutdown()
+
+
+def get():
+    return fetch(UPSTREAM, "a/file.json", BLOB_ID)
+
+
+def kept(cache):
+    return [path for path in cache.rglob("*") if path.is_file() and path.suffix != ".lock"]
+
+
+def test_downloads_once_with_a_progress_bar(mirror, capsys):
+    with ThreadPoolExecutor(4) as pool:
+        paths = [pool.submit(get) for _ in range(4)]
+    assert {path.result().read_bytes() for path in paths} == {BODY}
+    assert mirror.requests == ["/base/corpus/a/file.json"]
+    assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("missing", "404"),
+        ("corrupt", "blob id"),
+        ("cut", "closed after 20"),
+        ("stall", "timed out"),
+    ],
+)
+def test_a_failed_download_leaves_nothing(mirror, fresh_cache, monkeypatch, fault, cause):
+    mirror.fault = fault
+    with monkeypatch.context() as patch, pytest.raises(DataError, match=cause) as raised:
+        patch.setattr(downloads, "TIMEOUT_SECONDS", 0.3 if fault == "stall" else 30)
+        get()
+    for part in ("a/file.json", "127.0.0.1", "_DATA", "_CACHE", "_MIRROR", "ProactiveSynthetic-v0"):
+        assert part in str(raised.value)
+    assert kept(fresh_cache) == []
+    mirror.fault = ""
+    assert get().read_bytes() == BODY
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"), [("MAX_BYTES", "bytes"), ("DEADLINE_SECONDS", "timed")]
+)
+def test_an_endless_download_is_cut_off(mirror, fresh_cache, monkeypatch, limit, cause):
+    monkeypatch.setattr(downloads, limit, -1)
+    with pytest.raises(DataError, match=cause):
+        get()
+    assert kept(fresh_cache) == []
+
+
+def test_an_interrupted_download_leaves_nothing(mirror, fresh_cache, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tqdm.tqdm.update", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        get()
+    assert kept(fresh_cache) == []
+
+
+def test_a_damaged_download_is_replaced(mirror):
+    get().write_bytes(BODY[:-1] + b" ")
+    assert get().read_bytes() == BODY
+
+
+def test_nothing_is_downloaded_with_a_data_folder(mirror, save, tmp_path, monkeypatch):
+    monkeypatch.setenv("PROACTIVE_GYM_DATA", str(tmp_path))
+    with pytest.raises(DataError, match=r"owner/repository/c0ffee/data/a/file\.json"):
+        get()
+    local = save("corpus/a/file.json", BODY)
+    assert get() == local
+    local.write_text("{}")
+    with pytest.warns(UserWarning, match="differs from"):
+        assert get() == local
+    assert mirror.requests == []
+
+
+def test_kdconv_downloads_on_first_use_only(mirror, builds, fresh_cache, monkeypatch):
+    monkeypatch.setitem(kdconv.BLOB_IDS, "film/kb_film.json", BLOB_ID)
+    world = kdconv_world()
+    assert (world.label, world.n_topics) == ("kdconv-film", 12)
+    (fresh_cache / "downloads/kdconv/film/kb_film.json").unlink()
+    assert kdconv_world() is world
+    assert mirror.requests == ["/base/kdconv/film/kb_film.json"]
