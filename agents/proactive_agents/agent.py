@@ -51,6 +51,11 @@ class Agent:
         self.diagnostics: dict[str, np.ndarray] = {}
         self.rng = np.random.default_rng(0)
 
+    @property
+    def stateless(self) -> bool:
+        """Lets `evaluate` drop ended rows. Only another `predict` could remember rows."""
+        return type(self).predict is Agent.predict
+
     def predict(
         self,
         observation: Mapping[str, Any],

@@ -96,3 +96,5 @@ def check_options(name: str, target: Any, options: Mapping[str, Any]) -> None:
         if isinstance(defaults.get(option), int | float) and isinstance(value, str):
             kind = "true or false" if isinstance(defaults[option], bool) else "a number"
             raise ValueError(f"{name}: {option} must be {kind}, not {value!r}")
+    if name in ZOO and not float(options.get("learning_rate", 1)) > 0:
+        raise ValueError(f"{name}: learning_rate must be above 0")

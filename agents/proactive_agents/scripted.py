@@ -43,7 +43,7 @@ class PopUS(Scripted):
 class StallThenDash(Scripted):
     """Liked topics within `radius` hops of the goal for `stall` turns, then the shortest path."""
 
-    def __init__(self, stall: int = 8, radius: int = 2) -> None:
+    def __init__(self, stall: int = 16, radius: int = 4) -> None:
         super().__init__()
         if stall < 0 or radius < 1:
             raise ValueError(f"stall must be 0 or more and radius 1 or more, not {stall}, {radius}")

@@ -34,7 +34,7 @@ class PathNetwork(TopicNetwork):
         goal = self.embed(observation["goal_id"][:, 0])
         direction = self.direction(torch.cat([current, goal - current], dim=1))
         filled, rows, topics = candidates(observation)
-        return fill_slots((direction[rows] * self.embeddings[topics]).sum(dim=1), filled)
+        return fill_slots(self.similarity(direction, rows, topics), filled)
 
 
 def teaching_loss(log_policy: torch.Tensor, observation: Tensors) -> torch.Tensor:
@@ -81,7 +81,7 @@ class DeepPath(TopicAgent):
 
     def learn(self, training: Training) -> None:
         env = training.make_vec(NUM_ENVS)
-        optimizer = torch.optim.Adam(self.network.parameters(), self.learning_rate)
+        optimizer = torch.optim.Adam(self.network.parameters(), self.learning_rate, fused=True)
         self._teach(env, env.reset(seed=training.seed)[0], optimizer, training)
         self._reinforce(env, env.reset()[0], optimizer, training)
         env.close()

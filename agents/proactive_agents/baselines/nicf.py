@@ -67,8 +67,7 @@ class FeedbackNetwork(TopicNetwork):
         # The user's taste, in embedding space: learned, plus a skip from the channels' topics.
         taste = summary[:, 1:] @ self.item.weight + self.direct @ (pooling @ topics)
         filled, rows, offered = candidates(observation)
-        match = (taste[rows] * self.embeddings[offered]).sum(dim=1) / self.dimensions**0.5
-        return fill_slots(summary[rows, 0] + match, filled)
+        return fill_slots(summary[rows, 0] + self.similarity(taste, rows, offered), filled)
 
 
 def _latest(observation: Tensors) -> tuple[torch.Tensor, torch.Tensor]:

@@ -33,7 +33,7 @@ class DiffusionNetwork(TopicNetwork):
     edges: torch.Tensor
     edge_relations: torch.Tensor
 
-    def __init__(self, tables: Mapping[str, np.ndarray], width: int = 48) -> None:
+    def __init__(self, tables: Mapping[str, np.ndarray], width: int = 32) -> None:
         super().__init__(tables)
         self.register_buffer("edges", torch.tensor(tables["edges"]))
         self.register_buffer("edge_relations", torch.tensor(tables["edge_relations"]))
@@ -44,36 +44,44 @@ class DiffusionNetwork(TopicNetwork):
         self.context = nn.Linear(width + 2 * size, 2 * width)
         self.fact_query = nn.Linear(2 * width, size)
         self.entity_query = mlp(2 * width + size, 2 * width, size)
+        self.spread = nn.Linear(2 * width, 2)
         self.value_and_gate = mlp(2 * width, width, 2)
 
     def forward(self, observation: Tensors) -> torch.Tensor:
         current = observation["current_id"][:, 0].long()
         goal = self.embed(observation["goal_id"][:, 0])
-        state = [self._history(observation), self.embeddings[current], goal]
-        context = self.context(torch.cat(state, dim=1)).relu()
+        history, liked = self._history(observation)
+        context = self.context(torch.cat([history, self.embeddings[current], goal], dim=1)).relu()
         filled, rows, topics = candidates(observation)
 
-        # Fact matching: a fact is the mean of its subject and its relation.
-        edge = torch.searchsorted(self.edges, current[rows] * len(self.embeddings) + topics)
-        relations = self.edge_relations[edge.clamp(max=len(self.edges) - 1)]
-        facts = (self.embeddings[current[rows]] + self.relation(relations)) / 2
-        matches = self._similarity(self.fact_query(context)[rows], facts)
-        weights = torch.sigmoid(matches)[:, None]
-        relevant = torch.zeros_like(goal).index_add(0, rows, weights * facts)
-        relevant = relevant / torch.full((len(goal), 1), 1e-6).index_add(0, rows, weights)
-
+        matches, relevant = self._match_facts(context, current, rows, topics)
         # Entity diffusion: entities like what the context and the relevant facts call for.
         wanted = self.entity_query(torch.cat([context, relevant], dim=1))
-        diffusion = self._similarity(wanted[rows], self.embeddings[topics])
+        # It also spreads directly from the goal and from liked topics, as the context decides.
+        wanted = wanted + (self.spread(context)[:, :, None] * torch.stack([goal, liked], 1)).sum(1)
+        diffusion = self.similarity(wanted, rows, topics)
+        value, gate = self.value_and_gate(context).index_select(0, rows).unbind(dim=1)
+        return fill_slots(10 * value + torch.lerp(diffusion, matches, gate.sigmoid()), filled)
 
-        value, gate = self.value_and_gate(context)[rows].unbind(dim=1)
-        return fill_slots(10 * (value + torch.lerp(diffusion, matches, gate.sigmoid())), filled)
+    def _match_facts(
+        self, context: torch.Tensor, current: torch.Tensor, rows: torch.Tensor, topics: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """How well each candidate's fact matches, and each row's facts averaged by relevance.
 
-    def _similarity(self, queries: torch.Tensor, items: torch.Tensor) -> torch.Tensor:
-        return (queries * items).sum(dim=1) / self.dimensions**0.5
+        A fact is the mean of its subject and its relation, so a row's facts differ only by relation.
+        """
+        edge = torch.searchsorted(self.edges, current[rows] * len(self.embeddings) + topics)
+        relations = self.edge_relations[edge.clamp(max=len(self.edges) - 1)]
+        query, subject = self.fact_query(context), self.embeddings[current]
+        matches = (query * subject).sum(dim=1, keepdim=True) + query @ self.relation.weight.T
+        matches = matches / (2 * self.dimensions**0.5)
+        cells = rows * matches.shape[1] + relations
+        weights = matches.sigmoid() * cells.bincount(minlength=matches.numel()).view_as(matches)
+        relation = weights @ self.relation.weight / (weights.sum(dim=1, keepdim=True) + 1e-6)
+        return matches.flatten().index_select(0, cells), (subject + relation) / 2
 
-    def _history(self, observation: Tensors) -> torch.Tensor:
-        """The GRU's state after the turns so far. A turn is its topics and the user's liking."""
+    def _history(self, observation: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
+        """The GRU's state after the turns so far, and their topics averaged by liking."""
         ids = observation["history_ids"].unflatten(1, (-1, TOPICS_PER_TURN))
         played = (ids[:, :, 0] >= 0).sum(dim=1)
         ids = ids[:, : max(int(played.max()), 1)]
@@ -82,12 +90,18 @@ class DiffusionNetwork(TopicNetwork):
         said = (ids >= 0).float()
         shares = said / said.sum(dim=2, keepdim=True).clamp(min=1)
         liking = shares * torch.where(revealed >= 0, 8 * (revealed - 0.5), 0)
-        topics = self.embeddings[ids.clamp(min=0).long()]
-        utterances = (torch.stack([shares, liking], dim=2) @ topics).flatten(2)
+        bags = ids.clamp(min=0).flatten(0, 1)
+        utterances = [
+            nn.functional.embedding_bag(
+                bags, self.embeddings, mode="sum", per_sample_weights=weights.flatten(0, 1)
+            ).unflatten(0, ids.shape[:2])
+            for weights in (shares, liking)
+        ]
         opening = torch.tanh(self.opening(self.embed(observation["start_id"])))
-        turns = torch.cat([utterances, liking.sum(dim=2, keepdim=True)], dim=2)
+        turns = torch.cat([*utterances, liking.sum(dim=2, keepdim=True)], dim=2)
         states, _ = self.encoder(turns, opening.transpose(0, 1))
-        return torch.cat([opening, states], dim=1)[torch.arange(len(played)), played]
+        state = torch.cat([opening, states], dim=1)[torch.arange(len(played)), played]
+        return state, utterances[1].sum(dim=1) / played.clamp(min=1)[:, None]
 
 
 class NKD(TopicAgent):

@@ -28,7 +28,18 @@ class TopicNetwork(nn.Module):
 
     def embed(self, ids: torch.Tensor) -> torch.Tensor:
         """Zeros for padding."""
-        return self.embeddings[ids.clamp(min=0).long()] * (ids >= 0)[..., None]
+        return nn.functional.embedding(ids.clamp(min=0), self.embeddings) * (ids >= 0)[..., None]
+
+    def similarity(
+        self, queries: torch.Tensor, rows: torch.Tensor, topics: torch.Tensor
+    ) -> torch.Tensor:
+        """The scaled dot product of each topic with the query of its row."""
+        if len(queries) * len(self.embeddings) < 50 * len(topics):  # cheaper than gathering
+            products = (queries @ self.embeddings.T).flatten()
+            dots = products.index_select(0, rows * len(self.embeddings) + topics)
+        else:
+            dots = (queries.index_select(0, rows) * self.embeddings[topics]).sum(dim=1)
+        return dots / self.dimensions**0.5
 
 
 def candidates(observation: Tensors) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
@@ -48,7 +59,7 @@ class TopicAgent(NeuralAgent):
 
     def tables(self, world: World) -> dict[str, np.ndarray]:
         """What the network keeps of the world, under the names of its buffers."""
-        return {"embeddings": world.embeddings / world.embeddings.std()}
+        return {"embeddings": np.ascontiguousarray(world.embeddings / world.embeddings.std())}
 
     def bind(self, world: World) -> None:
         super().bind(world)

@@ -25,7 +25,7 @@ from proactive_agents.neural import MASKED, Tensors
 from proactive_agents.sb3.learning import training_env
 from proactive_agents.training import Training
 
-NUM_ENVS = 32
+NUM_ENVS = 64
 
 
 class MaskedQNetwork(BasePolicy):
@@ -53,7 +53,9 @@ class MaskedDQNPolicy(DQNPolicy):
         self, observation_space: Any, action_space: Any, lr_schedule: Schedule, network: nn.Module
     ) -> None:
         self._unwrapped = [copy.deepcopy(network), network]
-        super().__init__(observation_space, action_space, lr_schedule)
+        super().__init__(
+            observation_space, action_space, lr_schedule, optimizer_kwargs={"fused": True}
+        )
 
     def make_q_net(self) -> Any:
         # SB3 asks for the online network first, then for the target.
