@@ -12,8 +12,7 @@ import torch
 
 import proactive_gym
 
-# With the module in the id, recover_environment() works where proactive_gym isn't yet imported.
-ENV_ID = "proactive_gym:ProactiveSynthetic-v0"
+ENV_ID = "ProactiveSynthetic-v0"
 PROGRESS = proactive_gym.CANDIDATE_COLUMNS.index("progress")
 
 
@@ -45,8 +44,8 @@ def main(name, episodes, seed):
     )
     actions = torch.tensor(np.concatenate([episode.actions for episode in recorded]))
 
-    torch.manual_seed(seed)
-    scorer = torch.nn.Linear(candidates.shape[-1], 1)
+    scorer = torch.nn.Linear(candidates.shape[-1], 1, bias=False)
+    torch.nn.init.zeros_(scorer.weight)
     optimizer = torch.optim.Adam(scorer.parameters(), lr=0.05)
 
     def logits(candidates, mask):

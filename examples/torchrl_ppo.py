@@ -49,7 +49,10 @@ def main(steps, seed):
 
     before = proactive_gym.evaluate(greedy, ENV_ID, episodes=500)
     masked = 0
-    for batch in Collector(env, actor, frames_per_batch=1024, total_frames=steps):
+    batches = Collector(
+        env, actor, frames_per_batch=1024, total_frames=steps, auto_register_policy_transforms=True
+    )
+    for batch in batches:
         masked += int((~batch["action_mask"].gather(1, batch["action"].view(-1, 1))).sum())
         with torch.no_grad():
             advantage(batch)

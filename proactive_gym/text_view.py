@@ -14,7 +14,7 @@ from proactive_gym.terminal import printable
 from proactive_gym.worlds import MAX_DISTANCE, World
 
 _NEEDS_IDS = "a text view needs the topics' ids: make the environment with topic_ids=True"
-_NUMBER = r"(?<![\w.-])([0-9]{1,9})(?![0-9a-z]|\.[0-9])"
+_NUMBER = r"(?<![\w.-])([0-9]{1,9})(?![0-9a-z]|\.[0-9]| hops?\b)"
 _DECLARED = re.compile(rf"\b(?:answer|choice|choose|pick)(?: is)?(?: option| number)?\W*{_NUMBER}")
 _OPENS_LINE = re.compile(rf"^[^\w\n]*(?:option |number )?{_NUMBER}", re.MULTILINE)
 

@@ -54,19 +54,22 @@ def _load(name: str) -> tuple[Any, Any]:
     return AutoTokenizer.from_pretrained(name), model.to(device or "cpu").eval()
 
 
-def local_model(name: str = DEFAULT_MODEL, max_new_tokens: int = 16) -> Complete:
+def local_model(name: str = DEFAULT_MODEL, max_new_tokens: int = 8) -> Complete:
     """Greedy completion by a Hugging Face causal model, by name or folder. Needs `text`."""
     tokenizer, model = _load(name)
 
     def complete(prompt: str) -> str:
+        # The answer is begun for the model: left to itself, a small one restates the question.
         if tokenizer.chat_template:
-            inputs = tokenizer.apply_chat_template(
-                [{"role": "user", "content": prompt}],
-                add_generation_prompt=True,
-                return_tensors="pt",
+            message = [{"role": "user", "content": prompt}]
+            text = tokenizer.apply_chat_template(
+                message, add_generation_prompt=True, tokenize=False
             )
         else:
-            inputs = tokenizer(f"{prompt}\nAnswer:", return_tensors="pt")
+            text = f"{prompt}\n"
+        inputs = tokenizer(
+            f"{text}Answer: ", add_special_tokens=not tokenizer.chat_template, return_tensors="pt"
+        )
         tokens = model.generate(
             **inputs.to(model.device),
             max_new_tokens=max_new_tokens,

@@ -35,6 +35,7 @@ def nearest(prompt):
         ("6", None),
         ("-1", None),
         ("0.53", None),
+        ("5 hops", None),
         ("supper", None),
         ("Salt Road or 1984", None),
         ("0. Salt Road\n1. Salt Road 2", None),

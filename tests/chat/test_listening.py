@@ -100,6 +100,13 @@ def test_only_a_detector_notices_a_shift_out_of_the_graph(films):
 
 
 @pytest.mark.parametrize(
+    "text", ["Oh yes, very much so indeed", "I really enjoyed that one", "wow"]
+)
+def test_a_reaction_is_a_comment_whatever_the_detector_says(films, text):
+    assert hear(films, text, Says(True)) == hear(films, text)
+
+
+@pytest.mark.parametrize(
     ("text", "unknown"),
     [
         ("can we talk about Star Wars instead?", "Star Wars"),

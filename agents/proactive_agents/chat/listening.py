@@ -24,6 +24,12 @@ _NO_TOPIC = re.compile(
     r"|[这那它他她别其你]|[吧呗]?\W*$)",
     re.IGNORECASE,
 )
+# Opens with an answer, or soon points back at the agent's topic.
+_REACTION = re.compile(
+    r"\W*(?:(?:yes|yeah|no|not|nope|never|sure|sounds?|sorry|hm+|oh|wow)\b"
+    r"|(?:\w+\W+){0,7}(?:it|that|this|one|he|she|him|her|his|they|them|those)\b)",
+    re.IGNORECASE,
+)
 _FAREWELL = re.compile(
     r"(?:^|[,.!，。！])\W*(?:ok(?:ay)?\W+|thanks\W+)?"
     r"(?:(?:good ?)?bye(?:\W?bye)?|quit|exit|see you|i (?:have|need) to go"
@@ -95,7 +101,8 @@ class Listener:
         said = ", ".join(opinion)
         if raised:
             return Heard(liking(said, DROPPED), tuple(raised.items())[-MAX_TOPICS:])
-        # A short reaction such as "wow" resembles nothing, which detectors take for a shift.
-        if shift and not mentions and not unknown and len(text.split()) > 4:
+        # A reaction shares no words with the agent's line, which detectors take for a shift.
+        reacts = len(text.split()) < 5 or _REACTION.match(text)
+        if shift and not (mentions or unknown or reacts):
             return Heard(min(liking(said), DROPPED), strayed=True)
         return Heard(liking(said), unknown=unknown)
