@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
@@ -27,7 +28,7 @@ COMMANDS = {
 # The extra that installs each optional library, by its import name.
 _EXTRAS = {
     "agents": (
-        "jinja2 matplotlib pandas safetensors sb3_contrib stable_baselines3 tensorboard "
+        "fontTools jinja2 matplotlib pandas safetensors sb3_contrib stable_baselines3 tensorboard "
         "joblib threadpoolctl torch vaderSentiment"
     ),
     "text": "pycocoevalcap sklearn transformers",
@@ -71,6 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # that a stray file there can't stand in for a library.
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+    warnings.formatwarning = _format_warning
     try:
         args = build_parser().parse_args(argv)
         args.command_line = shlex.join(["proactive", *argv])
@@ -97,6 +99,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nproactive: interrupted", file=sys.stderr)
         return 130
+
+
+def _format_warning(message: Any, *place: Any, **more: Any) -> str:
+    return f"proactive: warning: {printable(str(message))}\n"
 
 
 def _fail(message: str) -> int:

@@ -47,7 +47,7 @@ class _Error(NamedTuple):
         return float(np.sqrt(stdtrit(self.freedoms, alpha / 2) ** 2 @ self.variances))
 
     def p_value(self, estimate: float) -> float:
-        """The level at which the interval just reaches 0, so that tests and intervals agree."""
+        """The level at which the interval just reaches 0."""
         total = self.variances.sum()
         if np.isnan(total):
             return float("nan")
@@ -64,8 +64,15 @@ class _Error(NamedTuple):
         return float(np.exp(brentq(excess, low, high, xtol=1e-8)))
 
 
-def _error(terms: Sequence[tuple[float, np.ndarray]], goals: ArrayLike) -> _Error:
-    """The error of a weighted sum of agents' means, from each one's (weight, scores)."""
+def _error(
+    terms: Sequence[tuple[float, np.ndarray]], goals: ArrayLike, cautious: bool = False
+) -> _Error:
+    """The error of a weighted sum of agents' means, from each one's (weight, scores).
+
+    Seeds also differ by luck on these goals, which the goals' part has counted already, so it is
+    taken off theirs. That sometimes leaves nothing, which a 95% interval can bear but the small
+    p-values that Holm's method asks for cannot. `cautious` counts it twice instead.
+    """
     _, cluster = np.unique(np.asarray(goals), return_inverse=True)
     n_goals = cluster.max() + 1
     if n_goals < 2:
@@ -80,9 +87,8 @@ def _error(terms: Sequence[tuple[float, np.ndarray]], goals: ArrayLike) -> _Erro
     for weight, scores in terms:
         n_seeds = len(scores)
         if n_seeds > 1:
-            # Seeds also differ by luck on these goals, which the goals' part has counted already.
             luck = sum(map(goal_variance, scores - scores.mean(axis=0))) / (n_seeds - 1)
-            spread = max(scores.mean(axis=1).var(ddof=1) - luck, 0)
+            spread = max(scores.mean(axis=1).var(ddof=1) - (0 if cautious else luck), 0)
             parts.append((weight**2 * spread / n_seeds, n_seeds - 1))
     return _Error(*map(np.array, zip(*parts, strict=True)))
 
@@ -114,9 +120,10 @@ def difference(scores: ArrayLike, other: ArrayLike, goals: ArrayLike) -> Differe
     """One agent's mean minus another's, paired on their users. Their seeds may differ in number."""
     first, second = _matrix(scores), _matrix(other)
     value = float(first.mean() - second.mean())
-    error = _error([(1, first), (-1, second)], goals)
-    half_width = error.half_width()
-    return Difference(value, value - half_width, value + half_width, error.p_value(value))
+    terms = [(1, first), (-1, second)]
+    half_width = _error(terms, goals).half_width()
+    p = _error(terms, goals, cautious=True).p_value(value)
+    return Difference(value, value - half_width, value + half_width, p)
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:

@@ -1,4 +1,6 @@
+import base64
 import csv
+import io
 import json
 import re
 import shutil
@@ -6,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fontTools.ttLib import TTFont
 
 from bench.helpers import SMALL, sweep, write_ring
 from proactive_bench.cli import main
@@ -53,6 +56,8 @@ def test_every_format_is_written_and_names_stay_text(report):
     page = (report / "index.html").read_text("utf-8")
     assert page.count("<script") == page.count("</script") == 2
     assert "<b>" not in page
+    font = base64.b64decode(re.search(r"font/otf;base64,([^)]+)", page)[1])
+    assert set(map(ord, "故宫颐和园")) <= set(TTFont(io.BytesIO(font)).getBestCmap())
     assert set(re.findall(r'(?:src|href)="([^:"]*)', page)) == {"data"}
 
     section = load_results(report.parent).section()

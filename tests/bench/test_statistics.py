@@ -1,5 +1,7 @@
 """Coverage is checked on simulated agents. `pytest -s` prints the figures."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -54,7 +56,7 @@ def test_means_are_covered(rate, seeds, seed_sd):
 
 
 @pytest.mark.parametrize(("seeds", "seed_sd"), [(1, 0), (3, 0.1), (5, 0.3)])
-def test_differences_are_covered_and_tests_agree_with_them(seeds, seed_sd):
+def test_differences_are_covered_and_no_test_is_bolder_than_its_interval(seeds, seed_sd):
     rng = np.random.default_rng(1)
     found = []
     for _ in range(TRIALS):
@@ -62,7 +64,21 @@ def test_differences_are_covered_and_tests_agree_with_them(seeds, seed_sd):
         pair = [simulate(rng, rate, seeds, seed_sd, users) for rate in (60, 55)]
         found.append(difference(*pair, GOALS))
     assert 92.5 < coverage(f"difference, {seeds} seeds, sd {seed_sd}", found, 5) < 98.5
-    assert all((each.p < 0.05) == (not each.low <= 0 <= each.high) for each in found)
+    assert all(each.p >= 0.05 for each in found if each.low <= 0 <= each.high)
+    assert any(each.p < 0.05 for each in found)
+
+
+@pytest.mark.parametrize(("seeds", "seed_sd"), [(1, 0), (3, 0.1)])
+def test_equal_agents_are_rarely_told_apart(seeds, seed_sd):
+    rng = np.random.default_rng(5)
+    false_findings = []
+    for _ in range(400):
+        users = draw_users(rng)
+        agents = [simulate(rng, 60, seeds, seed_sd, users) for _ in range(5)]
+        p = [difference(*pair, GOALS).p for pair in itertools.combinations(agents, 2)]
+        false_findings.append(holm(p).min() < 0.05)
+    print(f"any false finding, {seeds} seeds: {100 * np.mean(false_findings):.1f}%")
+    assert np.mean(false_findings) < 0.07
 
 
 @pytest.mark.parametrize(("gcr", "truth"), [(63, 0.6), (42, 0.6), (28, 0.4)])

@@ -88,6 +88,19 @@ def test_refused_before_anything_runs(content, cause, workdir):
     assert not (workdir / "out").exists()
 
 
+def test_weights_trained_elsewhere_count_as_seeds(workdir):
+    for seed in (1, 2):
+        (workdir / f"table-{seed}.txt").write_text(f"0.{seed}")
+    sweep(
+        agents=[{"agent": "plugins:Greedy", "options": {"table": "table-{seed}.txt"}}], seeds=[1, 2]
+    )
+    runs = load_results("out").section().agents["plugins:Greedy"]
+    weights = {run.seed: run.turn_diagnostics()["goal_weight"][0, 0] for run in runs}
+    assert weights == pytest.approx({1: 0.1, 2: 0.2})
+    with pytest.warns(UserWarning, match="seeds has no effect"):
+        assert sweep(agents=["random"], seeds=[1, 2]).ran == 1
+
+
 def test_an_agent_chooses_what_it_observes_but_not_its_task(workdir):
     sweep(agents=["plugins:Wide", "plugins:Greedy"], settings={"max_candidates": 3})
     slots = {each["agent"]: each["observation"]["max_candidates"] for each in records("out")}

@@ -4,6 +4,7 @@ import functools
 import io
 import os
 import textwrap
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from pylopdf_fonts_zh_cn import sans_path
 
@@ -42,8 +44,13 @@ _STYLE: dict[Any, Any] = {
     "lines.markersize": 5,
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.w_pad": 0.08,
 }
 _NO_DATE: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+def chinese_letters(text: str) -> set[str]:
+    return {letter for letter in set(text) if unicodedata.east_asian_width(letter) in "WF"}
 
 
 @functools.cache
@@ -63,7 +70,9 @@ def style() -> Iterator[None]:
 def render(figure: Figure, kind: str) -> bytes:
     """The figure as "pdf", "svg" or "png"."""
     buffer = io.BytesIO()
-    with warnings.catch_warnings():
+    # Matplotlib embeds the Chinese font wrongly as Type 42, so figures that need it use Type 3.
+    chinese = any(chinese_letters(text.get_text()) for text in figure.findobj(Text))
+    with warnings.catch_warnings(), matplotlib.rc_context({"pdf.fonttype": 3} if chinese else {}):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(buffer, format=kind, dpi=200, metadata=_NO_DATE.get(kind))
     return buffer.getvalue()

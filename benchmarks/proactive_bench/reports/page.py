@@ -1,13 +1,17 @@
 """The report as one HTML file that needs nothing else."""
 
 import base64
+import functools
 import hashlib
+import io
 import json
 from importlib.resources import files
 from typing import Any
 
 import jinja2
+from fontTools import subset
 from matplotlib.figure import Figure
+from pylopdf_fonts_zh_cn import sans_path
 
 from proactive_bench.reports import figures, tables
 from proactive_bench.reports.formats import Table
@@ -46,8 +50,9 @@ def render(results: Results, views: list[dict[str, Any]]) -> str:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.from_string((folder / "report.html").read_text("utf-8")).render(
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    fill = functools.partial(
+        environment.from_string((folder / "report.html").read_text("utf-8")).render,
         command=results.command,
         missing=results.missing,
         sections=views,
@@ -55,6 +60,20 @@ def render(results: Results, views: list[dict[str, Any]]) -> str:
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
+    page = fill(font="")
+    letters = figures.chinese_letters(page)
+    return fill(font=_base64(_font(letters))) if letters else page
+
+
+def _font(letters: set[str]) -> bytes:
+    """Just these letters of the Chinese font, for a reader who has none and would see boxes."""
+    options = subset.Options(layout_features=[], hinting=False)
+    subsetter, buffer = subset.Subsetter(options), io.BytesIO()
+    subsetter.populate(unicodes=map(ord, letters))
+    with subset.load_font(str(sans_path()), options) as font:
+        subsetter.subset(font)
+        subset.save_font(font, buffer, options)
+    return buffer.getvalue()
 
 
 def _base64(data: bytes) -> str:

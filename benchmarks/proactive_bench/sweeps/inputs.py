@@ -5,7 +5,7 @@ import hashlib
 import importlib.util
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -45,7 +45,16 @@ def locate_files(value: Any, folder: Path, found: set[str], key: str = "") -> An
     return value
 
 
-def substitute(value: Any, replacements: dict[str, str]) -> Any:
+def texts(value: Any) -> list[str]:
+    """Every text among nested values."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in texts(item)]
+    return [value] if isinstance(value, str) else []
+
+
+def substitute(value: Any, replacements: Mapping[str, Any]) -> Any:
     """`value` with each text in it that is a key of `replacements` replaced."""
     if isinstance(value, dict):
         return {name: substitute(item, replacements) for name, item in value.items()}

@@ -9,11 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import proactive_agents
 import proactive_gym
 from proactive_bench.sweeps import inputs
+from proactive_bench.sweeps.entrants import Entrant, line_up
 from proactive_bench.sweeps.spec import (
-    AgentSpec,
     Condition,
     Point,
     Settings,
@@ -23,8 +22,6 @@ from proactive_bench.sweeps.spec import (
     refuse_repeats,
 )
 from proactive_bench.sweeps.store import FORMAT_VERSION, Entry
-
-BASELINES = ("pop-gcr", "pop-us")
 
 
 class Job(NamedTuple):
@@ -38,14 +35,6 @@ class Plan(NamedTuple):
     trainings: dict[str, Job]
     runs: dict[str, Job]
     entries: list[Entry]
-
-
-class _Agent(NamedTuple):
-    spec: AgentSpec
-    name: str  # the zoo's or the plug-in's, also for a saved run
-    saved: str | None  # a saved run's folder
-    trains: bool
-    listed: bool
 
 
 def make_plan(sweep: Sweep) -> Plan:
@@ -64,11 +53,7 @@ class _Planner:
 
     def plan(self) -> Plan:
         sweep = self.sweep
-        agents = [self._agent(spec, listed=True) for spec in sweep.agents]
-        baselines = [
-            self._agent(AgentSpec(name, name, name, {}, [], None, None, {}, {}), listed=False)
-            for name in (BASELINES if sweep.balance else ())
-        ]
+        agents, baselines = line_up(sweep, self.files)
         cells = list(itertools.product(sweep.worlds, sweep.grid, sweep.conditions))
         # Building a world can take minutes, so every name is checked before the first is built.
         for world, point, condition in cells:
@@ -86,51 +71,14 @@ class _Planner:
                 if condition.agents is None
                 or {agent.spec.label, agent.spec.listed_as} & set(condition.agents)
             ]
-            present = {_baseline(agent) for agent in chosen}
+            present = {agent.baseline for agent in chosen}
             chosen += [agent for agent in baselines if agent.name not in present]
             sections.append(self._section(world, point, condition, chosen))
         refuse_repeats(sections, "world and condition", "give each world its own label")
         return self.result
 
-    def _agent(self, spec: AgentSpec, listed: bool) -> _Agent:
-        options = self._locate(spec.options)
-        frontier = [Point(point.label, self._locate(point.values)) for point in spec.frontier]
-        spec = spec._replace(options=options, frontier=frontier)
-        beside = self.sweep.folder / Path(spec.agent).expanduser()
-        is_path = spec.agent not in proactive_agents.ZOO and (
-            (beside.exists() and ":" not in spec.agent) or "/" in spec.agent
-        )
-        if is_path and beside.is_dir() and spec.agent.isidentifier():
-            # An entry point often shares its name with a folder.
-            is_path = (beside / inputs.SAVED_FILES[0]).exists()
-        target = str(beside) if is_path else spec.agent
-        proactive_agents.check(target, **options)
-        source = proactive_agents.find(target, options)
-
-        trainable = proactive_agents.trainable(target)
-        needs_training = proactive_agents.needs_training(target, **options)
-        wanted = spec.train if spec.train is not None else bool(spec.train_settings) or None
-        if wanted and not trainable:
-            raise ValueError(
-                f"{spec.label} cannot be trained; drop its train, steps or train_settings"
-            )
-        if wanted is False and needs_training:
-            raise ValueError(
-                f"{spec.label} has no shipped weights with these options; drop train = false"
-            )
-        if wanted is None:
-            wanted = needs_training or (trainable and self.sweep.seeds is not None)
-        for point in frontier:
-            proactive_agents.check(target, **merge(options, point.values))
-            fixed = point.values.keys() - set(getattr(source.target, "runtime_options", ()))
-            if fixed and (trainable or is_path):
-                raise ValueError(
-                    f"{spec.label} is trained for one {min(fixed)}: use a grid, not a frontier"
-                )
-        return _Agent(spec, source.name, str(source.folder) if is_path else None, wanted, listed)
-
     def _section(
-        self, world: WorldSpec, point: Point, condition: Condition, agents: list[_Agent]
+        self, world: WorldSpec, point: Point, condition: Condition, agents: list[Entrant]
     ) -> tuple[str, str]:
         sweep = self.sweep
         shared = self._locate(merge(world.settings, point.values))
@@ -140,10 +88,9 @@ class _Planner:
         label = ", ".join(filter(None, [point.label, condition.label])) or "default"
         for agent in agents:
             spec = agent.spec
-            seeds = (sweep.seeds or [0]) if agent.trains else [None]
-            for seed, variant in itertools.product(seeds, [Point("", {}), *spec.frontier]):
+            for seed, variant in itertools.product(agent.seeds, [Point("", {}), *spec.frontier]):
                 name = f"{spec.label} ({variant.label})" if variant.label else spec.label
-                needs = None if seed is None else self._training(world.env, shared, agent, seed)
+                needs = self._training(world.env, shared, agent, seed) if agent.trains else None
                 details = [
                     world_label if len(sweep.worlds) > 1 else "",
                     label if label != "default" else "",
@@ -173,13 +120,13 @@ class _Planner:
                     run=job.name,
                     fingerprint=built.fingerprint,
                     frontier=variant.label,
-                    baseline=_baseline(agent) if not variant.label else None,
+                    baseline=agent.baseline if not variant.label else None,
                     listed=agent.listed,
                 )
                 self.result.entries.append(entry)
         return world_label, label
 
-    def _training(self, env: str, shared: Settings, agent: _Agent, seed: int) -> str:
+    def _training(self, env: str, shared: Settings, agent: Entrant, seed: int | None) -> str:
         spec = agent.spec
         request = {
             "kind": "train",
@@ -192,11 +139,11 @@ class _Planner:
         job = self._job(f"training {spec.label}, seed {seed}", env, agent, request)
         return self.result.trainings.setdefault(job.name, job).name
 
-    def _job(self, title: str, env: str, agent: _Agent, request: dict[str, Any]) -> Job:
+    def _job(self, title: str, env: str, agent: Entrant, request: dict[str, Any]) -> Job:
         settings = merge(request["settings"], request["agent_settings"])
         world = self._world(env, settings)
         plugins = [value for key in ("user", "reward") if _is_plugin(value := settings.get(key))]
-        files = sorted(self.files & set(_texts(request)))
+        files = sorted(self.files & set(inputs.texts(request)))
         saved = [str(Path(agent.saved, name)) for name in inputs.SAVED_FILES] if agent.saved else []
         request = {
             "agent": agent.name,
@@ -234,18 +181,5 @@ class _Planner:
         return self.worlds[key]
 
 
-def _baseline(agent: _Agent) -> str | None:
-    plain = not (agent.spec.options or agent.spec.settings)
-    return agent.name if plain and agent.name in BASELINES else None
-
-
 def _is_plugin(value: Any) -> bool:
     return isinstance(value, str) and ":" in value
-
-
-def _texts(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [text for item in value for text in _texts(item)]
-    return [value] if isinstance(value, str) else []

@@ -1,0 +1,99 @@
+"""A sweep's agents, looked up and checked: what each one is, and whether it is trained here."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import proactive_agents
+from proactive_bench.sweeps import inputs
+from proactive_bench.sweeps.spec import AgentSpec, Point, Sweep, merge
+
+BASELINES = ("pop-gcr", "pop-us")
+_SEED = "{seed}"
+
+
+class Entrant(NamedTuple):
+    spec: AgentSpec
+    name: str  # the zoo's or the plug-in's, also for a saved run
+    saved: str | None  # a saved run's folder
+    trains: bool
+    seeds: Sequence[int | None]
+    listed: bool = True
+
+    @property
+    def baseline(self) -> str | None:
+        """Its name, if balance is measured against it."""
+        plain = not (self.spec.options or self.spec.settings)
+        return self.name if plain and self.name in BASELINES else None
+
+
+def line_up(sweep: Sweep, files: set[str]) -> tuple[list[Entrant], list[Entrant]]:
+    """The listed agents, and the baselines. Files among their options are added to `files`."""
+    listed = [entrant for spec in sweep.agents for entrant in _per_seed(spec, sweep, files)]
+    if sweep.seeds and all(None in entrant.seeds for entrant in listed):
+        warnings.warn("no agent here is trained, so seeds has no effect", stacklevel=1)
+    specs = [AgentSpec(name, name, name, {}, [], None, None, {}, {}) for name in BASELINES]
+    baselines = [_entrant(spec, sweep, files)._replace(listed=False) for spec in specs]
+    return listed, baselines if sweep.balance else []
+
+
+def _per_seed(spec: AgentSpec, sweep: Sweep, files: set[str]) -> list[Entrant]:
+    """An agent that was trained elsewhere names each seed's weights with {seed}."""
+    texts = [text for text in inputs.texts([spec.agent, spec.options]) if _SEED in text]
+    if not texts:
+        return [_entrant(spec, sweep, files)]
+    if not sweep.seeds:
+        raise ValueError(f"{spec.label} uses {_SEED}, but the sweep lists no seeds")
+    entrants = []
+    for seed in sweep.seeds:
+        filled = {text: seed if text == _SEED else text.replace(_SEED, str(seed)) for text in texts}
+        name, options = inputs.substitute([spec.agent, spec.options], filled)
+        entrant = _entrant(spec._replace(agent=str(name), options=options), sweep, files)
+        entrants.append(entrant._replace(seeds=[seed]))
+    return entrants
+
+
+def _entrant(spec: AgentSpec, sweep: Sweep, files: set[str]) -> Entrant:
+    options = inputs.locate_files(spec.options, sweep.folder, files)
+    frontier = [
+        Point(point.label, inputs.locate_files(point.values, sweep.folder, files))
+        for point in spec.frontier
+    ]
+    spec = spec._replace(options=options, frontier=frontier)
+    path = _saved_run(spec.agent, sweep.folder)
+    target = path or spec.agent
+    proactive_agents.check(target, **options)
+    source = proactive_agents.find(target, options)
+
+    for point in frontier:
+        proactive_agents.check(target, **merge(options, point.values))
+        fixed = point.values.keys() - set(getattr(source.target, "runtime_options", ()))
+        if fixed and (path or proactive_agents.trainable(target)):
+            raise ValueError(
+                f"{spec.label} is trained for one {min(fixed)}: use a grid, not a frontier"
+            )
+    trains = _trains(spec, target, has_seeds=sweep.seeds is not None)
+    seeds: Sequence[int | None] = (sweep.seeds or [0]) if trains else [None]
+    return Entrant(spec, source.name, str(source.folder) if path else None, trains, seeds)
+
+
+def _saved_run(agent: str, folder: Path) -> Path | None:
+    """Where `agent` is, if it is a path. An entry point may share its name with a mere folder."""
+    if agent in proactive_agents.ZOO:
+        return None
+    path = folder / Path(agent).expanduser()
+    is_saved = (path / inputs.SAVED_FILES[0]).is_file()
+    return path if is_saved or ("/" in agent and ":" not in agent) else None
+
+
+def _trains(spec: AgentSpec, target: str | Path, has_seeds: bool) -> bool:
+    trainable = proactive_agents.trainable(target)
+    must = proactive_agents.needs_training(target, **spec.options)
+    if spec.train is False and must:
+        raise ValueError(f"{spec.label} has no shipped weights for this; drop train = false")
+    if (spec.train or spec.train_settings) and not trainable:
+        raise ValueError(f"{spec.label} cannot be trained; drop train, steps and train_settings")
+    if spec.train is None:
+        return must or bool(spec.train_settings) or (trainable and has_seeds)
+    return spec.train
