@@ -54,7 +54,7 @@ MODELS = {
         Recipe(T5, learning_rate=5e-4, context_turns=1, frozen_layers=3),
         scorer=partial(T5Scorer, setting="predictive"),
     ),
-    "t5-nlg": Entry(False, Recipe(T5, epochs=0.4, learning_rate=1e-3, frozen_layers=4)),
+    "t5-nlg": Entry(False, Recipe(T5, epochs=0.2, learning_rate=1e-3, frozen_layers=4)),
     "t5-nlg-ts": Entry(
         False,
         Recipe("t5-nlg", epochs=2, learning_rate=5e-4, frozen_layers=4),
