@@ -89,7 +89,8 @@ def train(
         },
     }
     saved.save(folder, _plain(record, describe=True), run.best_weights)
-    return loading.load(folder, world=run.world)
+    with _seeded(0, one_thread=False):  # a constructor draws its initial weights
+        return loading.load(folder, world=run.world)
 
 
 def obtain(

@@ -96,7 +96,8 @@ class Training:
         self._bar.update(max(0, min(steps, self.steps - self.step)))
         self.step += steps
         self.log(**scalars)
-        if self.step * VALIDATIONS // self.steps > before:
+        # The last validation comes after `learn` returns, so that it sees the last update.
+        if before < self.step * VALIDATIONS // self.steps and not self.finished:
             self.validate()
 
     def log(self, **scalars: float) -> None:

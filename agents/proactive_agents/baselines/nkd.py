@@ -68,7 +68,7 @@ class DiffusionNetwork(TopicNetwork):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """How well each candidate's fact matches, and each row's facts averaged by relevance.
 
-        A fact is the mean of its subject and its relation, so a row's facts differ only by relation.
+        A fact is the mean of its subject and its relation, so only the relation varies in a row.
         """
         edge = torch.searchsorted(self.edges, current[rows] * len(self.embeddings) + topics)
         relations = self.edge_relations[edge.clamp(max=len(self.edges) - 1)]
