@@ -46,8 +46,7 @@ class Dialogues:
     def _share_out(self) -> None:
         bounds = [self.size * lane // self._threads for lane in range(self._threads + 1)]
         self.lanes = [
-            (new_scratch(self.graph, self.rules, self.n_slots), first, last)
-            for first, last in pairwise(bounds)
+            (new_scratch(self.graph, self.rules), first, last) for first, last in pairwise(bounds)
         ]
 
     def __getstate__(self) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def optional_parts(batch: Dialogues) -> Observation:
     if batch.settings.lookahead:
         ahead = np.zeros((batch.size, batch.n_slots, len(LOOKAHEAD_COLUMNS)), np.float32)
         behind = np.zeros((batch.size, len(HINDSIGHT_COLUMNS)), np.float32)
-        jobs = [(batch.graph, batch.state, ahead, behind, *lane[1:]) for lane in batch.lanes]
+        jobs = [(batch.graph, batch.state, ahead, behind, *lane) for lane in batch.lanes]
         run_together(look.run, jobs)
         parts.update(lookahead=ahead, hindsight=behind)
     return parts

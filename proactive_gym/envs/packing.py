@@ -1,5 +1,7 @@
 """Turns a world and settings into the tuples that the compiled rules take."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from proactive_gym.rewards import Reward
@@ -16,12 +18,23 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return array
 
 
+def _edge_product(world: World) -> float:
+    """The mean dot product of neighbours' embeddings, over evenly spaced edges."""
+    edges = np.linspace(0, len(world.targets) - 1, 2048).astype(np.int64)
+    heads = world.embeddings[np.searchsorted(world.offsets, edges, side="right") - 1]
+    return float((heads * world.embeddings[world.targets[edges]]).sum(dtype=np.float64)) / len(
+        edges
+    )
+
+
+@lru_cache(maxsize=16)  # Forks ask again and again.
 def pack_graph(world: World, split: str) -> Graph:
     pairs = world.tasks[split]
     if not len(pairs):
         raise ValueError(f"{world.label} has no task in the {split} split")
     rows = np.searchsorted(world.goals, pairs[:, 1])
     degrees = np.arange(world.max_degree + 1).clip(1)
+    variance = float(world.covariance.trace(dtype=np.float64))
     return Graph(
         offsets=world.offsets,
         targets=world.targets,
@@ -32,7 +45,8 @@ def pack_graph(world: World, split: str) -> Graph:
         tasks=np.column_stack([pairs, rows]).astype(np.int32, order="C"),
         log_degrees=(np.log(degrees) / 10).astype(np.float32),
         dimensions=world.embeddings.shape[1],
-        variance=float(world.covariance.trace(dtype=np.float64)),
+        variance=variance,
+        likeness=_edge_product(world) / variance,
     )
 
 

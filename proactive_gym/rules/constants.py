@@ -30,7 +30,8 @@ HINDSIGHT_COLUMNS = (
     "current_preference",
     "best_revealed",
     "goal_uncertainty",
-    "mean_log_degree",
+    "world_log_degree",
+    "world_likeness",
 )
 
 FLAGS = ("terminated", "invalid_action", "user_derailed", "user_quit", "is_success")

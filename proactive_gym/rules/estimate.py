@@ -12,48 +12,37 @@ from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, RIDGE
 from proactive_gym.rules.graph import as_preference
 from proactive_gym.rules.simd import combine, dot
-from proactive_gym.rules.state import Graph, Record, State
+from proactive_gym.rules.state import Graph, Record, Scratch, State
 
 
 @rule
-def _cell(state: State, i: int, topic: int) -> np.uint32:
-    """The cell of the hash table that holds `topic`, or would."""
-    index = state.mention_index[i]
-    last = np.uint32(len(index) - 1)
-    cell = np.uint32((np.int64(topic) * 0x9E3779B1) >> 16) & last
-    # One test for both ways to stop, so that the branch is predictable.
-    while (index[cell] != 0) & (state.mentions[i, index[cell]].topic != topic):
-        cell = (cell + np.uint32(1)) & last
-    return cell
+def index_mentions(state: State, scratch: Scratch, i: int, present: bool) -> None:
+    """Enter member `i`'s mentions in the thread's table of topics, or take them out again."""
+    for entry in range(1, state.dialogues[i].n_mentioned + 1):
+        scratch.entries[np.uint32(state.mentions[i, entry].topic)] = entry * present
 
 
 @rule
-def recall(state: State, i: int, topic: int) -> Record:
+def recall(state: State, scratch: Scratch, i: int, topic: int) -> Record:
     """How often `topic` has been mentioned, and its revealed preference if any."""
-    return state.mentions[i, state.mention_index[i, _cell(state, i, topic)]]
+    return state.mentions[i, scratch.entries[np.uint32(topic)]]
 
 
 @rule
 def forget(state: State, i: int) -> None:
-    index, estimate = state.mention_index[i], state.estimate[i]
-    for cell in range(len(index)):
-        index[cell] = 0
-    for j in range(len(estimate)):
-        estimate[j] = 0
-    state.dialogues[i].n_mentioned = 0
-    state.dialogues[i].n_revealed = 0
+    combine(state.estimate[i], 0.0, state.estimate[i], 0.0)
+    state.dialogues[i].n_mentioned = state.dialogues[i].n_revealed = 0
 
 
 @rule
-def mention(state: State, i: int, topic: int) -> Record:
+def mention(state: State, scratch: Scratch, i: int, topic: int) -> Record:
     dialogue = state.dialogues[i]
-    cell = _cell(state, i, topic)
-    if state.mention_index[i, cell] == 0:
+    if scratch.entries[topic] == 0:
         dialogue.n_mentioned += 1
-        state.mention_index[i, cell] = dialogue.n_mentioned
-        fresh = state.mentions[i, dialogue.n_mentioned]
+        scratch.entries[topic] = dialogue.n_mentioned
+        fresh = recall(state, scratch, i, topic)
         fresh.topic, fresh.count, fresh.revealed = topic, 0, NOTHING
-    entry = state.mentions[i, state.mention_index[i, cell]]
+    entry = recall(state, scratch, i, topic)
     entry.count += 1
     return entry
 
@@ -76,15 +65,16 @@ def reveal(graph: Graph, state: State, i: int, entry: Record, preference: float)
 
 
 @rule
-def known_or(entry: Record, guess: np.float32) -> np.float32:
-    """Eq. 3: what the user revealed goes before what is estimated."""
-    return guess if entry.revealed == NOTHING else entry.revealed
+def known_or(revealed: np.float32, product: np.float32) -> np.float32:
+    """Eq. 3: what the user revealed, or else the estimate from `e·û`."""
+    # NOTHING is negative. Arithmetic, because the compiler would make a branch of an `if`.
+    return max(revealed, as_preference(product) * np.float32(revealed < 0))
 
 
 @rule
-def estimated(graph: Graph, state: State, i: int, topic: int) -> np.float32:
-    guess = as_preference(dot(graph.embeddings[topic], state.estimate[i]))
-    return known_or(recall(state, i, topic), guess)
+def estimated(graph: Graph, state: State, scratch: Scratch, i: int, topic: int) -> np.float32:
+    product = dot(graph.embeddings[topic], state.estimate[i])
+    return known_or(recall(state, scratch, i, topic).revealed, product)
 
 
 @rule

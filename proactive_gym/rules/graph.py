@@ -4,7 +4,7 @@ import numpy as np
 
 from proactive_gym.rules.compiler import rule, view
 from proactive_gym.rules.constants import NEUTRAL
-from proactive_gym.rules.simd import dot
+from proactive_gym.rules.simd import dot_four
 from proactive_gym.rules.state import Graph, Record
 
 
@@ -27,8 +27,20 @@ def as_preference(product: np.float32) -> np.float32:
     return min(max(np.float32(NEUTRAL) + product, np.float32(0)), np.float32(1))
 
 
+@view
+def _embedding(graph: Graph, topics: np.ndarray, j: int) -> np.ndarray:
+    # Unsigned indices, here and elsewhere, spare numba's test for a negative one.
+    return graph.embeddings[np.uint32(topics[np.uint64(min(j, len(topics) - 1))])]
+
+
 @rule
 def project(graph: Graph, topics: np.ndarray, vector: np.ndarray, scores: np.ndarray) -> None:
-    """Put the preference that `vector` gives each of `topics` into `scores`."""
-    for j in range(len(topics)):
-        scores[j] = as_preference(dot(graph.embeddings[np.uint32(topics[j])], vector))
+    """Put `e·vector` for each of `topics` into `scores`, which needs room for three more."""
+    for j in range(0, len(topics), 4):
+        rows = (
+            _embedding(graph, topics, j),
+            _embedding(graph, topics, j + 1),
+            _embedding(graph, topics, j + 2),
+            _embedding(graph, topics, j + 3),
+        )
+        dot_four(rows, vector, scores, j)

@@ -6,10 +6,10 @@ import numpy as np
 
 from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import NEUTRAL, NOTHING
-from proactive_gym.rules.estimate import estimated, recall, uncertainty
+from proactive_gym.rules.estimate import estimated, index_mentions, recall, uncertainty
 from proactive_gym.rules.graph import goal_distances, neighbours
 from proactive_gym.rules.simd import dot
-from proactive_gym.rules.state import Graph, State
+from proactive_gym.rules.state import Graph, Scratch, State
 from proactive_gym.worlds import MAX_DISTANCE
 
 BOUND = 4.0  # Every column is clipped to this, in size.
@@ -18,16 +18,18 @@ _CLOSER_SAMPLE = 6
 
 
 @rule
-def _best_closer(graph: Graph, state: State, i: int, topic: int) -> tuple[int, float]:
+def _best_closer(
+    graph: Graph, state: State, scratch: Scratch, i: int, topic: int
+) -> tuple[int, float]:
     """The best-liked among the first few neighbours that are nearer the goal."""
     distances = goal_distances(graph, state.dialogues[i])
     best, liking, seen = NOTHING, -1.0, 0
     if distances[topic] == 1:
         goal = state.dialogues[i].goal
-        return goal, float(estimated(graph, state, i, goal))
+        return goal, float(estimated(graph, state, scratch, i, goal))
     for option in neighbours(graph, topic):
         if distances[np.uint32(option)] < distances[topic]:
-            preference = float(estimated(graph, state, i, option))
+            preference = float(estimated(graph, state, scratch, i, option))
             if preference > liking:
                 best, liking = option, preference
             seen += 1
@@ -37,14 +39,16 @@ def _best_closer(graph: Graph, state: State, i: int, topic: int) -> tuple[int, f
 
 
 @rule
-def _look_around(graph: Graph, state: State, i: int, topic: int, row: np.ndarray) -> None:
+def _look_around(
+    graph: Graph, state: State, scratch: Scratch, i: int, topic: int, row: np.ndarray
+) -> None:
     distances, embedding = goal_distances(graph, state.dialogues[i]), graph.embeddings[topic]
     options = neighbours(graph, topic)
     stride = (len(options) + _SAMPLE - 1) // _SAMPLE
     best, liking, total, likeness, size, count = NOTHING, -1.0, 0.0, 0.0, 0.0, 0
     for j in range(0, len(options), stride):
         option = options[j]
-        preference = float(estimated(graph, state, i, option))
+        preference = float(estimated(graph, state, scratch, i, option))
         if preference > liking:
             best, liking = option, preference
         total += preference
@@ -59,14 +63,16 @@ def _look_around(graph: Graph, state: State, i: int, topic: int, row: np.ndarray
 
 
 @rule
-def _look_along(graph: Graph, state: State, i: int, topic: int, row: np.ndarray) -> None:
+def _look_along(
+    graph: Graph, state: State, scratch: Scratch, i: int, topic: int, row: np.ndarray
+) -> None:
     """Follow the best-liked of the shortest routes, hop by hop."""
     distance = goal_distances(graph, state.dialogues[i])[topic]
-    row[5] = row[6] = estimated(graph, state, i, topic)
+    row[5] = row[6] = estimated(graph, state, scratch, i, topic)
     if 0 < distance < MAX_DISTANCE:
         total = 0.0
         for hop in range(distance):
-            topic, liking = _best_closer(graph, state, i, topic)
+            topic, liking = _best_closer(graph, state, scratch, i, topic)
             total += liking
             if hop == 0:
                 row[5] = liking
@@ -74,14 +80,14 @@ def _look_along(graph: Graph, state: State, i: int, topic: int, row: np.ndarray)
 
 
 @rule
-def _look_back(graph: Graph, state: State, i: int, row: np.ndarray) -> None:
+def _look_back(graph: Graph, state: State, scratch: Scratch, i: int, row: np.ndarray) -> None:
     """Re-estimate satisfaction turn by turn. Where the user stayed or strayed hints at k."""
     dialogue = state.dialogues[i]
     total, endured, accepted, refused, best = 0.0, 1.0, 1.0, 0.0, 0.0
     for t in range(dialogue.turn):
         turn = state.turns[i, t]
         if turn.n_topics > 1:
-            liking = float(estimated(graph, state, i, turn.topics[0]))
+            liking = float(estimated(graph, state, scratch, i, turn.topics[0]))
             refused = max(refused, (total + liking) / (t + 1))
             for j in range(1, turn.n_topics):
                 liking += turn.revealed[j]
@@ -94,26 +100,35 @@ def _look_back(graph: Graph, state: State, i: int, row: np.ndarray) -> None:
         endured = min(endured, total / (t + 1))
     row[0] = total / dialogue.turn if dialogue.turn else NEUTRAL
     row[1], row[2], row[3] = endured, accepted, refused
-    row[4] = estimated(graph, state, i, dialogue.current)
+    row[4] = estimated(graph, state, scratch, i, dialogue.current)
     row[5] = best
     row[6] = min(uncertainty(graph, state, i, dialogue.goal), BOUND)
     row[7] = math.log(len(graph.targets) / len(graph.embeddings)) / 10
+    row[8] = min(max(graph.likeness, -BOUND), BOUND)
 
 
 @Kernel
 def look(
-    graph: Graph, state: State, lookahead: np.ndarray, hindsight: np.ndarray, first: int, last: int
+    graph: Graph,
+    state: State,
+    lookahead: np.ndarray,
+    hindsight: np.ndarray,
+    scratch: Scratch,
+    first: int,
+    last: int,
 ) -> None:
     """Fill the zeroed arrays, in the order of LOOKAHEAD_COLUMNS and HINDSIGHT_COLUMNS."""
     for i in range(first, last):
         dialogue = state.dialogues[i]
+        index_mentions(state, scratch, i, True)
         for slot in range(dialogue.n_slots):
             topic, row = state.slots[i, slot], lookahead[i, slot]
             row[0] = uncertainty(graph, state, i, topic)
-            row[1] = recall(state, i, topic).revealed != NOTHING
-            _look_around(graph, state, i, topic, row)
-            _look_along(graph, state, i, topic, row)
+            row[1] = recall(state, scratch, i, topic).revealed != NOTHING
+            _look_around(graph, state, scratch, i, topic, row)
+            _look_along(graph, state, scratch, i, topic, row)
             row[9] = dot(graph.embeddings[topic], graph.embeddings[dialogue.goal]) / graph.variance
             for column in range(len(row)):
                 row[column] = min(max(row[column], -BOUND), BOUND)
-        _look_back(graph, state, i, hindsight[i])
+        _look_back(graph, state, scratch, i, hindsight[i])
+        index_mentions(state, scratch, i, False)

@@ -6,10 +6,12 @@ from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.constants import NEUTRAL
 from proactive_gym.rules.estimate import estimated, known_or, recall
 from proactive_gym.rules.graph import goal_distances, neighbours, project
+from proactive_gym.rules.simd import LANES, largest_below
 from proactive_gym.rules.state import Graph, Output, Scratch, State
-from proactive_gym.rules.streams import SHUFFLES, below, draw_bits, mix
+from proactive_gym.rules.streams import SHUFFLES, below, draw_bits, scramble
 from proactive_gym.worlds import MAX_DISTANCE
 
+_TOP = 2**62
 _PER_HOP = np.float32(1 / MAX_DISTANCE)
 
 
@@ -25,40 +27,52 @@ def _shares(closer: int, level: int, further: int, n_slots: int) -> tuple[int, i
 
 
 @rule
+def _rank(
+    graph: Graph, state: State, scratch: Scratch, i: int, options: np.ndarray, place: int
+) -> tuple[int, int, int]:
+    """Sort `options` into the three classes' rows of `scratch.keys`, and count each.
+
+    From its high bits down, a key holds the estimated preference, a random number that breaks
+    ties, and under the mask `place` the option's position.
+    """
+    dialogue, scores = state.dialogues[i], scratch.scores
+    project(graph, options, state.estimate[i], scores)
+    for j in range(len(options)):
+        scratch.revealed[j] = recall(state, scratch, i, options[j]).revealed
+
+    distances = goal_distances(graph, dialogue)
+    here, salt = distances[dialogue.current], draw_bits(dialogue.streams, SHUFFLES)
+    keys = scratch.keys[3]
+    for j in range(len(options)):
+        grade = np.int64(np.int32(known_or(scratch.revealed[j], scores[j]) * np.float32(2**24)))
+        keys[j] = _TOP // 2 | grade << 36 | np.int64(scramble(salt, options[j])) << 4 & ~place | j
+    closer = level = further = np.uint32(0)
+    for j in range(len(options)):
+        distance = distances[np.uint32(options[j])]
+        # Written to all three and kept by one, since a branch here would often be mispredicted.
+        scratch.keys[0, closer] = scratch.keys[1, level] = scratch.keys[2, further] = keys[j]
+        closer += np.uint32(distance < here)
+        level += np.uint32(distance == here)
+        further += np.uint32(distance > here)
+    return np.int64(closer), np.int64(level), np.int64(further)
+
+
+@rule
 def _select(graph: Graph, state: State, scratch: Scratch, i: int, options: np.ndarray) -> None:
     """Fill the slots with the best-liked of the closer, the level and the further `options`."""
-    dialogue, slots = state.dialogues[i], state.slots[i]
-    distances = goal_distances(graph, dialogue)
-    here = np.int64(distances[dialogue.current])
-    closer = further = 0
-    for topic in options:
-        closer += distances[np.uint32(topic)] < here
-        further += distances[np.uint32(topic)] > here
-    shares = _shares(closer, len(options) - closer - further, further, len(slots))
-    for kind in range(3):
-        for place in range(len(slots)):
-            scratch.keys[kind, place] = -1 if place < shares[kind] else 2**62
-
-    project(graph, options, state.estimate[i], scratch.scores)
-    salt = draw_bits(dialogue.streams, SHUFFLES)
-    for j in range(len(options)):
-        topic = np.uint32(options[j])
-        kind = np.int64(distances[topic]) - here + 1
-        preference = np.float32(known_or(recall(state, i, topic), scratch.scores[j]))
-        # A non-negative float's bits sort as it does. The low bits break ties at random.
-        key = np.int64(preference.view(np.int32)) << 32 | np.int64(mix(salt + topic) >> 32)
-        keys, leaders = scratch.keys[kind], scratch.leaders[kind]
-        if key > keys[0]:
-            place = 0
-            while place + 1 < shares[kind] and key > keys[place + 1]:
-                keys[place], leaders[place] = keys[place + 1], leaders[place + 1]
-                place += 1
-            keys[place], leaders[place] = key, topic
-
+    place = len(options)
+    for shift in (1, 2, 4, 8, 16):
+        place |= place >> shift
+    sizes = _rank(graph, state, scratch, i, options, place)
+    shares = _shares(sizes[0], sizes[1], sizes[2], state.slots.shape[1])
     filled = 0
     for kind in range(3):
-        for place in range(shares[kind]):
-            slots[filled] = scratch.leaders[kind, place]
+        for j in range(LANES):
+            scratch.keys[kind, np.uint64(sizes[kind] + j)] = 0
+        keys, key = scratch.keys[kind, : sizes[kind] + LANES - 1], _TOP
+        for _ in range(shares[kind]):
+            key = largest_below(keys, key)
+            state.slots[i, filled] = options[key & place]
             filled += 1
 
 
@@ -94,10 +108,10 @@ def describe(graph: Graph, state: State, scratch: Scratch, out: Output, i: int) 
     project(graph, topics, state.estimate[i], scratch.scores)
     for slot in range(len(topics)):
         topic, row = np.uint32(topics[slot]), rows[slot]
-        entry, distance = recall(state, i, topic), np.float32(distances[topic])
+        entry, distance = recall(state, scratch, i, topic), np.float32(distances[topic])
         row[0] = min(distance * _PER_HOP, np.float32(1))
         row[1] = here - distance
-        row[2] = known_or(entry, scratch.scores[slot])
+        row[2] = known_or(entry.revealed, scratch.scores[slot])
         row[3] = np.float32(entry.count) / np.float32(entry.count + 1)
         row[4] = topic == dialogue.goal
         row[5] = graph.log_degrees[np.uint64(graph.offsets[topic + 1] - graph.offsets[topic])]
@@ -106,4 +120,4 @@ def describe(graph: Graph, state: State, scratch: Scratch, out: Output, i: int) 
     row[0] = dialogue.turn / state.turns.shape[1]
     row[1] = min(here * _PER_HOP, np.float32(1))
     row[2] = dialogue.revealed_sum / dialogue.turn if dialogue.turn else NEUTRAL
-    row[3] = estimated(graph, state, i, dialogue.goal)
+    row[3] = estimated(graph, state, scratch, i, dialogue.goal)

@@ -1,4 +1,4 @@
-"""Arithmetic on float32 vectors whose length is a multiple of 8, eight lanes at a time.
+"""Vector arithmetic. Every float32 vector here has a length that is a multiple of 8.
 
 Written as LLVM instructions because numba vectorises a sum only under `fastmath`, which would let
 the order of additions, and so the dialogues, vary with the CPU.
@@ -11,51 +11,94 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_LANES = 8
-_VECTOR = ir.VectorType(ir.FloatType(), _LANES)
+LANES = 8
+_USUAL_BLOCKS = 7  # 50 dimensions, padded.
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INT = ir.IntType(32)
 
 
-def _blocks(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any]:
-    """A 1-D array as a pointer to vectors, and their number."""
+def _blocks(context: Any, builder: Any, kind: Any, value: Any, block: Any = _FLOATS) -> Any:
+    """A 1-D array as a pointer to blocks of LANES numbers, and how many blocks there are."""
     array = context.make_array(kind)(context, builder, value)
     length = builder.extract_value(array.shape, 0)
-    return builder.bitcast(array.data, _VECTOR.as_pointer()), builder.udiv(
-        length, length.type(_LANES)
-    )
+    return builder.bitcast(array.data, block.as_pointer()), builder.udiv(length, length.type(LANES))
 
 
 def _load(builder: Any, blocks: Any, index: Any) -> Any:
-    return builder.load(builder.gep(blocks, [index]), align=4, typ=_VECTOR)
+    return builder.load(builder.gep(blocks, [index]), align=4)
 
 
-def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(
-        first, second, ir.Constant(ir.VectorType(_INT, len(lanes)), lanes)
-    )
+def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(list(lanes)))
+
+
+def _broadcast(builder: Any, value: Any, block: Any = _FLOATS) -> Any:
+    lane = builder.insert_element(block(None), value, _INT(0))
+    return _pick(builder, lane, lane, [0] * LANES)
+
+
+def _fold(builder: Any, blocks: list[Any], join: Any) -> Any:
+    """Reduce each block to one lane of the result, always by joining its two halves."""
+    width = LANES
+    while width > 1:
+        pairs = list(zip(blocks[::2], blocks[1::2], strict=False)) or [(blocks[0], blocks[0])]
+        lanes = range(blocks[0].type.count * min(len(blocks), 2))
+        width //= 2
+        halves = [[lane for lane in lanes if lane // width % 2 == half] for half in (0, 1)]
+        blocks = [join(*(_pick(builder, *pair, half) for half in halves)) for pair in pairs]
+    return blocks[0]
+
+
+def _each_block(builder: Any, count: Any, body: Any) -> None:
+    """Emit `body(index)` for every block: in a loop, or in a straight line at the usual width."""
+    with builder.if_else(builder.icmp_unsigned("==", count, count.type(_USUAL_BLOCKS))) as cases:
+        with cases[0]:
+            for index in range(_USUAL_BLOCKS):
+                body(count.type(index))
+        with cases[1], cgutils.for_range(builder, count) as loop:
+            body(loop.index)
+
+
+def _dots(builder: Any, rows: list[Any], vector: Any, count: Any) -> Any:
+    totals = [cgutils.alloca_once_value(builder, _FLOATS([-0.0] * LANES)) for _ in rows]
+
+    def add(index: Any) -> None:
+        shared = _load(builder, vector, index)
+        for row, total in zip(rows, totals, strict=True):
+            product = builder.fmul(_load(builder, row, index), shared)
+            builder.store(builder.fadd(builder.load(total), product), total)
+
+    _each_block(builder, count, add)
+    return _fold(builder, [builder.load(total) for total in totals], builder.fadd)
 
 
 @intrinsic
-def dot(_: Any, first: Any, second: Any) -> Any:
-    """`first · second`."""
+def dot(_: Any, row: Any, vector: Any) -> Any:
+    """`row · vector`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, count = _blocks(context, builder, first, arguments[0])
-        right, _ = _blocks(context, builder, second, arguments[1])
-        total = cgutils.alloca_once_value(builder, _VECTOR([0.0] * _LANES))
-        with cgutils.for_range(builder, count) as loop:
-            product = builder.fmul(
-                _load(builder, left, loop.index), _load(builder, right, loop.index)
-            )
-            builder.store(builder.fadd(builder.load(total), product), total)
-        lanes = builder.load(total)
-        for half in (4, 2, 1):
-            low = _pick(builder, lanes, lanes, list(range(half)))
-            high = _pick(builder, lanes, lanes, list(range(half, 2 * half)))
-            lanes = builder.fadd(low, high)
-        return builder.extract_element(lanes, _INT(0))
+        rows = [_blocks(context, builder, row, arguments[0])[0]]
+        product = _dots(builder, rows, *_blocks(context, builder, vector, arguments[1]))
+        return builder.extract_element(product, _INT(0))
 
-    return types.float32(first, second), generate
+    return types.float32(row, vector), generate
+
+
+@intrinsic
+def dot_four(_: Any, rows: Any, vector: Any, into: Any, at: Any) -> Any:
+    """`into[at + k] = dot(rows[k], vector)` for a tuple of four rows, to the same last bit."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        four = cgutils.unpack_tuple(builder, arguments[0])
+        pointers = [_blocks(context, builder, rows.dtype, row)[0] for row in four]
+        products = _dots(builder, pointers, *_blocks(context, builder, vector, arguments[1]))
+        target = context.make_array(into)(context, builder, arguments[2]).data
+        place = builder.bitcast(builder.gep(target, [arguments[3]]), products.type.as_pointer())
+        builder.store(products, place, align=4)
+        return context.get_dummy_value()
+
+    return types.void(rows, vector, into, types.intp), generate
 
 
 @intrinsic
@@ -65,16 +108,54 @@ def combine(_: Any, target: Any, keep: Any, source: Any, weight: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         into, count = _blocks(context, builder, target, arguments[0])
         added, _ = _blocks(context, builder, source, arguments[2])
-        kept, scale = (
-            _pick(builder, lane, lane, [0] * _LANES)
-            for lane in (
-                builder.insert_element(_VECTOR(None), arguments[i], _INT(0)) for i in (1, 3)
-            )
-        )
-        with cgutils.for_range(builder, count) as loop:
-            old = builder.fmul(kept, _load(builder, into, loop.index))
-            new = builder.fmul(scale, _load(builder, added, loop.index))
-            builder.store(builder.fadd(old, new), builder.gep(into, [loop.index]), align=4)
+        kept, scale = _broadcast(builder, arguments[1]), _broadcast(builder, arguments[3])
+
+        def update(index: Any) -> None:
+            old = builder.fmul(kept, _load(builder, into, index))
+            new = builder.fmul(scale, _load(builder, added, index))
+            builder.store(builder.fadd(old, new), builder.gep(into, [index]), align=4)
+
+        _each_block(builder, count, update)
         return context.get_dummy_value()
 
     return types.void(target, types.float32, source, types.float32), generate
+
+
+@intrinsic
+def largest_below(_: Any, keys: Any, bound: Any) -> Any:
+    """The largest of the int64 `keys` under `bound`, or 0. All must lie from 0 to 2**62.
+
+    They are compared as the doubles with the same bits: most CPUs have no int64 vector maximum.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def larger(first: Any, second: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+        blocks, count = _blocks(context, builder, keys, arguments[0], _DOUBLES)
+        limit = _broadcast(builder, builder.bitcast(arguments[1], ir.DoubleType()), _DOUBLES)
+        zeros = _DOUBLES([0.0] * LANES)
+        best = cgutils.alloca_once_value(builder, zeros)
+        with cgutils.for_range(builder, count) as loop:
+            block = _load(builder, blocks, loop.index)
+            allowed = builder.select(builder.fcmp_ordered("<", block, limit), block, zeros)
+            builder.store(larger(allowed, builder.load(best)), best)
+        found = builder.extract_element(_fold(builder, [builder.load(best)], larger), _INT(0))
+        return builder.bitcast(found, ir.IntType(64))
+
+    return types.int64(keys, types.int64), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, byte: Any) -> Any:
+    """Start loading the cache line at an offset into `array`. Any offset is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate

@@ -68,6 +68,7 @@ class Graph(NamedTuple):
     log_degrees: np.ndarray  # The observed column, by degree.
     dimensions: int
     variance: float  # trace(Cov(E))
+    likeness: float  # The mean of e·e' along edges, over the variance.
 
 
 class Rules(NamedTuple):
@@ -102,16 +103,16 @@ class State(NamedTuple):
     estimate: np.ndarray  # Eq. 2's estimate of it.
     basis: np.ndarray  # See estimate.py.
     mentions: np.ndarray  # Entry 0 stands for every topic not yet mentioned.
-    mention_index: np.ndarray  # A hash table from a topic to its entry.
 
 
 class Scratch(NamedTuple):
     """Working space, one for each thread."""
 
+    entries: np.ndarray  # Each topic's place in the mentions of the member now playing.
     vector: np.ndarray
     scores: np.ndarray  # A number for each neighbour of one topic.
+    revealed: np.ndarray
     keys: np.ndarray
-    leaders: np.ndarray
     queue: np.ndarray
     seen: np.ndarray
 
@@ -138,20 +139,20 @@ def new_state(size: int, graph: Graph, n_slots: int, max_turns: int) -> State:
         estimate=np.zeros((size, width), np.float32),
         basis=np.zeros((size, min(MAX_USER_TOPICS * max_turns, n_topics), width), np.float32),
         mentions=np.zeros((size, mentions), MENTION),
-        mention_index=np.zeros((size, 2 << mentions.bit_length()), np.uint16),
     )
     state.mentions[:, 0] = (NOTHING, 0, NOTHING)
     return state
 
 
-def new_scratch(graph: Graph, rules: Rules, n_slots: int) -> Scratch:
+def new_scratch(graph: Graph, rules: Rules) -> Scratch:
     n_topics, width = graph.embeddings.shape
     searched = 0 if rules.walks else n_topics
     return Scratch(
+        entries=np.zeros(n_topics, np.uint16),
         vector=np.zeros(width, np.float32),
         scores=np.zeros(len(graph.log_degrees) + 8, np.float32),
-        keys=np.zeros((3, n_slots), np.int64),
-        leaders=np.zeros((3, n_slots), np.int32),
+        revealed=np.zeros(len(graph.log_degrees), np.float32),
+        keys=np.zeros((4, len(graph.log_degrees) + 16), np.int64),
         queue=np.zeros(searched, np.int32),
         seen=np.zeros(searched, np.bool_),
     )

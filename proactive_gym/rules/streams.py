@@ -47,6 +47,14 @@ def below(streams: np.ndarray, purpose: int, bound: int) -> np.int64:
 
 
 @rule
+def scramble(salt: np.uint64, number: int) -> np.uint32:
+    """A random-looking function of `number`, in 32-bit steps that a loop can vectorise."""
+    bits = np.uint32(np.uint32(number) * np.uint32(0x9E3779B1) + np.uint32(salt))
+    bits = np.uint32(np.uint32(bits ^ bits >> np.uint32(16)) * np.uint32(0x85EBCA6B))
+    return np.uint32(np.uint32(bits ^ bits >> np.uint32(13)) * np.uint32(0xC2B2AE35))
+
+
+@rule
 def normal_pair(streams: np.ndarray, purpose: int) -> tuple[float, float]:
     """Two standard Gaussians, by Marsaglia's polar method."""
     while True:

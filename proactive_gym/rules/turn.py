@@ -5,8 +5,9 @@ import numpy as np
 from proactive_gym.rules import constants
 from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import NEUTRAL, NOTHING
-from proactive_gym.rules.estimate import forget, mention, recall, reveal
+from proactive_gym.rules.estimate import forget, index_mentions, mention, recall, reveal
 from proactive_gym.rules.graph import goal_distances
+from proactive_gym.rules.prefetching import warm_up
 from proactive_gym.rules.shortlist import describe, offer
 from proactive_gym.rules.simd import combine
 from proactive_gym.rules.state import Graph, Output, Rules, Scratch, State
@@ -21,7 +22,7 @@ SKIP = -4
 
 
 @rule
-def begin(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> None:
+def begin(graph: Graph, rules: Rules, state: State, scratch: Scratch, out: Output, i: int) -> None:
     dialogue = state.dialogues[i]
     seed_streams(dialogue.streams, dialogue.seed, dialogue.episode)
     dialogue.episode += np.uint64(1)
@@ -36,7 +37,7 @@ def begin(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> None
     for t in range(state.derailed.shape[1]):
         state.derailed[i, t] = 0
     forget(state, i)
-    mention(state, i, dialogue.start)
+    mention(state, scratch, i, dialogue.start)
 
     for row in range(len(out.flags)):
         out.flags[row, i] = False
@@ -46,16 +47,16 @@ def begin(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> None
 
 
 @rule
-def listen(graph: Graph, state: State, i: int) -> None:
+def listen(graph: Graph, state: State, scratch: Scratch, i: int) -> None:
     """Take in the reply. A user who derails doesn't say how they liked the agent's topic."""
     dialogue = state.dialogues[i]
     turn = state.turns[i, dialogue.turn]
     derailed = turn.n_topics > 1
     state.derailed[i, dialogue.turn] = derailed
-    dialogue.repeats += recall(state, i, turn.topics[0]).count > 0
+    dialogue.repeats += recall(state, scratch, i, turn.topics[0]).count > 0
     total = 0.0
     for j in range(turn.n_topics):
-        entry = mention(state, i, turn.topics[j])
+        entry = mention(state, scratch, i, turn.topics[j])
         if j == 0 and derailed:
             turn.revealed[j] = NOTHING
         else:
@@ -70,7 +71,7 @@ def settle(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> Non
     dialogue = state.dialogues[i]
     turn = state.turns[i, dialogue.turn]
     distances = goal_distances(graph, dialogue)
-    before = state.turns[i, dialogue.turn - 1].satisfaction if dialogue.turn else NEUTRAL
+    before = dialogue.satisfaction_sum / dialogue.turn if dialogue.turn else NEUTRAL
     last = turn.topics[turn.n_topics - 1]
     progress = float(distances[dialogue.current]) - float(distances[last])
     turn.satisfaction = satisfaction_after(dialogue, turn)
@@ -118,9 +119,13 @@ def advance(
         command, dialogue = commands[i], state.dialogues[i]
         if command == SKIP:
             continue
+        if i + 1 < last:
+            warm_up(graph, state, out, i + 1)
         if command == BEGIN:
-            begin(graph, rules, state, out, i)
-        elif command != DESCRIBE:
+            begin(graph, rules, state, scratch, out, i)
+        else:
+            index_mentions(state, scratch, i, True)
+        if command >= 0 or command == REPLIED:
             turn = state.turns[i, dialogue.turn]
             if command != REPLIED:
                 turn.action = command
@@ -128,10 +133,11 @@ def advance(
                 slot = command if command < dialogue.n_slots else command % dialogue.n_slots
                 reply(graph, rules, state, scratch, i, state.slots[i, slot])
             out.flags[constants.INVALID_ACTION, i] = turn.action >= dialogue.n_slots
-            listen(graph, state, i)
+            listen(graph, state, scratch, i)
             settle(graph, rules, state, out, i)
         if rules.true_preferences:
             combine(state.estimate[i], 0.0, state.taste[i], 1.0)
         if command != DESCRIBE:
             offer(graph, state, scratch, i)
         describe(graph, state, scratch, out, i)
+        index_mentions(state, scratch, i, False)

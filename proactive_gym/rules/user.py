@@ -42,16 +42,20 @@ def draw_user(graph: Graph, rules: Rules, state: State, i: int) -> None:
 
 
 @rule
-def _tired(rules: Rules, state: State, i: int, topic: int, preference: float) -> float:
+def _tired(
+    rules: Rules, state: State, scratch: Scratch, i: int, topic: int, preference: float
+) -> float:
     if rules.fatigue == 0.0:
         return preference
-    return preference * (1.0 - rules.fatigue) ** recall(state, i, topic).count
+    return preference * (1.0 - rules.fatigue) ** recall(state, scratch, i, topic).count
 
 
 @rule
-def _preference(graph: Graph, rules: Rules, state: State, i: int, topic: int) -> float:
+def _preference(
+    graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, topic: int
+) -> float:
     return _tired(
-        rules, state, i, topic, as_preference(dot(graph.embeddings[topic], state.taste[i]))
+        rules, state, scratch, i, topic, as_preference(dot(graph.embeddings[topic], state.taste[i]))
     )
 
 
@@ -82,7 +86,9 @@ def _walk(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, tu
         first, second = turn.topics[0], turn.topics[min(1, turn.n_topics - 1)]
         best, liking = NOTHING, -1.0
         for j in range(len(options)):
-            preference = _tired(rules, state, i, options[j], scratch.scores[j])
+            preference = _tired(
+                rules, state, scratch, i, options[j], as_preference(scratch.scores[j])
+            )
             if (preference > liking) & (options[j] != first) & (options[j] != second):
                 best, liking = options[j], preference
         if best == NOTHING or uniform(dialogue.streams, REPLIES) >= liking:
@@ -119,7 +125,7 @@ def _roam(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, tu
     for j in range(1, found):
         pick = j + below(dialogue.streams, REPLIES, found - j)
         topic, queue[pick] = queue[pick], queue[j]
-        preference = _preference(graph, rules, state, i, topic)
+        preference = _preference(graph, rules, state, scratch, i, topic)
         if uniform(dialogue.streams, REPLIES) < preference:
             _say(turn, topic, preference)
             if topic == dialogue.goal or turn.n_topics == TURN_WIDTH:
@@ -132,7 +138,7 @@ def reply(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, to
     dialogue = state.dialogues[i]
     turn = state.turns[i, dialogue.turn]
     turn.n_topics = 0
-    _say(turn, topic, _preference(graph, rules, state, i, topic))
+    _say(turn, topic, _preference(graph, rules, state, scratch, i, topic))
     content = satisfaction_after(dialogue, turn) > rules.cooperation_threshold / dialogue.tolerance
     if not content and topic != dialogue.goal:
         if rules.walks:
