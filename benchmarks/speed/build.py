@@ -41,7 +41,7 @@ def peak_megabytes() -> float:
 
 
 def measure(kind: str, n_topics: int, folder: Path) -> str:
-    from proactive_gym.worlds import graph_world, synthetic_world
+    from proactive_gym import graph_world, synthetic_world
 
     started = time.process_time()
     if kind == "synthetic":

@@ -114,8 +114,8 @@ def _name_rows(names: Path | Mapping[str, str], log: DropLog) -> Iterator[tuple[
     if not isinstance(mapping, Mapping):
         raise ValueError(f'{names}: expected {{"id": "name", ...}}')
     for number, (key, value) in enumerate(mapping.items(), 1):
-        name = value.get("label") if isinstance(value, dict) else value
-        if not isinstance(name, str):
+        label = value.get("label") if isinstance(value, dict) else value
+        if not isinstance(label, str):
             raise ValueError(f'{names}: expected a name, or {{"label": name}}, under {key!r}')
-        if name.strip():
-            yield f"item {number}", topic_name(key), topic_name(name)
+        if label.strip():
+            yield f"item {number}", topic_name(key), topic_name(label)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 _BATCH = 4096
+_MAX_TEXT = 500
 
 
 class Dropped(NamedTuple):
     kind: str  # "topic", "row" or "pair"
     place: str  # where in the input, such as "triples line 7"; empty for a topic
-    text: str
+    text: str  # its first 500 characters
     reason: str
 
 
@@ -26,7 +27,7 @@ class DropLog:
         self._pending: list[tuple[str, str, str, str]] = []
 
     def add(self, kind: str, place: str, text: str, reason: str) -> None:
-        self._pending.append((kind, place, text, reason))
+        self._pending.append((kind, place, text[:_MAX_TEXT], reason))
         if len(self._pending) == _BATCH:
             self._flush()
 

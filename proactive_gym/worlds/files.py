@@ -48,6 +48,7 @@ def check_size(paths: Iterable[Path]) -> None:
     lines = size = 0
     for path in paths:
         line_bytes = 0
+        most = max(limits.GZIP_RATIO_FROM_BYTES, limits.MAX_GZIP_RATIO * path.stat().st_size)
         with _open_bytes(path) as file:
             while block := file.read(limits.MAX_LINE_BYTES):
                 ends = [end for end in (block.find(b"\n"), block.find(b"\r")) if end >= 0]
@@ -59,6 +60,7 @@ def check_size(paths: Iterable[Path]) -> None:
                 size += len(block)
                 limits.check_limit(lines, limits.MAX_ROWS, "lines", str(path))
                 limits.check_limit(size, limits.MAX_FILE_BYTES, "bytes of text", str(path))
+                limits.check_limit(file.tell(), most, "bytes from so small a gzip file", str(path))
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:

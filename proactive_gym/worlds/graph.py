@@ -133,10 +133,11 @@ def _fates(heads: np.ndarray, kinds: np.ndarray, tails: np.ndarray) -> np.ndarra
 
 def _largest_component(n_topics: int, heads: np.ndarray, tails: np.ndarray) -> np.ndarray:
     """A mask of the topics. Between equal components, that of the first name wins."""
-    import igraph
+    # igraph needs 180 bytes an edge for this, and SciPy 32.
+    from scipy.sparse import coo_array, csgraph
 
-    graph = igraph.Graph(n=n_topics, edges=np.stack([heads, tails], axis=1, dtype=np.int64))
-    components = np.array(graph.connected_components().membership)
+    links = coo_array((np.ones(len(heads)), (heads, tails)), shape=(n_topics, n_topics))
+    _, components = csgraph.connected_components(links, directed=False)
     sizes = np.bincount(components)
     return components == components[np.argmax(sizes[components])]
 

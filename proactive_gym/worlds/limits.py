@@ -10,6 +10,9 @@ MAX_ROWS = 25_000_000
 MAX_NAME_CHARACTERS = 250_000_000  # of all distinct names together
 MAX_LINE_BYTES = 2**20
 MAX_FILE_BYTES = 4 * 2**30  # after decompression
+# Real tables don't shrink this much, so a gzip bomb is known well before MAX_FILE_BYTES.
+MAX_GZIP_RATIO = 100
+GZIP_RATIO_FROM_BYTES = 2**29
 MAX_JSON_BYTES = 64 * 2**20  # JSON is parsed whole
 MAX_DISTANCE_BYTES = 2_000_000_000  # goals x topics
 MAX_EMBEDDING_WIDTH = 8192  # the covariance is width x width

@@ -48,11 +48,13 @@ def sample_rows(path: Path, separator: str) -> list[Row]:
     sample: list[Row] = []
     size = 0
     for row in map(Row._make, read_rows(path, separator)):
-        if not row.hashed or len(sample) < 100:
+        if not row.hashed or (len(sample) < 100 and len(row.fields) < 1000):
             sample.append(row)
             size += 0 if row.hashed else sum(map(len, row.fields)) + len(row.fields)
         if len(sample) == _SAMPLE_ROWS or size > _SAMPLE_CHARACTERS:
             break
+    if all(row.hashed for row in sample):
+        raise ValueError(f"{path} has no rows")
     return sample
 
 

@@ -71,7 +71,7 @@ class Table:
         first, second = self._required
         needed, header = max(first, second) + 1, self.header.fields if self.header else None
         padding = [""] * (max(positions.values()) + 2 - needed)
-        incomplete = []
+        incomplete = first_incomplete = 0
         for line, fields, hashed in read_rows(self.path, self._separator):
             if hashed or line < self._first_line or fields == header:
                 if reason := self._why_skipped(Row(line, fields, hashed)):
@@ -81,7 +81,7 @@ class Table:
                 self._check_width(line, fields, needed)
             values = pick(fields + padding)
             if not (fields[first] and fields[second]):
-                incomplete.append(line)
+                incomplete, first_incomplete = incomplete + 1, first_incomplete or line
                 log.add(kind, f"{source} line {line}", " | ".join(fields), "a name is missing")
             elif "\n" in "".join(values):
                 raise self.error(line, "a name has a line break in it, or a quote is astray")
@@ -89,8 +89,8 @@ class Table:
                 yield line, values
         if incomplete:
             log.caveats.append(
-                f"{len(incomplete):,} row(s) of {source} lack a name and were dropped, "
-                f"the first on line {incomplete[0]}"
+                f"{incomplete:,} row(s) of {source} lack a name and were dropped, "
+                f"the first on line {first_incomplete}"
             )
 
     def _choose_separator(self) -> tuple[str, list[Row]]:

@@ -34,11 +34,12 @@ def _complete(positions: dict[str, int], table: Table) -> dict[str, int]:
     )
     if not third and not misplaced:
         return {"head": 0, "tail": 1}
-    # Edge lists often end in a weight, a date or the relation.
+    # Edge lists often end in a weight, a rating, a date or the relation.
     if (
         misplaced
         or (second & first and not third & first)
-        or len(second) > 2 * len(third)
+        or len(second) > max(10, 2 * len(third))
+        or (len(second) > len(third) and all(map(str.isdecimal, third)))
         or all(map(_DECIMAL.fullmatch, third))
     ):
         raise table.error(

@@ -28,7 +28,7 @@ def is_numpy(path: Path) -> bool:
 
 def as_vectors(embeddings: Any, source: str = "embeddings") -> Vectors:
     """From a mapping of names to vectors, a (names, matrix) pair, or a bare matrix."""
-    names = None
+    names: Any = None
     if isinstance(embeddings, Mapping):
         names, embeddings = embeddings.keys(), list(embeddings.values())
     elif isinstance(embeddings, tuple) and len(embeddings) == 2:
@@ -153,7 +153,7 @@ def _layout(path: Path, sample: list[Row], ids: dict[str, int]) -> tuple[int, in
     topics = [len(ids.keys() & set(cells)) for cells in columns]
     name_at = topics.index(max(topics))
     first = sample[0]
-    if not first.fields[0] and name_at == 0 and topics[1] == topics[0] > 0:
+    if not first.fields[0] and topics[0] and topics[:2] == [max(topics)] * 2:
         raise ValueError(
             f"{path}, line {first.line}: either of the first two columns could name the topics. "
             "Save the table without its index."

@@ -2,11 +2,14 @@
 
 import gzip
 import json
+import re
 import unicodedata
 
 import igraph
 import networkx
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from proactive_gym.worlds import graph_world, limits
 
@@ -77,8 +80,8 @@ def test_a_variant_gives_the_same_world(clean, save, variant):
 def test_gzip_and_several_files(clean, save):
     first = save("a.csv.GZ", gzip.compress(text([HEADER, *ROWS[:4]], ",").encode()))
     second = save("b.tsv", text(ROWS[4:]))
-    for given in ([first, second], (str(second), str(first)), f"{first},{second}"):
-        assert graph_world(given).fingerprint == clean
+    for files in ([first, second], (str(second), str(first)), f"{first},{second}"):
+        assert graph_world(files).fingerprint == clean
 
 
 @pytest.mark.parametrize(
@@ -156,6 +159,7 @@ def test_topics_may_be_called_what_headers_are(builds, save):
         ("a b\nb c\n", "line 1: expected two or more columns"),
         ("a,b,0.5\nb,c,0.1\n", "line 1: .*columns="),
         ("a,b,likes\nb,c,likes\n", "line 1: .*columns="),
+        ("ann,x,5\nbo,y,5\nbo,z,4\n", "line 1: .*columns="),
         ("head,relation\na,r\n", "line 1: .*columns="),
         ("a,r,b\n#MeToo,r,b\n", "line 2: '#MeToo' could be a name or start a comment"),
         ('a\tr\tb\n"b\tr\tc\nc\tr\td\n', "line 2: a quote opens"),
@@ -185,6 +189,21 @@ def test_broken_files(builds, save, name, content, message):
         graph_world(save(name, content))
 
 
+PIECES = [*'012,,;\t\t\n\n\n"# \u3000\r', "0,1\n", "2\t0.5\n", "head", "tail", "test"]
+
+
+@pytest.mark.filterwarnings("ignore:graph-")
+@pytest.mark.parametrize("option", ["triples", "pairs", "names", "embeddings"])
+@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_any_text_gives_a_world_or_a_clear_error(builds, save, option, content):
+    options = {"triples": [(0, 1), (1, 2)], option: save("mine.csv", content)}
+    try:
+        assert graph_world(**options).n_topics >= 3
+    except ValueError as error:
+        assert re.search("mine.csv|edge|pair|embeddings", str(error))
+
+
 def test_bad_sources(tmp_path):
     with pytest.raises(FileNotFoundError, match="does not exist"):
         graph_world(tmp_path / "absent.tsv")
@@ -199,11 +218,13 @@ def test_bad_sources(tmp_path):
     [
         ("bomb.tsv.gz", b"a\tb\n", "25,000,000 lines"),
         ("bomb.tsv.gz", b"aaaa", "bytes in a line"),
+        ("bomb.tsv.gz", b"a" * 1021 + b"\tb\n", "so small a gzip file"),
         ("bomb.json.gz", b"    ", "bytes of JSON"),
     ],
+    ids=["short lines", "one line", "long lines", "json"],
 )
 def test_a_gzip_bomb_is_refused_before_it_is_parsed(builds, save, name, block, message):
-    bomb = save(name, gzip.compress(block * 2**20) * 2000)  # 8 GB
+    bomb = save(name, gzip.compress(block * (2**22 // len(block))) * 2000)  # 8 GB
     with pytest.raises(ValueError, match=message):
         graph_world(bomb)
 
