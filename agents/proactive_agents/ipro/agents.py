@@ -35,7 +35,7 @@ class IPro(NeuralAgent):
         difficulty: bool = True,
         satisfaction: bool = True,
         cooperation: bool = True,
-        learning_rate: float = 1e-3,
+        learning_rate: float = 3e-3,
     ) -> None:
         super().__init__()
         switches = (turn, difficulty, satisfaction, cooperation)
@@ -65,7 +65,7 @@ class IPro(NeuralAgent):
 class IProDegrade(IPro):
     """The goal weight is one parameter, the same in every state."""
 
-    def __init__(self, learning_rate: float = 1e-3) -> None:
+    def __init__(self, learning_rate: float = 3e-3) -> None:
         super().__init__(False, False, False, False, learning_rate)
 
 
