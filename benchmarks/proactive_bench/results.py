@@ -251,7 +251,8 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         else:
             missing.append(entry)
     sections = [_section(runs) for runs in grouped.values()]
-    return Results(manifest.get("command", ""), [each for each in sections if each.agents], missing)
+    ranked = [s for s in sections if any(runs[0].role != "frontier" for runs in s.agents.values())]
+    return Results(manifest.get("command", ""), ranked, missing)
 
 
 def _section(runs: list[Run]) -> Section:

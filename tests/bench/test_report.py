@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shutil
+import string
 import subprocess
 from pathlib import Path
 
@@ -127,3 +128,16 @@ def test_formats():
     ]
     assert r"| \[a\]\|\\x1b | 1.3 [1.0, 1.8] |" in to_markdown(table)
     assert r"{[}a{]}\textbar{}\textbackslash{}x1b & $1.3^{+0.5}_{-0.3}$ \\" in to_latex(table)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_latex_compiles_whatever_the_names(tmp_path):
+    names = [AGENT, "[a]", "*b", string.punctuation, r"\input{absent}", "two\n\nlines"]
+    rows = [[name, Number(-1.0, 1, -2.0, 0.5)] for name in names]
+    table = Table("", "95%\n\\stop", ["Agent", "GCR"], [rows, rows], ["", "k = 0.8"])
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(f"{start}\n{to_latex(table)}\\end{{document}}")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout
+    assert (tmp_path / "paper.pdf").exists()

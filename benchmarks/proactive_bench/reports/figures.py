@@ -127,7 +127,7 @@ def frontier(section: Section) -> Figure:
     figure, (axes,) = _canvas(looks, panels=1)
     for name, look in looks.items():
         curve = summary[(summary["family"] == name) & (summary["role"] == "frontier")]
-        axes.plot(curve["gcr"], curve["us"], **look | {"markersize": 2.5})
+        axes.plot(curve["gcr"], curve["us"], **look, markersize=2.5)
         point = summary[summary["agent"] == name]
         errors = {"xerr": _errors(point, "gcr"), "yerr": _errors(point, "us"), "elinewidth": 0.8}
         axes.errorbar(point["gcr"], point["us"], **errors, **look, markersize=6)

@@ -143,7 +143,12 @@ def to_latex(table: Table) -> str:
         return " & ".join(cells) + r" \\"
 
     alignment = "".join("r" if right else "l" for right in table.numeric)
-    lines = [f"% {printable(table.caption)}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+    lines = [
+        f"% {printable(table.caption)}",
+        r"{\renewcommand{\arraystretch}{1.25}%",  # room for the intervals
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+    ]
     if table.groups:
         lines.append(
             line([rf"\multicolumn{{{n}}}{{c}}{{{_latex(name)}}}" for name, n in table.spans])
@@ -156,4 +161,4 @@ def to_latex(table: Table) -> str:
     lines.append(line(list(map(_latex, table.columns))))
     for block in table.blocks:
         lines += [r"\midrule", *(line(list(map(_latex, row))) for row in block)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", ""])

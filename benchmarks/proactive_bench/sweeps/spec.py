@@ -208,9 +208,10 @@ def _check(table: Any, kinds: Mapping[str, type], where: str) -> None:
             else:
                 hint = f"its keys are {', '.join(kinds)}, and gym.make's go under settings"
             raise ValueError(f"unknown key {key!r} in {where}; {hint}")
-        if type(value) is not kinds[key]:
+        kind = type(value)
+        if kind is not kinds[key]:
             raise ValueError(f"{key} in {where} must be {_KINDS[kinds[key]]}, got {value!r}")
-        if value in ([], ""):
+        if kind in (list, str) and not value:
             raise ValueError(f"{key} in {where} is empty")
         if key in _MINIMUM and value < _MINIMUM[key]:
             raise ValueError(f"{key} in {where} must be at least {_MINIMUM[key]}, got {value}")
@@ -276,7 +277,8 @@ def _points(grid: Settings) -> list[Point]:
 def _agents(table: Settings, steps: int | None) -> list[AgentSpec]:
     if "agent" not in table:
         raise ValueError(f'an agent has no name; add agent = "NAME" to {table}')
-    label, settings = table.get("label", table["agent"]), _settings(table)
+    label: str = table.get("label") or table["agent"]
+    settings = _settings(table)
     if unfair := sorted(settings.keys() - set(OBSERVATION_SETTINGS)):
         raise ValueError(
             f"{label} can't have its own {unfair[0]}, since all agents meet the same task; "
