@@ -170,3 +170,10 @@ def test_bench_evaluates_a_plugin_again_since_it_may_read_any_file(workdir):
         assert main(["bench", "--agents", "reader:act", "--out", "out", *QUICK]) == 0
         scores.append(pd.read_csv("out/results.csv")["us"][0])
     assert scores[0] != scores[1]
+
+
+def test_the_default_bench_needs_no_training(workdir):
+    assert main(["bench", *QUICK]) == 0
+    table = pd.read_csv("runs/bench/results.csv")
+    assert list(table["agent"].unique()) == ["random", "pop-gcr", "pop-us", "ipro"]
+    assert not (workdir / "runs/bench/agents").exists()
