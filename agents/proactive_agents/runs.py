@@ -71,7 +71,7 @@ def train(
     assert run.best is not None
     record = {
         "agent": str(spec),
-        "options": options,
+        "options": _trained_defaults(target) | options,
         "env_kwargs": agent.env_kwargs,
         "world": {
             "label": run.world.label,
@@ -144,6 +144,13 @@ def _check_run(spec: Spec, settings: Mapping[str, Any], folder: Path, steps: Any
         raise ValueError(f"steps must be a whole number above 0, not {steps!r}")
     if saved.is_saved(folder):
         raise FileExistsError(f"{folder} already holds a trained agent: choose another folder")
+
+
+def _trained_defaults(target: type) -> dict[str, Any]:
+    """Saved with the options, so that a run keeps its meaning if a default changes later."""
+    free = getattr(target, "runtime_options", ())
+    defaults = plugins.default_options(target).items()
+    return {k: v for k, v in defaults if k not in free and isinstance(v, int | float | str)}
 
 
 @contextmanager
