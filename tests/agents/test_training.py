@@ -61,6 +61,7 @@ def test_a_run_keeps_its_best_checkpoint_curve_and_command(runs, tmp_path):
     assert (load(out).sign, load(out).good_at) == (1, 4)
     record = json.loads((out / "agent.json").read_text())
     assert record["training"]["best"]["step"] == 40
+    assert record["options"] == {"good_at": 4}
     assert record["training"]["command"] == "proactive train"
     assert record["world"]["fingerprint"] == proactive_gym.load_world(ENV, **SMALL).fingerprint
     curve = list(csv.DictReader((out / "curve.csv").read_text().splitlines()))
@@ -90,6 +91,7 @@ def test_an_agent_keeps_its_observation_settings_and_no_others(runs, tmp_path):
     agent = quick(SPEC, tmp_path / "run", SMALL | {"max_candidates": 8, "tolerance": 1.2})
     assert runs[0].env_kwargs["reward"] == {"success": 5}
     assert agent.env_kwargs == {"max_candidates": 8}
+    assert json.loads((agent.saved_in / "agent.json").read_text())["options"] == {"good_at": 3}
 
 
 def test_runs_with_adjacent_seeds_share_no_dialogue(runs, tmp_path):
