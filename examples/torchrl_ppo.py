@@ -22,12 +22,12 @@ def mlp(inputs):
 
 
 def main(steps, seed):
-    torch.manual_seed(seed)
     adapted = proactive_gym.TorchRLAdapter(gym.make(ENV_ID))
     # ActionMask keeps TorchRL's own random actions within the mask too.
     env = TransformedEnv(GymWrapper(adapted, categorical_action_encoding=True), ActionMask())
     check_env_specs(env)
     env.set_seed(proactive_gym.run_seed(seed))
+    torch.manual_seed(seed)
 
     # Slots are shuffled each turn, so one network scores them all.
     scorer = nn.Sequential(mlp(len(proactive_gym.CANDIDATE_COLUMNS)), nn.Flatten(-2))

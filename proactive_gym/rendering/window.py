@@ -1,6 +1,7 @@
 """The `human` render mode's window."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ class Window:
         screen = pygame.display.get_surface()
         if screen is None:
             pygame.display.init()
+            if pygame.display.get_driver() == "offscreen" and "SDL_VIDEODRIVER" not in os.environ:
+                warnings.warn('There is no display: use render_mode="rgb_array"', stacklevel=2)
             pygame.display.set_caption("Proactive Gym")
             screen = pygame.display.set_mode(frame.shape[1::-1])
         self._clock = self._clock or pygame.time.Clock()
@@ -34,8 +37,8 @@ class Window:
             self._dismissed = True
             return
         pygame.surfarray.blit_array(screen, frame.swapaxes(0, 1))
-        self._clock.tick(self._fps)
         pygame.display.flip()
+        self._clock.tick(self._fps)
 
     def close(self) -> None:
         if self._clock is not None:
