@@ -29,11 +29,9 @@ _INFO_KEYS = ("action_mask", *FLAGS[1:], *VALUES[1:])
 _PRESENCE_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
 
 
-def _info(out: Output, present: np.ndarray) -> dict[str, Any]:
+def _info(out: Output, mask: np.ndarray, present: np.ndarray) -> dict[str, Any]:
     """Gymnasium's layout: beside each key, `_key` says which members it holds for."""
-    info = dict(
-        zip(_INFO_KEYS, (out.action_mask.copy(), *out.flags[1:], *out.values[1:]), strict=True)
-    )
+    info = dict(zip(_INFO_KEYS, (mask, *out.flags[1:], *out.values[1:]), strict=True))
     info.update(zip(_PRESENCE_KEYS, present[None].repeat(len(_INFO_KEYS), axis=0), strict=True))
     return info
 
@@ -109,7 +107,9 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         self._batch.begin(members, options, out)
         self._begun = True
         self._ended &= ~members
-        return observations.observe(self._batch, out), _info(out, members)
+        return observations.observe(self._batch, out), _info(
+            out, out.action_mask * members[:, None], members
+        )
 
     def _seed(self, seed: Any, members: np.ndarray) -> None:
         if seed is None:
@@ -148,7 +148,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
             final = self._final(out, terminated)
             batch.advance(np.where(terminated, np.int64(BEGIN), SKIP), out)
         truncated = np.zeros(self.num_envs, np.bool_)
-        info = _info(out, self._everyone) | final
+        info = _info(out, out.action_mask.copy(), self._everyone) | final
         return observations.observe(batch, out), reward, terminated, truncated, info
 
     def _final(self, out: Output, ended: np.ndarray) -> dict[str, Any]:
@@ -158,14 +158,13 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         final_obs = np.full(self.num_envs, None, dtype=object)
         final_obs[members] = [{key: rows[key][j] for key in rows} for j in range(len(members))]
         last = out._replace(
-            action_mask=out.action_mask * ended[:, None],
             flags=out.flags & ended,
             values=out.values * ended,
         )
         return {
             "final_obs": final_obs,
             "_final_obs": ended.copy(),
-            "final_info": _info(last, ended),
+            "final_info": _info(last, out.action_mask * ended[:, None], ended),
             "_final_info": ended.copy(),
         }
 

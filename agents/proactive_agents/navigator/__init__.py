@@ -1,0 +1,5 @@
+"""`navigator`, our best agent, and `oracle`, the same network told the user's preferences."""
+
+from proactive_agents.navigator.agent import Navigator, Oracle
+
+__all__ = ["Navigator", "Oracle"]

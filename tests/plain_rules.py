@@ -1,0 +1,201 @@
+"""The task in plain Python, written for reading. It shares no code with the compiled rules.
+
+Its tasks, users and replies take the same random numbers, so the two can be compared turn by turn.
+"""
+
+import math
+import random
+from collections import Counter, deque
+from itertools import zip_longest
+
+import numpy as np
+
+GOLDEN, WORD = 0x9E3779B97F4A7C15, 2**64
+FAR = 7
+
+
+def mix(bits):
+    bits %= WORD
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % WORD
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % WORD
+    return bits ^ bits >> 31
+
+
+class Stream:
+    def __init__(self, seed, episode, purpose):
+        self.state = mix(mix(mix(seed + GOLDEN) + episode * GOLDEN) + (purpose + 1) * GOLDEN)
+
+    def bits(self):
+        self.state += GOLDEN
+        return mix(self.state)
+
+    def uniform(self):
+        return (self.bits() >> 11) / 2**53
+
+    def below(self, bound):
+        return (self.bits() >> 32) * bound >> 32
+
+    def normals(self, count):
+        values = []
+        while len(values) < count:
+            x, y = 2 * self.uniform() - 1, 2 * self.uniform() - 1
+            if 0 < (square := x * x + y * y) < 1:
+                values += [v * math.sqrt(-2 * math.log(square) / square) for v in (x, y)]
+        return np.array(values[:count])
+
+
+def hops_from(neighbours, centre, limit):
+    """Breadth first, in the order found."""
+    hops, queue = {centre: 0}, deque([centre])
+    while queue:
+        topic = queue.popleft()
+        for other in neighbours[topic] if hops[topic] < limit else ():
+            if other not in hops:
+                hops[other] = hops[topic] + 1
+                queue.append(other)
+    return hops
+
+
+class PlainRules:
+    def __init__(
+        self, world, seed, max_candidates=16, max_turns=20, derail="walk", fatigue=0, quitting=True
+    ):
+        self.neighbours = [world.neighbours(topic).tolist() for topic in range(world.n_topics)]
+        self.embeddings = world.embeddings.astype(float)
+        self.covariance = self.embeddings.T @ self.embeddings / world.n_topics
+        self.tasks = world.tasks["train"].tolist()
+        self.seed, self.episode = seed, 0
+        self.max_candidates = max_candidates or world.max_degree
+        self.max_turns, self.derail, self.fatigue, self.quitting = (
+            max_turns,
+            derail,
+            fatigue,
+            quitting,
+        )
+        self.hops_to, self.shuffles = {}, random.Random(seed)
+
+    def reset(self):
+        user, self.replies = (Stream(self.seed, self.episode, purpose) for purpose in range(2))
+        self.episode += 1
+        self.current, self.goal = self.tasks[user.below(len(self.tasks))]
+        self.u = user.normals(self.embeddings.shape[1])
+        self.deviation = math.sqrt(self.u @ self.covariance @ self.u)
+        self.tolerance = (0.8, 1.0, 1.2)[int(3 * user.uniform())]
+        if self.goal not in self.hops_to:
+            self.hops_to[self.goal] = hops_from(self.neighbours, self.goal, 6)
+        self.turn_means, self.reply_means, self.derailed = [], [], []
+        self.mentions = Counter([self.current])
+        self.first_revealed, self.revealed = {}, {}
+        return self.observe()
+
+    def distance(self, topic):
+        """Eq. 1."""
+        return self.hops_to[self.goal].get(topic, FAR)
+
+    def preference(self, topic):
+        z = self.embeddings[topic] @ self.u / self.deviation
+        return min(max(0.5 + 0.125 * z, 0), 1) * (1 - self.fatigue) ** self.mentions[topic]
+
+    def satisfaction(self, topics):
+        """Eq. 9, with `topics` as the coming turn's."""
+        means = [*self.turn_means, sum(map(self.preference, topics)) / len(topics)]
+        return sum(means) / len(means)
+
+    def walk(self, named):
+        while len(named) < 4 and named[-1] != self.goal:
+            options = [topic for topic in self.neighbours[named[-1]] if topic not in named]
+            if not options:
+                break
+            best = max(options, key=self.preference)
+            if self.replies.uniform() >= self.preference(best):
+                break
+            named.append(best)
+
+    def roam(self, named):
+        """Eq. 11."""
+        near = list(hops_from(self.neighbours, named[0], 3))
+        for place in range(1, len(near)):
+            other = place + self.replies.below(len(near) - place)
+            near[place], near[other] = near[other], near[place]
+            if self.replies.uniform() < self.preference(near[place]):
+                named.append(near[place])
+                if len(named) == 4 or named[-1] == self.goal:
+                    break
+
+    def step(self, topic):
+        named = [topic]
+        if topic != self.goal and self.satisfaction(named) <= 0.5 / self.tolerance:
+            self.walk(named) if self.derail == "walk" else self.roam(named)
+        before = sum(self.turn_means) / len(self.turn_means) if self.turn_means else 0.5
+        satisfaction = self.satisfaction(named)
+        reply = {said: self.preference(said) for said in named[1:] or named}
+        self.turn_means.append(sum(map(self.preference, named)) / len(named))
+        self.reply_means.append(sum(reply.values()) / len(reply))
+        self.derailed.append(len(named) > 1)
+        self.first_revealed = reply | self.first_revealed
+        self.revealed |= reply
+        self.mentions.update(named)
+
+        t, progress = len(self.turn_means), self.distance(self.current) - self.distance(named[-1])
+        self.current = named[-1]
+        success = self.goal in named
+        quits = self.quitting and not success and satisfaction <= 0.4 / self.tolerance
+        ended = success or quits or t == self.max_turns
+        reward = 100 * (satisfaction - before) + math.exp(-0.02 * t) * progress
+        reward += 20 if success else -10 if ended else 0
+        info = {
+            "user_derailed": len(named) > 1,
+            "user_quit": quits,
+            "is_success": success,
+            "satisfaction": satisfaction,
+            "goal_completion": math.exp(-0.02 * t) if success else 0,
+        }
+        return self.observe(), reward, ended, info
+
+    def solve(self):
+        """Eq. 2."""
+        known = self.embeddings[list(self.first_revealed)]
+        ridge = 0.0064 * self.covariance.trace() * np.eye(known.shape[1])
+        centred = np.array(list(self.first_revealed.values())) - 0.5
+        self.u_hat = np.linalg.solve(known.T @ known + ridge, known.T @ centred)
+
+    def estimate(self, topic):
+        """Eq. 3."""
+        if topic in self.revealed:
+            return self.revealed[topic]
+        return min(max(0.5 + self.embeddings[topic] @ self.u_hat, 0), 1)
+
+    def shortlist(self):
+        options, here = list(self.neighbours[self.current]), self.distance(self.current)
+        self.shuffles.shuffle(options)  # The sort is stable, so ties stay in random order.
+        options.sort(key=self.estimate, reverse=True)
+        classes = [[t for t in options if self.distance(t) - here == step] for step in (-1, 0, 1)]
+        in_turn = [topic for row in zip_longest(*classes) for topic in row if topic is not None]
+        slots = in_turn[: self.max_candidates]
+        self.shuffles.shuffle(slots)
+        return slots
+
+    def row(self, topic):
+        return [
+            self.distance(topic) / FAR,
+            self.distance(self.current) - self.distance(topic),
+            self.estimate(topic),
+            self.mentions[topic] / (self.mentions[topic] + 1),
+            topic == self.goal,
+            math.log(len(self.neighbours[topic])) / 10,
+        ]
+
+    def observe(self):
+        self.solve()
+        slots, t = self.shortlist(), len(self.turn_means)
+        return {
+            "candidate_ids": slots,
+            "candidates": [self.row(topic) for topic in slots],
+            "dialogue": [
+                t / self.max_turns,
+                self.distance(self.current) / FAR,
+                sum(self.reply_means) / t if t else 0.5,
+                self.estimate(self.goal),
+            ],
+            "derailed": self.derailed + [False] * (self.max_turns - t),
+        }
