@@ -106,7 +106,7 @@ class NICF(TopicAgent):
 
     network_class = FeedbackNetwork
 
-    def __init__(self, learning_rate: float = 1e-3) -> None:
+    def __init__(self, learning_rate: float = 3e-3) -> None:
         super().__init__()
         self.learning_rate = learning_rate
 
