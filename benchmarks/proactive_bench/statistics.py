@@ -163,11 +163,16 @@ def balance_interval(agent: Scores, pop_gcr: Scores, pop_us: Scores, goals: Arra
     return Interval(value, float((shares - widths).min()), float((shares + widths).min()))
 
 
+def undominated(gcr: np.ndarray, us: np.ndarray) -> np.ndarray:
+    """Which rounds no other round dominates: the paper's "optimal results"."""
+    no_worse = (gcr >= gcr[:, None]) & (us >= us[:, None])
+    return ~(no_worse & ~no_worse.T).any(axis=1)
+
+
 def pareto_mean(gcr: np.ndarray, us: np.ndarray) -> tuple[float, float]:
     """The mean of the rounds that no other round dominates (section 4.2.3)."""
-    no_worse = (gcr >= gcr[:, None]) & (us >= us[:, None])
-    beaten = (no_worse & ~no_worse.T).any(axis=1)
-    return float(gcr[~beaten].mean()), float(us[~beaten].mean())
+    best = undominated(gcr, us)
+    return float(gcr[best].mean()), float(us[best].mean())
 
 
 def pareto_best(scores: Scores, repeats: int = 20) -> tuple[float, float]:

@@ -68,9 +68,9 @@ def add_assignments(parser: argparse.ArgumentParser, flag: str, dest: str, help:
     )
 
 
-def add_world_options(parser: argparse.ArgumentParser) -> None:
+def add_world_options(parser: argparse.ArgumentParser, env: str = DEFAULT_ENV) -> None:
     """Add --env and --set, as `args.env` and `args.settings`."""
-    parser.add_argument("--env", default=DEFAULT_ENV, help="environment id (default: %(default)s)")
+    parser.add_argument("--env", default=env, help="environment id (default: %(default)s)")
     add_assignments(
         parser,
         "--set",

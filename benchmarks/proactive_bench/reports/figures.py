@@ -25,8 +25,8 @@ from proactive_bench.results import METRICS, MIXED, Section
 from proactive_gym import atomic_path, printable
 
 # Okabe and Ito's, which colour-blind readers tell apart. Their number is coprime to the markers'.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#8C6D31")
-_MARKERS = "os^DvPX*p"
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#8C6D31")
+MARKERS = "os^DvPX*p"
 _AXES = {"gcr": "GCR (%)", "us": "US (%)"}
 _STYLE: dict[Any, Any] = {
     "font.family": ["DejaVu Sans", "Noto Sans SC"],
@@ -88,8 +88,8 @@ def _looks(section: Section) -> dict[str, dict[str, Any]]:
     shown = {name: runs[0] for name, runs in section.agents.items() if runs[0].role != "frontier"}
     return {
         name: {
-            "color": _COLOURS[number % len(_COLOURS)],
-            "marker": _MARKERS[number % len(_MARKERS)],
+            "color": COLOURS[number % len(COLOURS)],
+            "marker": MARKERS[number % len(MARKERS)],
             **({"linestyle": "--", "markerfacecolor": "white"} if run.privileged else {}),
         }
         for number, (name, run) in enumerate(shown.items())

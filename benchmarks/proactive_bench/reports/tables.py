@@ -39,7 +39,7 @@ def users(tolerance: str) -> str:
     return "Mixed" if tolerance == MIXED else f"k = {tolerance}"
 
 
-def _estimate(row: dict[str, Any], name: str, digits: int = 1) -> Number:
+def estimate(row: dict[str, Any], name: str, digits: int = 1) -> Number:
     return Number(row[name], digits, row[f"{name}_low"], row[f"{name}_high"])
 
 
@@ -62,8 +62,8 @@ def leaderboard(section: Section, metrics: tuple[str, ...] = METRICS) -> Table:
     def cells(rows: Rows) -> list[Cell]:
         row = rows[headline]
         return [
-            _estimate(row, "balance", 2),
-            *(_estimate(row, metric) for metric in metrics),
+            estimate(row, "balance", 2),
+            *(estimate(row, metric) for metric in metrics),
             *(Number(row[rate]) for rate in _RATES),
             Number(row["seeds"], 0),
         ]
@@ -95,7 +95,7 @@ def _across_tolerances(
 def by_tolerance(section: Section) -> Table:
     """The layout of the paper's Table 1."""
     caption = "Mean GCR and US in percent, with 95% intervals."
-    return _across_tolerances(section, "Results by tolerance", caption, _estimate)
+    return _across_tolerances(section, "Results by tolerance", caption, estimate)
 
 
 def pareto(section: Section) -> Table:

@@ -1,0 +1,1 @@
+"""The I-Pro paper, rerun: its sweeps, tables, figures and claims."""
