@@ -4,8 +4,12 @@ import numpy as np
 
 from proactive_gym.rules.compiler import rule, view
 from proactive_gym.rules.constants import NEUTRAL
+from proactive_gym.rules.prefetching import fetch
 from proactive_gym.rules.simd import dot_four
 from proactive_gym.rules.state import Graph, Record
+
+# A hub's embeddings are unlikely to be in the cache, so they are asked for some rows ahead.
+_HUB, _AHEAD = 200, 16
 
 
 @view
@@ -37,6 +41,9 @@ def _embedding(graph: Graph, topics: np.ndarray, j: int) -> np.ndarray:
 def project(graph: Graph, topics: np.ndarray, vector: np.ndarray, scores: np.ndarray) -> None:
     """Put `e·vector` for each of `topics` into `scores`, which needs room for three more."""
     for j in range(0, len(topics), 4):
+        if len(topics) > _HUB:
+            for k in range(j + _AHEAD, min(j + _AHEAD + 4, len(topics))):
+                fetch(graph.embeddings, topics[np.uint64(k)], 256)
         rows = (
             _embedding(graph, topics, j),
             _embedding(graph, topics, j + 1),

@@ -112,6 +112,8 @@ class Scratch(NamedTuple):
     vector: np.ndarray
     scores: np.ndarray  # A number for each neighbour of one topic.
     revealed: np.ndarray
+    grades: np.ndarray
+    tallies: np.ndarray
     keys: np.ndarray
     queue: np.ndarray
     seen: np.ndarray
@@ -152,7 +154,9 @@ def new_scratch(graph: Graph, rules: Rules) -> Scratch:
         vector=np.zeros(width, np.float32),
         scores=np.zeros(len(graph.log_degrees) + 8, np.float32),
         revealed=np.zeros(len(graph.log_degrees), np.float32),
-        keys=np.zeros((4, len(graph.log_degrees) + 16), np.int64),
+        grades=np.zeros(len(graph.log_degrees), np.int32),
+        tallies=np.zeros((2, 32), np.int32),  # Wide, so that threads share no cache line.
+        keys=np.zeros((3, len(graph.log_degrees) + 16), np.int64),
         queue=np.zeros(searched, np.int32),
         seen=np.zeros(searched, np.bool_),
     )
