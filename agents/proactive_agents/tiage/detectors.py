@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit, logit
 
 from proactive_agents.tiage.dialogues import SETTINGS, Dialogue
 
@@ -20,23 +19,6 @@ class Scorer(Protocol):
     def fit(self, train: Sequence[Dialogue], dev: Sequence[Dialogue], progress: bool) -> None: ...
 
     def save(self, folder: Path) -> None: ...
-
-
-class EnsembleScorer:
-    """The mean of trained scorers' log odds."""
-
-    def __init__(self, parts: Sequence[Scorer]) -> None:
-        self.parts = parts
-
-    def fit(self, train: Sequence[Dialogue], dev: Sequence[Dialogue], progress: bool) -> None:
-        """It has no weights: training only chooses its thresholds."""
-
-    def score(self, dialogues: Sequence[Sequence[str]]) -> np.ndarray:
-        scores = np.array([part.score(dialogues) for part in self.parts])
-        return expit(logit(scores.clip(1e-6, 1 - 1e-6)).mean(axis=0))
-
-    def save(self, folder: Path) -> None:
-        """It has no weights."""
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 from safetensors.numpy import load_file, save_file
 from scipy.special import expit
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, HashingVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
@@ -16,7 +17,10 @@ from proactive_agents.tiage.embedding import Embedder
 from proactive_agents.tiage.fitting import Recipe
 
 LOOK_BACK = 3
-PENALTIES = (0.1, 0.3, 1.0, 3.0)  # scikit-learn's C. Dev chooses.
+PENALTIES = (0.03, 0.1, 0.2, 0.5, 1.0)  # scikit-learn's C. Dev chooses.
+_NGRAMS = HashingVectorizer(
+    token_pattern=r"\S+", ngram_range=(1, 2), n_features=2**14, alternate_sign=False
+)
 _CUES = [
     re.compile(pattern)
     for pattern in (
@@ -90,7 +94,7 @@ def _cohesion(turn: str, before: list[str], vectors: dict[str, np.ndarray]) -> l
 def _features(turns: Sequence[str], vectors: dict[str, np.ndarray]) -> np.ndarray:
     """A row a turn, made of that turn and earlier ones only."""
     cues = np.array([_cues(turn) for turn in turns])
-    rows, blank = [], 0 * vectors[turns[0]]
+    rows = []
     for place, turn in enumerate(turns):
         before = list(turns[max(place - LOOK_BACK, 0) : place])[::-1]
         stage = [
@@ -107,7 +111,6 @@ def _features(turns: Sequence[str], vectors: dict[str, np.ndarray]) -> np.ndarra
             cues[place - 1] if place else 0 * cues[0],
             vectors[turn],
             vectors[_sentences(turn)[-1]],
-            vectors[before[0]] if before else blank,
         ]
         rows.append(np.concatenate(row))
     return np.array(rows, dtype=np.float32)
@@ -118,12 +121,14 @@ class LightScorer:
         self.embed = Embedder(recipe.base)
         self.weights = load_file(folder / "weights.safetensors") if folder else {}
 
-    def features(self, dialogues: Sequence[Sequence[str]]) -> np.ndarray:
+    def features(self, dialogues: Sequence[Sequence[str]]) -> scipy.sparse.csr_array:
         texts = [
             text for turns in dialogues for turn in turns for text in (turn, *_sentences(turn))
         ]
         vectors = self.embed(texts)
-        return np.concatenate([_features(turns, vectors) for turns in dialogues])
+        dense = np.concatenate([_features(turns, vectors) for turns in dialogues])
+        ngrams = _NGRAMS.transform([f"^ {turn}" for turns in dialogues for turn in turns])
+        return scipy.sparse.hstack([scipy.sparse.csr_array(dense), 2 * ngrams], format="csr")
 
     def fit(self, train: Sequence[Dialogue], dev: Sequence[Dialogue], progress: bool) -> None:
         features = self.features([dialogue.plain_turns for dialogue in train])

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from proactive_agents.tiage.catalogue import COSINE_THRESHOLD, MODELS, entry
-from proactive_agents.tiage.detectors import Detector, EnsembleScorer, Scorer
+from proactive_agents.tiage.detectors import Detector, Scorer
+from proactive_agents.tiage.ensemble import EnsembleScorer
 from proactive_agents.tiage.fitting import Recipe
 from proactive_agents.tiage.generators import Generator, Responder, TADial
 from proactive_gym import cache_dir, write_text
@@ -83,7 +84,7 @@ def make_scorer(name: str, recipe: Recipe | None, root: Path, weights: Path | No
     model = entry(name)
     if model.scorer and recipe:
         return model.scorer(recipe, weights)
-    return EnsembleScorer([load_detector(part, root).scorer for part in model.parts])
+    return EnsembleScorer([load_detector(part, root).scorer for part in model.parts], weights)
 
 
 def _saved(name: str, root: Path) -> tuple[Record, Recipe | None]:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ generators:
   dialogpt    the causal baseline
   tadial      tsmanager switching between t5-nlg-ts and t5-nlg-nts
 """
-_RECIPE = {
+_RECIPE: dict[str, tuple[Callable[[str], Any], str]] = {
     "base": (str, "pretrained model: a Hugging Face name or folder"),
     "epochs": (float, "passes over the data; may be a fraction"),
     "learning_rate": (float, "peak learning rate"),
