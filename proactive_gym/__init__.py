@@ -44,7 +44,6 @@ if TYPE_CHECKING:
     from proactive_gym.envs.replay import replay
     from proactive_gym.evaluation.run import evaluate
 
-__version__ = "0.1.0"
 __all__ = [
     "CANDIDATE_COLUMNS",
     "DIALOGUE_COLUMNS",

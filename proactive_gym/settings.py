@@ -18,7 +18,7 @@ SPLITS = ("train", "valid", "test")
 RENDER_MODES = ("ansi", "rgb_array", "human")
 OBSERVATION_SETTINGS = ("max_candidates", "topic_ids", "lookahead", "true_preferences")
 MAX_TURNS = 1000
-MAX_CANDIDATES = 100_000
+MAX_CANDIDATES = 10_000
 _TOLERANCES = (0.8, 1.0, 1.2)
 _DEFAULTS = {
     "split": "train",

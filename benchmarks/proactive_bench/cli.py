@@ -29,7 +29,7 @@ COMMANDS = {
 _EXTRAS = {
     "agents": (
         "fontTools jinja2 matplotlib pandas safetensors sb3_contrib stable_baselines3 tensorboard "
-        "joblib threadpoolctl torch vaderSentiment"
+        "joblib torch vaderSentiment"
     ),
     "text": "pycocoevalcap sklearn transformers",
     "cluster": "dask distributed",
@@ -84,7 +84,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         return _fail(
             f"this needs {library}, which comes with the {extra} extra: "
-            f'pip install "proactive-gym[{extra}]", or pip install ".[{extra}]" in a checkout'
+            f'run pip install ".[{extra}]" in a checkout of Proactive Gym'
         )
     except BrokenPipeError:
         # The reader left, as `head` does. Keep Python from flushing into the pipe at exit.

@@ -92,7 +92,7 @@ def _biased_walks(graph: Graph, walks: Walks, seed: int) -> list[list[int]]:
         from node2vec import Node2Vec
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            "embedding='node2vec' needs an extra: pip install 'proactive-gym[node2vec]'",
+            "embedding='node2vec' needs an extra: pip install '.[node2vec]' in a checkout",
             name=error.name,
         ) from error
 

@@ -100,7 +100,7 @@ def test_without_the_extra_the_command_says_what_to_install(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, cwd=tmp_path)
     assert done.returncode == 2
-    assert b"proactive-gym[agents]" in done.stderr
+    assert b'pip install ".[agents]"' in done.stderr
     assert b"Traceback" not in done.stderr
 
 

@@ -1,10 +1,13 @@
 """Forks and the lookahead columns: useful to a planner, and blind to what is hidden."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from playing import ScriptedUser, play
-from proactive_gym import HINDSIGHT_COLUMNS, LOOKAHEAD_COLUMNS
+from proactive_gym import HINDSIGHT_COLUMNS, LOOKAHEAD_COLUMNS, evaluate
 
 
 def after_turns(env, turns, seed, **options):
@@ -112,3 +115,12 @@ def test_lookahead_follows_from_the_public_world_and_the_history(make, world):
                 assert {key: found[key] for key in expected} == pytest.approx(expected, abs=1e-3)
         past = dict(zip(HINDSIGHT_COLUMNS, seen["hindsight"], strict=True))
         assert past["best_revealed"] == pytest.approx(values.max(initial=0))
+
+
+def test_the_example_planner_pleases_more_than_its_rollout_policy(world):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "rollout_planner.py"))
+    planned, plain = (
+        evaluate(policy, world=world, episodes=60, tolerance=1.2)
+        for policy in (example["RolloutPlanner"](), example["onward"])
+    )
+    assert planned.us > plain.us + 2 and planned.success_rate > 80

@@ -161,4 +161,6 @@ def test_seeded_trajectories_of_v0_never_change():
     for observation, *_ in results:
         digest.update(observation["candidate_ids"].tobytes() + observation["history_ids"].tobytes())
     assert digest.hexdigest()[:16] == "0a4a0fe72dcd39c7"
-    assert sum(result[1] for result in results if len(result) == 5) == pytest.approx(-767.39, abs=0.01)
+    assert sum(result[1] for result in results if len(result) == 5) == pytest.approx(
+        -767.39, abs=0.01
+    )
