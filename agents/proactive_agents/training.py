@@ -55,7 +55,7 @@ class Training:
         from torch.utils.tensorboard import SummaryWriter
 
         self.env_id = env_id
-        self.env_kwargs = {**env_kwargs, "split": "train"}
+        self.env_kwargs: dict[str, Any] = {**env_kwargs, "split": "train"}
         self.world = proactive_gym.load_world(env_id, **env_kwargs)
         #: Hashed, because vector environments seed member i with seed + i.
         self.seed = proactive_gym.run_seed(seed)
@@ -87,8 +87,8 @@ class Training:
 
     def make_vec(self, num_envs: int, **changes: Any) -> gym.vector.VectorEnv:
         """The batched training environment, in which an ended dialogue restarts in that step."""
-        settings = {"autoreset_mode": gym.vector.AutoresetMode.SAME_STEP} | self.env_kwargs
-        return gym.make_vec(self.env_id, num_envs, **(settings | changes))
+        changes.setdefault("autoreset_mode", gym.vector.AutoresetMode.SAME_STEP)
+        return gym.make_vec(self.env_id, num_envs, **(self.env_kwargs | changes))
 
     def advance(self, steps: int, **scalars: float) -> None:
         """Count environment steps, log `scalars` to TensorBoard, and validate if it is due."""
@@ -106,12 +106,8 @@ class Training:
 
     def validate(self) -> Point:
         """Evaluate on `valid`, extend the learning curve, and keep the weights if they are best."""
-        report = proactive_gym.evaluate(
-            self._agent,
-            self.env_id,
-            episodes=self.validation_episodes,
-            **(self.env_kwargs | {"split": "valid"}),
-        )
+        settings = dict(self.env_kwargs, split="valid", episodes=self.validation_episodes)
+        report = proactive_gym.evaluate(self._agent, self.env_id, **settings)
         score = getattr(self._agent, "validation_score", validation_score)(report)
         point = Point(self.step, float(report.gcr), float(report.us), float(score))
         self.curve.append(point)

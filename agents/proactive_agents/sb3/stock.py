@@ -73,7 +73,7 @@ class StockAgent(Agent):
 class StockPPO(StockAgent):
     """It sees the mask as an input, but may play an empty slot."""
 
-    algorithm = PPO
+    algorithm: Any = PPO
 
     def __init__(self, learning_rate: float = 3e-4, gamma: float = 0.99) -> None:
         # SB3's default rollout of 2,048 steps, shared among the members.
