@@ -106,7 +106,8 @@ class Training:
 
     def validate(self) -> Point:
         """Evaluate on `valid`, extend the learning curve, and keep the weights if they are best."""
-        settings = dict(self.env_kwargs, split="valid", episodes=self.validation_episodes)
+        settings: dict[str, Any] = self.env_kwargs | {"split": "valid"}
+        settings["episodes"] = self.validation_episodes
         report = proactive_gym.evaluate(self._agent, self.env_id, **settings)
         score = getattr(self._agent, "validation_score", validation_score)(report)
         point = Point(self.step, float(report.gcr), float(report.us), float(score))
