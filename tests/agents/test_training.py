@@ -136,6 +136,8 @@ def test_a_seed_repeats_and_global_generators_are_left_alone(tmp_path):
     def states():
         return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
 
+    import stable_baselines3  # noqa: F401 (its first import draws from `random`)
+
     before = states()
     for folder, seed in [("a", 0), ("b", 0), ("c", 1)]:
         quick("ipro-degrade", tmp_path / folder, seed=seed, steps=96)
