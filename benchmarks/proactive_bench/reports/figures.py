@@ -24,8 +24,12 @@ from pylopdf_fonts_zh_cn import sans_path
 from proactive_bench.results import METRICS, MIXED, Section
 from proactive_gym import atomic_path, printable
 
-# Okabe and Ito's, which colour-blind readers tell apart. Their number is coprime to the markers'.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#8C6D31")
+# First Okabe and Ito's, which colour-blind readers tell apart, then enough for the whole zoo.
+# Their number is coprime to the markers'.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#8C6D31"),
+    *("#882255", "#999933", "#332288", "#999999", "#44AA99", "#AA4499"),
+)
 MARKERS = "os^DvPX*p"
 _AXES = {"gcr": "GCR (%)", "us": "US (%)"}
 _STYLE: dict[Any, Any] = {
