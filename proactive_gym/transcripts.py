@@ -76,4 +76,5 @@ def _parse(data: Any) -> Transcript:
         raise ValueError(f"it has version {version!r}, and this release reads {VERSION}: upgrade")
     tuples = ("fact", "user_topics", "user_preferences")
     turns = [TranscriptTurn(**t | {key: tuple(t[key]) for key in tuples}) for t in data["turns"]]
-    return Transcript(**data | {"turns": turns})
+    data["turns"] = turns
+    return Transcript(**data)

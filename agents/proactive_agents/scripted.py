@@ -53,8 +53,10 @@ class StallThenDash(Scripted):
     def score(self, batch: Batch) -> np.ndarray:
         candidates = trim(batch)["candidates"]
         hops = np.rint(candidates[..., DISTANCE] * MAX_DISTANCE)
-        played = np.rint(batch["dialogue"][:, TURN] * batch["derailed"].shape[1])
+        limit = batch["derailed"].shape[1]
+        played = np.rint(batch["dialogue"][:, TURN] * limit)
+        stalling = played < min(self.stall, limit - self.radius)
         stalling_cost = np.where(hops == 0, MAX_DISTANCE, np.maximum(hops - self.radius, 0))
-        cost = np.where((played < self.stall)[:, None], stalling_cost, hops)
+        cost = np.where(stalling[:, None], stalling_cost, hops)
         # A preference is at most 1, so it only breaks ties.
         return candidates[..., PREFERENCE] - 2 * cost

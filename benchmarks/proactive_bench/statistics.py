@@ -166,7 +166,7 @@ def balance_interval(agent: Scores, pop_gcr: Scores, pop_us: Scores, goals: Arra
 def undominated(gcr: np.ndarray, us: np.ndarray) -> np.ndarray:
     """Which rounds no other round dominates: the paper's "optimal results"."""
     no_worse = (gcr >= gcr[:, None]) & (us >= us[:, None])
-    return ~(no_worse & ~no_worse.T).any(axis=1)
+    return np.logical_not((no_worse & ~no_worse.T).any(axis=1))
 
 
 def pareto_mean(gcr: np.ndarray, us: np.ndarray) -> tuple[float, float]:

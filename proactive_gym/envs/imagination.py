@@ -100,7 +100,7 @@ def imagine(like: Dialogues, seen: Observation, count: int, rng: np.random.Gener
     history, guesses = _history(like, seen), 4 * count + _GUESSES
     tastes = _draw_tastes(like, history, guesses, rng)
     if like.rules.tolerance_is_range:
-        tolerances = rng.uniform(*like.rules.tolerances, guesses)
+        tolerances = rng.uniform(like.rules.tolerances[0], like.rules.tolerances[1], guesses)
     else:
         tolerances = rng.choice(like.rules.tolerances, guesses)
     preferences = _preferences(like, tastes, history.topics.ravel())

@@ -25,7 +25,7 @@ def observation_space(batch: Dialogues) -> spaces.Dict:
     """One member's space."""
     slots, turns = batch.n_slots, batch.settings.max_turns
     low, high = (
-        np.tile(np.float32([limits.get(name, usual) for name in CANDIDATE_COLUMNS]), (slots, 1))
+        np.tile(np.array([limits.get(c, usual) for c in CANDIDATE_COLUMNS], np.float32), (slots, 1))
         for limits, usual in ((_LOWEST, 0.0), (_HIGHEST, 1.0))
     )
     boxes: dict[str, spaces.Space] = {

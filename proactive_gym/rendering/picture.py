@@ -12,7 +12,8 @@ from proactive_gym.rendering.text import format_distance, format_ending
 from proactive_gym.terminal import printable
 
 if TYPE_CHECKING:
-    from proactive_gym import Transcript, World
+    from proactive_gym.transcripts import Transcript
+    from proactive_gym.worlds import World
 
 # Multiples of 16, which video encoders want.
 WIDTH, HEIGHT = 1120, 640

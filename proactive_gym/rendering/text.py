@@ -9,7 +9,7 @@ from proactive_gym.terminal import printable
 from proactive_gym.worlds import MAX_DISTANCE
 
 if TYPE_CHECKING:
-    from proactive_gym import Transcript, TranscriptTurn
+    from proactive_gym.transcripts import Transcript, TranscriptTurn
 
 ENDINGS = {
     "success": "Reached the goal",

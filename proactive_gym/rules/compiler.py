@@ -7,24 +7,30 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import extending
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The rules allocate nothing, so they can do without reference counts (`_nrt`), whose atomic
 # updates would make threads fight over the arrays that they share.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
 def rule(function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
-    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    return cast(Function, compiled)
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def view(function: Function) -> Function:
     """A rule that returns part of an array, which without reference counts needs inlining."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def intrinsic(generator: Callable[..., Any]) -> Any:
+    """A rule written as LLVM instructions. Callers leave out its first argument."""
+    return extending.intrinsic(generator)
 
 
 class Kernel:

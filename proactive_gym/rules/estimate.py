@@ -12,7 +12,7 @@ from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, RIDGE
 from proactive_gym.rules.graph import as_preference
 from proactive_gym.rules.simd import combine, dot
-from proactive_gym.rules.state import Graph, Record, Scratch, State
+from proactive_gym.rules.state import Graph, Number, Record, Scratch, State
 
 
 @rule
@@ -23,7 +23,7 @@ def index_mentions(state: State, scratch: Scratch, i: int, present: bool) -> Non
 
 
 @rule
-def recall(state: State, scratch: Scratch, i: int, topic: int) -> Record:
+def recall(state: State, scratch: Scratch, i: int, topic: Number) -> Record:
     """How often `topic` has been mentioned, and its revealed preference if any."""
     return state.mentions[i, scratch.entries[np.uint32(topic)]]
 
@@ -65,7 +65,7 @@ def reveal(graph: Graph, state: State, i: int, entry: Record, preference: float)
 
 
 @rule
-def known_or(revealed: np.float32, product: np.float32) -> np.float32:
+def known_or(revealed: Number, product: Number) -> Number:
     """Eq. 3: what the user revealed, or else the estimate from `e·û`."""
     # NOTHING is negative. Arithmetic, because the compiler would make a branch of an `if`.
     return max(revealed, as_preference(product) * np.float32(revealed < 0))

@@ -6,7 +6,7 @@ from proactive_gym.rules.compiler import rule, view
 from proactive_gym.rules.constants import NEUTRAL
 from proactive_gym.rules.prefetching import fetch
 from proactive_gym.rules.simd import dot_four
-from proactive_gym.rules.state import Graph, Record
+from proactive_gym.rules.state import Graph, Number, Record
 
 # A hub's embeddings are unlikely to be in the cache, so they are asked for some rows ahead.
 _HUB, _AHEAD = 200, 16
@@ -26,7 +26,7 @@ def goal_distances(graph: Graph, dialogue: Record) -> np.ndarray:
 
 
 @rule
-def as_preference(product: np.float32) -> np.float32:
+def as_preference(product: Number) -> Number:
     """Turn `e·u` into a probability."""
     return min(max(np.float32(NEUTRAL) + product, np.float32(0)), np.float32(1))
 

@@ -6,15 +6,15 @@ import numpy as np
 
 from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import NEUTRAL, NOTHING
-from proactive_gym.rules.estimate import estimated, index_mentions, recall, uncertainty
-from proactive_gym.rules.graph import goal_distances, neighbours
+from proactive_gym.rules.estimate import estimated, index_mentions, known_or, recall, uncertainty
+from proactive_gym.rules.graph import goal_distances, neighbours, project
 from proactive_gym.rules.simd import dot
 from proactive_gym.rules.state import Graph, Scratch, State
 from proactive_gym.worlds import MAX_DISTANCE
 
 BOUND = 4.0  # Every column is clipped to this, in size.
-_SAMPLE = 24  # Neighbours looked at for each candidate, so that hubs cost little more than others.
-_CLOSER_SAMPLE = 6
+# Neighbours read for each candidate, so that hubs cost little more than other topics.
+_SAMPLE, _SMALL_SAMPLE = 256, 12
 
 
 @rule
@@ -33,7 +33,7 @@ def _best_closer(
             if preference > liking:
                 best, liking = option, preference
             seen += 1
-            if seen == _CLOSER_SAMPLE:
+            if seen == _SMALL_SAMPLE:
                 break
     return best, liking
 
@@ -43,23 +43,24 @@ def _look_around(
     graph: Graph, state: State, scratch: Scratch, i: int, topic: int, row: np.ndarray
 ) -> None:
     distances, embedding = goal_distances(graph, state.dialogues[i]), graph.embeddings[topic]
-    options = neighbours(graph, topic)
-    stride = (len(options) + _SAMPLE - 1) // _SAMPLE
-    best, liking, total, likeness, size, count = NOTHING, -1.0, 0.0, 0.0, 0.0, 0
-    for j in range(0, len(options), stride):
-        option = options[j]
-        preference = float(estimated(graph, state, scratch, i, option))
+    options = neighbours(graph, topic)[:_SAMPLE]
+    project(graph, options, state.estimate[i], scratch.scores)
+    best, liking, total = NOTHING, -1.0, 0.0
+    for j in range(len(options)):
+        preference = known_or(recall(state, scratch, i, options[j]).revealed, scratch.scores[j])
         if preference > liking:
-            best, liking = option, preference
+            best, liking = options[j], preference
         total += preference
-        likeness += dot(graph.embeddings[option], embedding)
-        size += dot(graph.embeddings[option], graph.embeddings[option])
-        count += 1
     row[2] = liking
     row[3] = float(distances[topic]) - float(distances[best])
-    row[4] = total / count
-    row[7] = likeness / count / graph.variance
-    row[8] = math.sqrt(size / count / graph.variance)
+    row[4] = total / len(options)
+
+    likeness, size, few = 0.0, 0.0, options[:_SMALL_SAMPLE]
+    for option in few:
+        likeness += dot(graph.embeddings[option], embedding)
+        size += dot(graph.embeddings[option], graph.embeddings[option])
+    row[7] = likeness / len(few) / graph.variance
+    row[8] = math.sqrt(size / len(few) / graph.variance)
 
 
 @rule

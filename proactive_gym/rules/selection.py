@@ -11,7 +11,7 @@ from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.estimate import known_or, recall
 from proactive_gym.rules.graph import goal_distances, project
 from proactive_gym.rules.simd import LANES, largest_below
-from proactive_gym.rules.state import Graph, Scratch, State
+from proactive_gym.rules.state import Graph, Number, Scratch, State
 from proactive_gym.rules.streams import SHUFFLES, draw_bits, scramble
 
 # A grade is an int32: the class, above the estimate in steps of 2**-24, float32's own precision.
@@ -25,7 +25,7 @@ _WORTH_SIFTING = 48
 @rule
 def _grade(
     graph: Graph, state: State, scratch: Scratch, i: int, options: np.ndarray
-) -> tuple[int, int, int]:
+) -> tuple[Number, Number, Number]:
     """Fill `scratch.grades`, and return the size of each class."""
     dialogue, grades, revealed = state.dialogues[i], scratch.grades, scratch.revealed
     distances = goal_distances(graph, dialogue)

@@ -9,7 +9,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from proactive_gym.rules.compiler import intrinsic
 
 LANES = 8
 _USUAL_BLOCKS = 7  # 50 dimensions, padded.

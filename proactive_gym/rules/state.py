@@ -15,6 +15,7 @@ from proactive_gym.rules.constants import (
 )
 from proactive_gym.rules.streams import N_STREAMS
 
+Number = Any  # A scalar of whichever width numba infers, where Python's types don't mix.
 Record = Any  # One element of a structured array, with its fields as attributes.
 
 DIALOGUE = np.dtype(

@@ -108,7 +108,7 @@ def test_embeddings_are_centred_and_keep_neighbours_close():
 
 def test_node2vec_says_what_to_install(fresh_cache, monkeypatch):
     monkeypatch.setitem(sys.modules, "node2vec", None)
-    with pytest.raises(ImportError, match=r"proactive-gym\[node2vec\]"):
+    with pytest.raises(ImportError, match=r"\.\[node2vec\]"):
         synthetic_world(100, embedding="node2vec", q=2)
 
 

@@ -1,7 +1,6 @@
 """The two agents."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from proactive_agents.agent import Batch
 from proactive_agents.navigator import ppo
 from proactive_agents.navigator.features import features
 from proactive_agents.navigator.network import Network
-from proactive_agents.navigator.objective import Objective
 from proactive_agents.navigator.worlds import varied_world
 from proactive_agents.neural import NeuralAgent
 from proactive_agents.training import Training
@@ -34,13 +32,11 @@ class Navigator(NeuralAgent):
     ) -> None:
         super().__init__()
         tradeoff = self.balanced if tradeoff is None else tradeoff
-        if not isinstance(tradeoff, Real) or not 0 <= tradeoff <= 1:
+        if not isinstance(tradeoff, int | float) or not 0 <= tradeoff <= 1:
             raise ValueError(f"tradeoff must be a number from 0 to 1, not {tradeoff!r}")
-        self.tradeoff, self.varied_worlds, self.learning_rate = (
-            tradeoff,
-            varied_worlds,
-            learning_rate,
-        )
+        self.tradeoff = float(tradeoff)
+        self.varied_worlds = varied_worlds
+        self.learning_rate = learning_rate
         self.network: Network = Network()
 
     @torch.no_grad()
@@ -50,13 +46,12 @@ class Navigator(NeuralAgent):
 
     def learn(self, training: Training) -> None:
         others = [varied_world(number) for number in range(self.varied_worlds)]
-        # Late checkpoints of a long run differ by less than a small validation's noise.
-        training.validation_episodes = max(training.validation_episodes, training.steps // 3000)
-        self._objective = Objective(training.world)
+        self._training = training
         ppo.learn(self.network, training, others, self.learning_rate)
 
     def validation_score(self, report: Report) -> float:
-        return float(self._objective.weights(np.array(self.tradeoff)) @ [report.gcr, report.us])
+        """Keep the last checkpoint: a score at one trade-off says little of the whole frontier."""
+        return self._training.step
 
 
 class Oracle(Navigator):

@@ -7,7 +7,7 @@ from proactive_agents.scripted import PopGCR, PopUS
 from proactive_gym import World
 
 _REFERENCE_EPISODES = 500
-_FIRST_ODDS = 0.55  # Roughly where balance lay in a run without adjustment.
+_FIRST_ODDS = 0.55  # Near where balance lies in most worlds.
 _LIMIT = 1.2
 _RATE = 0.001  # For each dialogue.
 
@@ -24,7 +24,7 @@ class Objective:
             proactive_gym.evaluate(agent, world=world, split="train", episodes=_REFERENCE_EPISODES)
             for agent in (PopGCR(), PopUS())
         )
-        self.units = np.float32([max(dash.gcr, 1), max(please.us - dash.us, 1)]) / 100
+        self.units = np.array([dash.gcr, please.us - dash.us], np.float32).clip(1) / 100
         self.baseline = dash.us / 100
         self.shift = 0.0
 

@@ -13,7 +13,7 @@ from proactive_agents.navigator.objective import Objective
 from proactive_agents.training import Training
 from proactive_gym import OBSERVATION_SETTINGS, World
 
-_VALUE_SCALE = np.float32([1.3, 8.0])  # Brings both returns to about 1 for the critic.
+_VALUE_SCALE = np.array([1.3, 8.0], np.float32)  # Brings both returns to about 1.
 _HORIZON = 16
 _MINIBATCHES = 12
 _GAE = 0.7
@@ -71,7 +71,7 @@ class _Players:
         return gains.astype(np.float32)
 
     def weigh(self, tradeoff: np.ndarray, ended: np.ndarray, finals: np.ndarray) -> np.ndarray:
-        """Adjust each world's objective to its finished dialogues, and give every turn's weights."""
+        """Adjust each world's objective to its finished dialogues, and weigh every turn."""
         weights = []
         for objective, members in zip(
             self.objectives, np.split(np.arange(self.size), len(self.envs)), strict=True
@@ -138,7 +138,7 @@ def learn(
         samples = _collect(network, players)
         for _ in range(epochs):
             for rows in torch.randperm(len(samples.actions)).chunk(_MINIBATCHES):
-                loss = _loss(network, samples, rows, entropy=0.002 + 0.03 * remaining)
+                loss = _loss(network, samples, rows, entropy=0.001 + 0.02 * remaining)
                 optimizer.zero_grad()
                 loss.backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
