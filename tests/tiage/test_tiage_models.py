@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from proactive_agents import tiage
-from proactive_agents.tiage import Dialogue, catalogue, encoder
+from proactive_agents.tiage import Dialogue, catalogue, encoder, fitting
 from proactive_agents.tiage.generators import Generator, cues_of
 
 DETECTORS = [name for name, model in tiage.MODELS.items() if model.detects]
@@ -166,3 +166,20 @@ def test_a_newer_or_damaged_record_is_refused(tmp_path, content, cause):
     (tmp_path / "light" / "tiage.json").write_text(content)
     with pytest.raises(ValueError, match=cause):
         tiage.load("light", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("base", "kind", "frozen", "learning"),
+    [
+        ("bert", "AutoModel", ("embeddings.", "encoder.layer.0."), "encoder.layer.1."),
+        ("t5", "AutoModelForSeq2SeqLM", ("shared.", "encoder.block.0."), "decoder.block.0."),
+        ("gpt", "AutoModelForCausalLM", ("transformer.w", "transformer.h.0."), "transformer.ln_f"),
+    ],
+)
+def test_only_the_embeddings_and_the_lowest_layers_are_frozen(bases, base, kind, frozen, learning):
+    network, _ = fitting.pretrained(kind, bases[base])
+    fitting.start_training(network, 1)
+    for name, weight in network.named_parameters():
+        if "relative_attention_bias" not in name:
+            assert weight.requires_grad != name.startswith(frozen), name
+    assert any(name.startswith(learning) for name, _ in network.named_parameters())

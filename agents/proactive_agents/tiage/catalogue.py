@@ -54,23 +54,27 @@ MODELS = {
         Recipe(T5, epochs=0.5, learning_rate=5e-4, context_turns=1, frozen_layers=4),
         scorer=partial(T5Scorer, setting="predictive"),
     ),
-    "t5-nlg": Entry(False, Recipe(T5, epochs=0.2, learning_rate=1e-3, frozen_layers=4)),
+    "t5-nlg": Entry(
+        False, Recipe(T5, epochs=0.12, learning_rate=1e-3, context_turns=1, frozen_layers=4)
+    ),
     "t5-nlg-ts": Entry(
         False,
-        Recipe("t5-nlg", epochs=1, learning_rate=5e-4, frozen_layers=4),
+        Recipe("t5-nlg", epochs=2, learning_rate=1e-3, context_turns=1, frozen_layers=4),
         _TUNING,
         ("t5-nlg",),
         label=1,
     ),
     "t5-nlg-nts": Entry(
         False,
-        Recipe("t5-nlg", epochs=0.15, learning_rate=5e-4, frozen_layers=4),
+        Recipe("t5-nlg", epochs=0.1, learning_rate=5e-4, context_turns=1, frozen_layers=4),
         _TUNING,
         ("t5-nlg",),
         label=0,
     ),
     "dialogpt": Entry(
-        False, Recipe("microsoft/DialoGPT-small", epochs=0.05, frozen_layers=4), causal=True
+        False,
+        Recipe("microsoft/DialoGPT-small", epochs=0.05, context_turns=1, frozen_layers=4),
+        causal=True,
     ),
     "tadial": Entry(False, options=(), parts=("tsmanager", "t5-nlg-ts", "t5-nlg-nts")),
 }

@@ -17,6 +17,9 @@ from tqdm import tqdm
 
 T = TypeVar("T")
 
+# A whole layer of an encoder or a causal model. T5 also calls the parts of a block "layer".
+_LAYER = re.compile(r"(?:(?:\w+\.)?(?:layers?|h)|encoder\.block|model\.encoder\.layers)\.(\d+)")
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -88,7 +91,7 @@ def start_training(network: Any, frozen_layers: int) -> dict[str, Any]:
     """Freeze the embeddings and the lowest layers, and return the rest as a parameter group."""
     network.train().requires_grad_(True)
     for name, module in network.named_modules():
-        layer = re.search(r"\b(?:layers?|h|encoder\.block)\.(\d+)$", name)
+        layer = _LAYER.fullmatch(name)
         embeds = name == "embeddings" or isinstance(module, torch.nn.Embedding)
         if embeds or (layer and int(layer[1]) < frozen_layers):
             module.requires_grad_(False).eval()
