@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 
+ENTRY_POINT = "proactive_gym.envs.single:ProactiveEnv"
 WORLD_BUILDERS = {
     "ProactiveKdConv-v0": "kdconv_world",
     "ProactiveSynthetic-v0": "synthetic_world",
@@ -13,7 +14,7 @@ def register_environments() -> None:
     for env_id in WORLD_BUILDERS:
         gym.register(
             env_id,
-            entry_point="proactive_gym.envs.single:ProactiveEnv",
+            entry_point=ENTRY_POINT,
             vector_entry_point="proactive_gym.envs.vector:ProactiveVectorEnv",
             kwargs={"source": env_id},
             # The environment checks the order of calls itself, so these would only slow it.

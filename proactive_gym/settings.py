@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from proactive_gym import checks, worlds
-from proactive_gym.registry import WORLD_BUILDERS
+from proactive_gym.registry import ENTRY_POINT, WORLD_BUILDERS
 from proactive_gym.rewards import Reward, RewardFunction, resolve_reward
 from proactive_gym.users import TRAITS, SimulatedUser, User, resolve_user
 from proactive_gym.worlds import World
@@ -106,7 +106,7 @@ def parse(source: str, arguments: Mapping[str, Any]) -> tuple[Callable[[], World
 def registered(env_id: str, arguments: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """The built-in id and the arguments that `gym.make(env_id, **arguments)` would come to."""
     name = env_id.removeprefix("proactive_gym:")
-    ours = {key: spec for key, spec in gym.registry.items() if "source" in spec.kwargs}
+    ours = {key: spec for key, spec in gym.registry.items() if spec.entry_point == ENTRY_POINT}
     checks.known("environment", [name], ours)
     merged = {**ours[name].kwargs, **arguments}
     return merged.pop("source"), merged
