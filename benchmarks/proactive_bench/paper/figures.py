@@ -1,6 +1,7 @@
 """The paper's Figures 5 to 8, and the two plots of all agents."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,13 @@ def rounds(groups: dict[str, Scores], goals: np.ndarray) -> Figure:
             axes.plot(gcr[best], us[best], color=colour, marker=marker, ms=2.5, lw=0.8, alpha=0.8)
         x, y = (statistics.mean_interval(each, goals) for each in scores)
         xerr, yerr = (np.abs([[i.value - i.low], [i.high - i.value]]) for i in (x, y))
-        look = {"color": colour, "marker": marker, "ms": 8, "mec": "white", "zorder": 3}
+        look: dict[str, Any] = {
+            "color": colour,
+            "marker": marker,
+            "ms": 8,
+            "mec": "white",
+            "zorder": 3,
+        }
         axes.errorbar(x.value, y.value, yerr, xerr, label=label, **look)
     axes.set(xlabel="Goal completion rate, GCR (%)", ylabel="User satisfaction, US (%)")
     figure.legend(loc="outside upper center", ncols=len(groups))

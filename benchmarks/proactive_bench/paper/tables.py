@@ -38,7 +38,8 @@ def table_2(evidence: Evidence) -> Table:
             ]
             for condition, rows in measured.items()
         ]
-        blocks.append([*block, [_PAPER, *(Number(figure, 2) for figure in figures)]])
+        block.append([_PAPER, *(Number(figure, 2) for figure in figures)])
+        blocks.append(block)
     return Table(
         "Table 2: I-Pro by tolerance",
         "Trained on mixed users. The goal weight's mean and standard deviation are over all turns.",
