@@ -25,7 +25,7 @@ class Navigator(NeuralAgent):
     env_kwargs: Mapping[str, Any] = {"lookahead": True}
     needs = ("lookahead", "hindsight")
     runtime_options = ("tradeoff",)
-    balanced = 0.5  # The trade-off with the best balance on the valid splits.
+    balanced = 0.52  # The trade-off with the best balance on the valid splits.
 
     def __init__(
         self, tradeoff: float | None = None, varied_worlds: int = 0, learning_rate: float = 2e-3
