@@ -88,7 +88,7 @@ def test_the_papers_own_figures_bear_out_every_testable_claim():
         ({"ipro, no user factors": (25, 61)}, "and cooperation, US falls", REVERSED),
         ({"ipro-paper": (2, 59)}, "as printed, beats NICF, DeepPath and NKD on GCR", REVERSED),
         ({"pop-us": (1.4, 62, 1.2, 62, 1, 62)}, "Every agent's US falls with tolerance", UNCLEAR),
-        ({"shipped navigator (tradeoff=1)": (1, 70)}, "US that these estimates allow", REVERSED),
+        ({"shipped navigator (tradeoff=1)": (1, 70)}, "an upper bound on US", REVERSED),
     ],
 )
 def test_a_contrary_result_fails_its_claim_and_no_other(changes, claim, verdict):

@@ -91,12 +91,12 @@ def _overall(test: Section) -> list[Claim]:
 def _bounds(test: Section) -> list[Claim]:
     found = []
     for metric, tradeoff in zip(METRICS, (0, 1), strict=True):
-        pop, text = f"pop-{metric}", f"Pop({metric.upper()}) has the highest {metric.upper()}"
+        pop, name = f"pop-{metric}", metric.upper()
         among_seven = _above(test, metric, pop, published.TABLE_1)
         specialist = _above(test, metric, pop, [f"{NAVIGATOR} (tradeoff={tradeoff})"])
         found += [
-            Claim("§4.3", f"{text} of the paper's agents", among_seven),
-            Claim("§4.3", f"{text} that these estimates allow", specialist),
+            Claim("§4.3", f"Pop({name}) has the highest {name} of the paper's agents", among_seven),
+            Claim("§4.3", f"Pop({name}) is an upper bound on {name}", specialist),
         ]
     return found
 
