@@ -29,6 +29,12 @@ def toy_dialogues(count, seed):
     return dialogues
 
 
+@pytest.fixture(autouse=True)
+def short_replies(monkeypatch):
+    """The toy corpus's turns are shorter than the least that a real reply may be."""
+    monkeypatch.setattr("proactive_agents.tiage.generators.MIN_REPLY_TOKENS", 2)
+
+
 @pytest.fixture(scope="session")
 def toy():
     return {"train": toy_dialogues(24, 0), "dev": toy_dialogues(8, 1), "test": toy_dialogues(8, 2)}
@@ -108,8 +114,8 @@ def folder(bases, toy, tmp_path_factory):
         "ensemble": {},
         "retrots-t5": {**quick, "base": bases["t5"], "epochs": 6},
         "tsmanager": {**quick, "base": bases["t5"]},
-        "t5-nlg": {**quick, "base": bases["t5"], "epochs": 8},
-        "t5-nlg-ts": {**quick, "epochs": 10},
+        "t5-nlg": {**quick, "base": bases["t5"]},
+        "t5-nlg-ts": {**quick, "epochs": 15},
         "t5-nlg-nts": quick,
         "dialogpt": {**quick, "base": bases["gpt"], "epochs": 6},
         "tadial": {},

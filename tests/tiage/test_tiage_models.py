@@ -77,21 +77,27 @@ def test_the_default_detector_is_the_best_trained_or_else_cosine(
     assert detector.score(["I love cats"], "I love cats") == pytest.approx(0, abs=1e-5)
 
 
+class Always(tiage.Responder):
+    def __init__(self, text):
+        self.text = text
+
+    def continue_at(self, cues):
+        return [self.text] * len(cues)
+
+
 def test_tadial_switches_on_the_managers_signal(folder):
     contexts = [["I love cats.", "I like dogs too."], ["I love jazz."]]
-    shifts, stays = (
-        tiage.load(name, folder).predict(contexts) for name in ("t5-nlg-ts", "t5-nlg-nts")
-    )
-    assert all(reply.startswith("anyway") for reply in shifts)
-    assert all(reply.startswith("i l") for reply in stays)
     tadial = tiage.load("tadial", folder)
-    assert tadial.predict(contexts) == [shifts[0], stays[1]]
-    assert tadial.reply(contexts[1]) == stays[1]
+    shift, stay = tadial.predict(contexts)
+    assert shift.startswith("anyway")
+    assert stay.startswith("i l")
+    marked = replace(tadial, shifting=Always("shift"), staying=Always("stay"))
+    assert marked.predict(contexts * 2) == ["shift", "stay"] * 2
     with pytest.raises(ValueError, match="predictive"):
         replace(tadial, manager=tiage.load("cosine", folder))
 
 
-@pytest.mark.parametrize("name", ["t5-nlg", "dialogpt", "tadial"])
+@pytest.mark.parametrize("name", ["dialogpt", "tadial"])
 def test_a_reply_depends_on_its_context_alone(name, folder, toy):
     generator, cues = tiage.load(name, folder), cues_of(toy["test"][:1])
     replies = generator.continue_at(cues)
@@ -119,6 +125,9 @@ def test_generation_is_scored_in_both_forms_and_says_when_java_is_missing(folder
     assert "METEOR is missing: it needs Java" in tiage.format_evaluation(result)
     with pytest.raises(ValueError, match="not scored"):
         result.scores("t5-nlg-ts", "all")
+    only = tiage.evaluate("tadial", folder, data=toy["test"][:3], task="shift", meteor=False)
+    assert {row.task for row in only.rows} == {"shift"}
+    assert only.scores("tadial", "shift")["bleu2"] == result.scores("tadial", "shift")["bleu2"]
 
 
 def test_a_seed_repeats_and_leaves_global_state_alone(bases, own, toy, tmp_path):

@@ -1,7 +1,7 @@
 """The paper's Tables 2 to 4, always beside the floors that need no model."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,7 +25,7 @@ from proactive_agents.tiage.training import Source, dialogues_of
 
 # The generation tasks, and the label of the turns that each asks for.
 TASKS = {"shift": 1, "on-topic": 0, "all": None}
-FORMS = {"re-spaced": plain, "as written": str}
+FORMS: dict[str, Callable[[str], str]] = {"re-spaced": plain, "as written": str}
 
 
 @dataclass(frozen=True)
@@ -122,9 +122,15 @@ def evaluate(
     *,
     split: str = "test",
     data: Source | None = None,
+    task: str = "all",
     meteor: bool = True,
 ) -> Evaluation:
-    """Score models, or names of trained ones, on a split of TIAGE or on your labelled `data`."""
+    """Score models, or names of trained ones, on a split of TIAGE or on your labelled `data`.
+
+    `task` limits the generators to "shift" or "on-topic" turns.
+    """
+    if task not in TASKS:
+        raise ValueError(f"There is no task {task!r}. Choose from: {', '.join(TASKS)}.")
     dialogues = corpus.annotated(split) if data is None else dialogues_of(data)
     require_both_labels(dialogues, "evaluation")
     result = Evaluation(f"TIAGE {split}" if data is None else "own labels")
@@ -144,7 +150,7 @@ def evaluate(
             for setting, threshold in model.thresholds.items():
                 answers[setting][model.name] = scores[:, SETTINGS.index(setting)] >= threshold
         else:
-            cues = cues_of(dialogues, model.label)
+            cues = cues_of(dialogues, model.label if task == "all" else TASKS[task])
             written[model.name] = dict(zip(cues, model.continue_at(cues), strict=True))
     result.rows.extend(_detection_rows(answers, dialogues))
     if written:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,9 @@ from proactive_agents.tiage.fitting import (
 
 CONTEXT_TOKENS = 256
 REPLY_TOKENS = 32
+# Chosen on dev: greedy replies were less varied, and scored 0.01 less BLEU-2.
+BEAMS = 2
+MIN_REPLY_TOKENS = 14
 _IGNORED = -100  # The label that cross-entropy skips.
 
 # A dialogue, and the number of its turns that have been said.
@@ -112,7 +116,8 @@ class Generator(Responder):
         settings = transformers.GenerationConfig(
             do_sample=False,
             max_new_tokens=REPLY_TOKENS,
-            min_new_tokens=2,
+            min_new_tokens=MIN_REPLY_TOKENS,
+            num_beams=BEAMS,
             eos_token_id=self.end,
             pad_token_id=self.end,
             decoder_start_token_id=self.network.generation_config.decoder_start_token_id,
@@ -163,5 +168,5 @@ class TADial(Responder):
         shifts = np.array([signals[d][place - 1].next_shift for d, place in cues], dtype=bool)
         replies = np.empty(len(cues), dtype=object)
         for generator, chosen in ((self.shifting, shifts), (self.staying, ~shifts)):
-            replies[chosen] = generator.continue_at([cues[i] for i in np.flatnonzero(chosen)])
+            replies[chosen] = generator.continue_at(list(compress(cues, chosen)))
         return replies.tolist()

@@ -75,6 +75,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = evaluate.add_mutually_exclusive_group()
     source.add_argument("--split", choices=("train", "dev", "test"), help="default: test")
     source.add_argument("--data", type=Path, help=f"instead of TIAGE: {_LABELLED}")
+    evaluate.add_argument(
+        "--task",
+        choices=("all", "shift", "on-topic"),
+        default="all",
+        help="the turns that generators write (default: %(default)s)",
+    )
     evaluate.add_argument("--no-meteor", action="store_true", help="skip METEOR, which runs Java")
     evaluate.add_argument("--out", type=Path, help="also write the figures to this JSON file")
 
@@ -120,6 +126,7 @@ def _evaluate(args: argparse.Namespace) -> None:
         args.folder,
         split=args.split or "test",
         data=args.data,
+        task=args.task,
         meteor=not args.no_meteor,
     )
     print(tiage.format_evaluation(result))
