@@ -1,3 +1,4 @@
+import functools
 import json
 import shutil
 import signal
@@ -233,7 +234,9 @@ def test_a_killed_sweep_resumes_to_the_same_results(blow, workdir, monkeypatch, 
     assert main([*argv, "unbroken", "--workers", "0"]) == 0
 
     monkeypatch.setenv("GATE", str(workdir / "gate"))
-    with subprocess.Popen([*COMMAND, *argv, "out", "--workers", "1"]) as parent:
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*COMMAND, *argv, "out", "--workers", "1"], preexec_fn=listen) as parent:
         try:
             (marker,) = wait_for(lambda: list(workdir.glob("gate-*")))
             wait_for(lambda: len(records("out")) == 2)
