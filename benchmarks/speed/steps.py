@@ -13,12 +13,14 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import proactive_gym
 
@@ -117,6 +119,19 @@ def ppo_share(steps: int = 16_384) -> float:
     return spent / (time.perf_counter() - start)
 
 
+def arithmetic_floor() -> tuple[float, float]:
+    """The neighbours that a step on travel must score, and BLAS's seconds for as many products."""
+    env, rng = gym.make_vec(num_envs=MEMBERS, topic_ids=True, **TRAVEL), np.random.default_rng(0)
+    observation, degrees, scored = env.reset(seed=0)[0], np.diff(env.world.offsets), []
+    for _ in range(200):
+        observation = env.step(rng.integers(observation["action_mask"].sum(axis=1)))[0]
+        scored.append(degrees[observation["current_id"]].mean())
+    rows = np.array(env.world.padded_embeddings)
+    with threadpool_limits(1):
+        seconds = min(timeit.repeat(lambda: rows @ rows[0], number=1000)) / 1000 / len(rows)
+    return statistics.mean(scored), statistics.mean(scored) * seconds
+
+
 def start_up() -> float:
     """Seconds for a new interpreter to import, make the environment, and take a step."""
     program = (
@@ -157,6 +172,9 @@ def main() -> None:
         print(f"{ours + ' / ' + other:<42}{rate[ours] / rate[other]:>8.3f}")
     print(f"{'Share of PPO training in the environment':<42}{ppo_share():>8.1%}")
     print(f"{'Import, make and first step':<42}{start_up():>7.2f}s")
+    neighbours, floor = arithmetic_floor()
+    step = 1 / rate["make_vec, travel, 1 thread"]
+    print(f"A step takes {step * 1e9:.0f} ns; its {neighbours:.0f} products, {floor * 1e9:.0f} ns")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import NEUTRAL, NOTHING
 from proactive_gym.rules.estimate import forget, index_mentions, mention, recall, reveal
 from proactive_gym.rules.graph import goal_distances
-from proactive_gym.rules.prefetching import warm_up
+from proactive_gym.rules.prefetching import look_out, warm_up
 from proactive_gym.rules.shortlist import describe, offer
 from proactive_gym.rules.simd import combine
 from proactive_gym.rules.state import Graph, Output, Rules, Scratch, State
@@ -120,7 +120,7 @@ def advance(
         if command == SKIP:
             continue
         if i + 1 < last:
-            warm_up(graph, state, out, i + 1)
+            warm_up(graph, state, out, i + 1, commands[i + 1])
         if command == BEGIN:
             begin(graph, rules, state, scratch, out, i)
         else:
@@ -133,6 +133,7 @@ def advance(
                 slot = command if command < dialogue.n_slots else command % dialogue.n_slots
                 reply(graph, rules, state, scratch, i, state.slots[i, slot])
             out.flags[constants.INVALID_ACTION, i] = turn.action >= dialogue.n_slots
+            look_out(graph, goal_distances(graph, dialogue), turn.topics[turn.n_topics - 1])
             listen(graph, state, scratch, i)
             settle(graph, rules, state, out, i)
         if rules.true_preferences:
