@@ -13,8 +13,8 @@ from proactive_gym.registry import ENTRY_POINT, WORLD_BUILDERS
 from proactive_gym.rewards import Reward, RewardFunction, resolve_reward
 from proactive_gym.users import TRAITS, SimulatedUser, User, resolve_user
 from proactive_gym.worlds import World
+from proactive_gym.worlds.world import SPLITS
 
-SPLITS = ("train", "valid", "test")
 RENDER_MODES = ("ansi", "rgb_array", "human")
 OBSERVATION_SETTINGS = ("max_candidates", "topic_ids", "lookahead", "true_preferences")
 MAX_TURNS = 1000

@@ -12,8 +12,9 @@ from proactive_gym.envs.plugins import Plugins
 from proactive_gym.envs.threads import run_together
 from proactive_gym.rules.state import Output, new_output, new_scratch, new_state
 from proactive_gym.rules.turn import BEGIN, DESCRIBE, advance
-from proactive_gym.settings import SPLITS, Settings
+from proactive_gym.settings import Settings
 from proactive_gym.worlds import World
+from proactive_gym.worlds.world import SPLITS
 
 
 class Dialogues:

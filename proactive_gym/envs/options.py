@@ -7,8 +7,9 @@ import numpy as np
 
 from proactive_gym import checks
 from proactive_gym.worlds import MAX_DISTANCE, World
+from proactive_gym.worlds.tasks import MIN_HOPS
 
-_HOPS = range(3, MAX_DISTANCE)
+_HOPS = range(MIN_HOPS, MAX_DISTANCE)
 
 
 def parse_seed(seed: Any) -> int:
