@@ -46,6 +46,11 @@ def known(kind: str, names: Iterable[Any], allowed: Iterable[str]) -> None:
             raise ValueError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}")
 
 
+def one_of(kind: str, name: str, allowed: Iterable[str]) -> str:
+    known(kind, [name], allowed)
+    return name
+
+
 def plug_in(name: str, value: Any) -> Any:
     """`value` itself, or what its "module:name" names. A class is instantiated."""
     if isinstance(value, str):

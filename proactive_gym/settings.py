@@ -81,9 +81,9 @@ def parse(source: str, arguments: Mapping[str, Any]) -> tuple[Callable[[], World
     elif options:
         raise ValueError(f"world= is already built, so {', '.join(options)} would have no effect")
 
-    checks.known("split", [given["split"]], SPLITS)
+    checks.one_of("split", given["split"], SPLITS)
     if given["render_mode"] is not None:
-        checks.known("render_mode", [given["render_mode"]], RENDER_MODES)
+        checks.one_of("render_mode", given["render_mode"], RENDER_MODES)
     user = resolve_user(given["user"], {key: given[key] for key in TRAITS if key in given})
     slots = given["max_candidates"]
     settings = Settings(
@@ -107,7 +107,7 @@ def registered(env_id: str, arguments: Mapping[str, Any]) -> tuple[str, dict[str
     """The built-in id and the arguments that `gym.make(env_id, **arguments)` would come to."""
     name = env_id.removeprefix("proactive_gym:")
     ours = {key: spec for key, spec in gym.registry.items() if spec.entry_point == ENTRY_POINT}
-    checks.known("environment", [name], ours)
+    checks.one_of("environment", name, ours)
     merged = {**ours[name].kwargs, **arguments}
     return merged.pop("source"), merged
 

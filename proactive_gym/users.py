@@ -61,7 +61,7 @@ class SimulatedUser:
         for name in ("cooperation_threshold", "quit_threshold", "fatigue", "noise", "drift"):
             object.__setattr__(self, name, checks.number(name, getattr(self, name), 0, 1))
         object.__setattr__(self, "quitting", checks.flag("quitting", self.quitting))
-        checks.known("derail", [self.derail], ("walk", "neighbourhood"))
+        checks.one_of("derail", self.derail, ("walk", "neighbourhood"))
         ends = self.tolerance_range
         if ends is not None:
             if np.shape(ends) != (2,) or checks.tolerance(ends[0]) >= checks.tolerance(ends[1]):
@@ -91,7 +91,7 @@ def resolve_user(user: Any, traits: Mapping[str, Any]) -> SimulatedUser | User:
         checks.known("user trait", user, TRAITS)
         user = SimulatedUser(**user)
     elif isinstance(user, str) and ":" not in user:
-        checks.known("user preset", [user], USER_PRESETS)
+        checks.one_of("user preset", user, USER_PRESETS)
         user = USER_PRESETS[user]
     user = checks.plug_in("user", user)
     if isinstance(user, SimulatedUser):

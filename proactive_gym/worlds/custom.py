@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from proactive_gym import checks
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.annotations import read_names, read_pairs
 from proactive_gym.worlds.build import digest, write_world
@@ -97,7 +98,7 @@ def _tasks(graph: Graph, pairs: Any, shown: list[str], log: DropLog, seed: int) 
 def _check_tasks(tasks: str | None, pairs: object) -> None:
     if tasks is None:
         return
-    if limits.one_of("tasks", tasks, ("sampled", "pairs", "dialogues")) == "sampled":
+    if checks.one_of("tasks", tasks, ("sampled", "pairs", "dialogues")) == "sampled":
         if pairs is not None:
             raise ValueError("tasks='sampled' would ignore pairs=: give one of the two")
     elif pairs is None:

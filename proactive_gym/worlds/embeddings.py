@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from proactive_gym import checks
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.graph import Graph
 
@@ -29,9 +30,9 @@ class Walks(NamedTuple):
 
 def choose_walks(embedding: str, p: float, q: float) -> Walks:
     walks = Walks(
-        limits.one_of("embedding", embedding, ("deepwalk", "node2vec")),
-        limits.number("p", p, 1e-6, 1e6),
-        limits.number("q", q, 1e-6, 1e6),
+        checks.one_of("embedding", embedding, ("deepwalk", "node2vec")),
+        checks.number("p", p, 1e-6, 1e6),
+        checks.number("q", q, 1e-6, 1e6),
     )
     if walks.method == "deepwalk" and (walks.p, walks.q) != (1, 1):
         raise ValueError("p and q bias node2vec's walks: pass embedding='node2vec' with them")

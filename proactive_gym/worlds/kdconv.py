@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from proactive_gym import checks
 from proactive_gym.downloads import Upstream, effective_blob_id, fetch
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import write_world
@@ -54,8 +55,8 @@ def kdconv_world(
     `tasks="dialogues"` takes the pairs from the conversations in `dialogue_files`, as the paper
     does, instead of sampling them.
     """
-    limits.one_of("domain", domain, DOMAINS)
-    limits.one_of("tasks", tasks, ("sampled", "dialogues"))
+    checks.one_of("domain", domain, DOMAINS)
+    checks.one_of("tasks", tasks, ("sampled", "dialogues"))
     seed, walks = limits.seed(world_seed), choose_walks(embedding, p, q)
     parts = _dialogue_parts(dialogue_files, tasks)
     names = [f"{domain}/kb_{domain}.json", *(f"{domain}/{part}.json" for part in parts)]
@@ -82,7 +83,7 @@ def kdconv_world(
 
 def _dialogue_parts(files: str | Sequence[str], tasks: str) -> list[str]:
     parts = list(files) if isinstance(files, list | tuple) else str(files).split(",")
-    chosen = {limits.one_of("each of dialogue_files", part, DIALOGUE_FILES) for part in parts}
+    chosen = {checks.one_of("part of dialogue_files", part, DIALOGUE_FILES) for part in parts}
     if not chosen:
         raise ValueError("dialogue_files is empty")
     if tasks == "dialogues":

@@ -1,7 +1,6 @@
-"""How large a world may be, and checks of its builders' options."""
+"""How large a world may be."""
 
-import numbers
-from collections.abc import Collection
+from proactive_gym import checks
 
 # Below 2**21, so that `graph` can pack a triple into one 64-bit sort key.
 MAX_TOPICS = 2_000_000
@@ -24,25 +23,5 @@ def check_limit(amount: int, limit: int, what: str, where: str) -> None:
         raise ValueError(f"{where}: past the limit of {limit:,} {what}")
 
 
-def whole_number(name: str, value: object, low: int, high: int) -> int:
-    if isinstance(value, numbers.Integral) and not isinstance(value, bool):  # noqa: SIM102
-        if low <= int(value) <= high:
-            return int(value)
-    raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
-
-
-def number(name: str, value: object, low: float, high: float) -> float:
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):  # noqa: SIM102
-        if low <= float(value) <= high:
-            return float(value)
-    raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
-
-
-def one_of(name: str, value: object, choices: Collection[str]) -> str:
-    if isinstance(value, str) and value in choices:
-        return value
-    raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
-
-
 def seed(value: object) -> int:
-    return whole_number("world_seed", value, 0, 2**32 - 1)
+    return checks.integer("world_seed", value, 0, 2**32 - 1)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from proactive_gym import checks
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import cached_world
@@ -77,15 +78,15 @@ def synthetic_world(
     of all topics that the largest of up to 40 world-wide genres touches.
     """
     shape = Shape(
-        limits.whole_number("n_topics", n_topics, 10, limits.MAX_TOPICS),
-        limits.number("mean_degree", mean_degree, 2, 200),
-        limits.whole_number("community_size", community_size, 4, limits.MAX_TOPICS),
-        limits.number("mixing", mixing, 0, 1),
-        limits.number("inequality", inequality, 0, 1),
-        limits.number("hub_reach", hub_reach, 0, 0.9),
+        checks.integer("n_topics", n_topics, 10, limits.MAX_TOPICS),
+        checks.number("mean_degree", mean_degree, 2, 200),
+        checks.integer("community_size", community_size, 4, limits.MAX_TOPICS),
+        checks.number("mixing", mixing, 0, 1),
+        checks.number("inequality", inequality, 0, 1),
+        checks.number("hub_reach", hub_reach, 0, 0.9),
     )
     limits.check_limit(shape.n_edges, limits.MAX_ROWS, "edges", "n_topics x mean_degree / 2")
-    limits.one_of("tasks", tasks, ("sampled",))
+    checks.one_of("tasks", tasks, ("sampled",))
     seed, walks = limits.seed(world_seed), choose_walks(embedding, p, q)
 
     def build(path: Path) -> None:

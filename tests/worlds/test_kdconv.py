@@ -98,9 +98,9 @@ def test_a_changed_graph_does_not_pass_for_the_published_one(plant):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"domain": "films"}, "'film' or 'music' or 'travel'"),
-        ({"tasks": "dialogue"}, "'sampled' or 'dialogues'"),
-        ({"tasks": "dialogues", "dialogue_files": ["valid"]}, "'dev'"),
+        ({"domain": "films"}, "domain 'films'.*film, music, travel"),
+        ({"tasks": "dialogue"}, "Did you mean 'dialogues'"),
+        ({"tasks": "dialogues", "dialogue_files": ["valid"]}, "dev, test, train"),
         ({"tasks": "dialogues", "dialogue_files": []}, "empty"),
         ({"dialogue_files": "dev"}, "only read with"),
         ({"q": 2}, "embedding='node2vec'"),
