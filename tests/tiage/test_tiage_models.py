@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from proactive_agents import tiage
-from proactive_agents.tiage import Dialogue, catalogue, encoder, fitting
+from proactive_agents.tiage import Dialogue, catalogue, fitting, turn_classifier
 from proactive_agents.tiage.generators import Generator, cues_of
 
 DETECTORS = [name for name, model in tiage.MODELS.items() if model.detects]
@@ -22,7 +22,7 @@ def test_detectors_learn_and_floors_stand_beside_them(folder, toy):
     learners = {"retrospective": "retrots-t5", "predictive": "tsmanager"}
     labels = [label for dialogue in toy["test"] for label in dialogue.labels[1:]]
     for setting, t5 in learners.items():
-        for name in ("light", "encoder", "ensemble", t5):
+        for name in ("light", "encoder", "cross-encoder", "ensemble", t5):
             assert result.scores(name, setting)["f1"] > 0.8, name
         always = result.scores("always shift", setting)
         assert (always["precision"], always["recall"]) == pytest.approx((np.mean(labels), 1))
@@ -33,11 +33,12 @@ def test_detectors_learn_and_floors_stand_beside_them(folder, toy):
 def test_later_turns_and_other_dialogues_change_nothing(name, folder, toy):
     detector = tiage.load_detector(name, folder)
     turns = [turn * 5 for dialogue in toy["test"][:4] for turn in dialogue.turns]
-    assert sum(len(turn.split()) for turn in turns) > encoder.WINDOW_TOKENS
+    assert sum(len(turn.split()) for turn in turns) > turn_classifier.WINDOW_TOKENS
     whole = detector.score_turns([toy["dev"][0], Dialogue.unlabelled(turns)])[-len(turns) :]
     assert np.nanstd(whole) > 1e-3
     for end in (1, 2, 7, len(turns) - 1):
-        scores = detector.score_turns([Dialogue.unlabelled(turns[:end])])
+        fresh = tiage.load_detector(name, folder)  # It remembers no scores.
+        scores = fresh.score_turns([Dialogue.unlabelled(turns[:end])])
         np.testing.assert_allclose(scores, whole[:end], atol=1e-5)
 
 
@@ -48,6 +49,29 @@ def test_odd_turns_get_scores(name, folder):
     key = "score" if "retrospective" in detector.thresholds else "next_score"
     assert all(np.isfinite(getattr(turn, key)) for turn in turns[1:])
     assert turns[0].shift is None
+
+
+@pytest.mark.parametrize("name", ["cross-encoder", "retrots-t5"])
+def test_a_growing_conversation_reads_only_its_new_turns(name, folder, toy):
+    detector, turns = tiage.load_detector(name, folder), toy["test"][0].turns
+    detector.score(turns[:3], turns[3])
+    read = []
+    detector.scorer.network.register_forward_pre_hook(
+        lambda _, __, given: read.append(len(given["input_ids"])), with_kwargs=True
+    )
+    score = detector.score(turns[:5], turns[5])
+    assert read == [2]
+    fresh = tiage.load_detector(name, folder)
+    assert score == pytest.approx(fresh.score(turns[:5], turns[5]), abs=1e-5)
+
+
+def test_a_context_too_long_for_the_cross_encoder_loses_its_oldest_words(folder):
+    detector = tiage.load_detector("cross-encoder", folder)
+    detector.scorer.recipe = replace(detector.scorer.recipe, context_turns=50)
+    context = ["i love cats " * 30] * 10
+    score = detector.score(["jazz", *context], "do you like golf ?")
+    assert score == detector.score(["pizza", *context], "do you like golf ?")
+    assert score != detector.score(["pizza", *context], "i love cats .")
 
 
 def test_cased_text_scores_as_the_corpus_spelling_does(folder):
@@ -130,13 +154,14 @@ def test_generation_is_scored_in_both_forms_and_says_when_java_is_missing(folder
     assert only.scores("tadial", "shift")["bleu2"] == result.scores("tadial", "shift")["bleu2"]
 
 
-def test_a_seed_repeats_and_leaves_global_state_alone(bases, own, toy, tmp_path):
+@pytest.mark.parametrize("name", ["encoder", "cross-encoder"])
+def test_a_seed_repeats_and_leaves_global_state_alone(name, bases, own, toy, tmp_path):
     import torch
 
     state = torch.get_rng_state()
     options = {**own, "base": bases["bert"], "epochs": 0.3, "frozen_layers": 1}
     first, again, other = (
-        tiage.train("encoder", tmp_path / str(run), seed=seed, **options).score_turns(toy["test"])
+        tiage.train(name, tmp_path / str(run), seed=seed, **options).score_turns(toy["test"])
         for run, seed in enumerate((0, 0, 1))
     )
     np.testing.assert_array_equal(first, again)
@@ -159,6 +184,29 @@ def test_nothing_trained_is_replaced_unasked(folder, bases, own, toy, tmp_path):
     assert "ensemble" not in tiage.trained_models(root)
     with pytest.raises(ValueError, match="has changed"):
         tiage.load("ensemble", root)
+
+
+def test_an_ensemble_keeps_the_parts_that_it_was_fitted_on(folder, own, toy, tmp_path, monkeypatch):
+    root = shutil.copytree(folder, tmp_path / "copy")
+    with monkeypatch.context() as patch:
+        other = replace(tiage.MODELS["ensemble"], parts=("light", "encoder"))
+        patch.setitem(catalogue.MODELS, "ensemble", other)
+        scores = tiage.train("ensemble", root, overwrite=True, **own).score_turns(toy["test"])
+    np.testing.assert_array_equal(tiage.load("ensemble", root).score_turns(toy["test"]), scores)
+    with pytest.raises(ValueError, match="different set of parts"):
+        tiage.train("ensemble", root, **own)
+    assert "cross-encoder" in tiage.train("ensemble", root, overwrite=True, **own).trained
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_either_precision_learns_and_is_named(bfloat16, bases, own, toy, tmp_path, monkeypatch):
+    for module in ("fitting", "training"):
+        monkeypatch.setattr(f"proactive_agents.tiage.{module}.trains_in_bfloat16", lambda: bfloat16)
+    options = {"base": bases["bert"], "epochs": 4, "learning_rate": 3e-3, "frozen_layers": 0}
+    detector = tiage.train("cross-encoder", tmp_path, **own, **options)
+    result = tiage.evaluate(detector, data=toy["test"])
+    assert result.scores("cross-encoder", "retrospective")["f1"] > 0.8
+    assert ("bfloat16" in detector.trained) == bfloat16
 
 
 def test_a_folder_that_is_not_a_model_is_left_alone(own, tmp_path):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from proactive_agents import tiage
 from proactive_agents.tiage import Dialogue, plain, read_dialogues, read_labelled, reading
+from proactive_agents.tiage.dialogues import cased
 
 TURNS = [["Hi there!", "Hello. Do you ski?"], ["I'm a cook.", "Note: it's late."]]
 MESSAGES = [[{"role": "user", "content": turn} for turn in turns] for turns in TURNS]
@@ -21,6 +22,10 @@ def saved(tmp_path, name, content):
 def test_ordinary_text_is_spelt_as_the_corpus_is():
     text = "I CAN’T ski... Don't you?! It's \"Ann's\" café, I'm told 😀"
     assert plain(text) == "i cannot ski . . . do not you ? ! it is ann s café , i am told"
+
+
+def test_plain_text_gets_its_capitals_back():
+    assert cased("hi , i ski . is it icy ? 2 are") == "Hi, I ski. Is it icy? 2 are"
 
 
 @given(st.text(st.characters(codec="latin-1")))

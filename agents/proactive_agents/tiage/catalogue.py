@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from proactive_agents.tiage.cross_encoder import CrossEncoderScorer
 from proactive_agents.tiage.detectors import Scorer
 from proactive_agents.tiage.embedding import CosineScorer
 from proactive_agents.tiage.encoder import EncoderScorer
@@ -43,7 +44,12 @@ MODELS = {
         ),
         scorer=EncoderScorer,
     ),
-    "ensemble": Entry(True, options=(), parts=("light", "encoder")),
+    "cross-encoder": Entry(
+        True,
+        Recipe("FacebookAI/roberta-base", epochs=2, learning_rate=4e-5, frozen_layers=4),
+        scorer=CrossEncoderScorer,
+    ),
+    "ensemble": Entry(True, options=(), parts=("light", "cross-encoder")),
     "retrots-t5": Entry(
         True,
         Recipe(T5, epochs=0.5, learning_rate=5e-4, context_turns=1, frozen_layers=4),

@@ -43,6 +43,11 @@ def attached(text: str) -> str:
     return re.sub(r" ([.,?!;])", r"\1", text)
 
 
+def cased(text: str) -> str:
+    """Plain text nearer to what a cased model was pretrained on: "I" and sentences in capitals."""
+    return re.sub(r"\bi\b|(?:^|(?<=[.?!] ))[a-z]", lambda found: found[0].upper(), attached(text))
+
+
 @dataclass(frozen=True)
 class Dialogue:
     """Turns, and for each a label: 1 if it shifts the topic, 0 if not, -1 if unknown."""

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from proactive_agents.tiage.batching import inputs, map_batches
 from proactive_agents.tiage.dialogues import Dialogue
-from proactive_agents.tiage.fitting import Recipe, inputs, map_batches, pretrained
+from proactive_agents.tiage.fitting import Recipe, pretrained
 
 
 class Embedder:

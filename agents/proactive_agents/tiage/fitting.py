@@ -1,4 +1,4 @@
-"""What the fine-tuned models share: their settings, loading, batching and the training loop."""
+"""What the fine-tuned models share: their settings, loading and the training loop."""
 
 import itertools
 import math
@@ -44,6 +44,16 @@ class Recipe:
 
 def device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def trains_in_bfloat16() -> bool:
+    """Only where the hardware has it: emulated, it is slower than float32.
+
+    Scoring stays in float32, where a turn's score does not move with the rest of its batch.
+    """
+    if device().type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @contextmanager
@@ -98,34 +108,6 @@ def start_training(network: Any, frozen_layers: int) -> dict[str, Any]:
     return {"params": [weight for weight in network.parameters() if weight.requires_grad]}
 
 
-def padded(rows: Sequence[Sequence[int]], fill: int, *, left: bool = False) -> torch.Tensor:
-    return torch.nn.utils.rnn.pad_sequence(
-        [torch.tensor(row, dtype=torch.long) for row in rows],
-        batch_first=True,
-        padding_value=fill,
-        padding_side="left" if left else "right",
-    ).to(device())
-
-
-def inputs(rows: Sequence[Sequence[int]], *, left: bool = False) -> dict[str, torch.Tensor]:
-    """Token ids as a network's arguments. The padding's id is arbitrary, since it is masked."""
-    ids = padded(rows, -1, left=left)
-    return {"input_ids": ids.clamp(min=0), "attention_mask": (ids >= 0).long()}
-
-
-def map_batches(
-    function: Callable[[list[list[int]]], Sequence[T]], rows: Sequence[list[int]], size: int = 64
-) -> list[T]:
-    """`function`'s result for each row, computed on batches of like lengths."""
-    order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
-    results: dict[int, T] = {}
-    with torch.inference_mode():
-        for start in range(0, len(order), size):
-            batch = order[start : start + size]
-            results.update(zip(batch, function([rows[index] for index in batch]), strict=True))
-    return [results[index] for index in range(len(rows))]
-
-
 def _batches(
     examples: Sequence[T], length: Callable[[T], int], recipe: Recipe
 ) -> Iterator[list[T]]:
@@ -165,7 +147,8 @@ def fine_tune(
     ):
         torch.manual_seed(recipe.seed)
         for batch in bar:
-            value = loss(batch)
+            with torch.autocast(device().type, torch.bfloat16, enabled=trains_in_bfloat16()):
+                value = loss(batch)
             if not value.isfinite():
                 raise ValueError("Training diverged. Try a lower learning rate.")
             value.backward()

@@ -9,14 +9,12 @@ import numpy as np
 import torch
 import transformers
 
+from proactive_agents.tiage.batching import inputs, map_batches, padded
 from proactive_agents.tiage.detectors import Detector
 from proactive_agents.tiage.dialogues import Dialogue, attached
 from proactive_agents.tiage.fitting import (
     Recipe,
     fine_tune,
-    inputs,
-    map_batches,
-    padded,
     pretrained,
     save_pretrained,
     start_training,

@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -80,11 +80,14 @@ def trained_models(folder: Folder = None) -> list[str]:
     return [n for n in MODELS if (record := read_record(n, root)) and _usable(n, record, root)]
 
 
-def make_scorer(name: str, recipe: Recipe | None, root: Path, weights: Path | None) -> Scorer:
+def make_scorer(
+    name: str, recipe: Recipe | None, root: Path, weights: Path | None, parts: Iterable[str] = ()
+) -> Scorer:
+    """`parts` come from the model's record, since an ensemble's weights fit those alone."""
     model = entry(name)
     if model.scorer and recipe:
         return model.scorer(recipe, weights)
-    return EnsembleScorer([load_detector(part, root).scorer for part in model.parts], weights)
+    return EnsembleScorer([load_detector(part, root).scorer for part in parts], weights)
 
 
 def _saved(name: str, root: Path) -> tuple[Record, Recipe | None]:
@@ -116,7 +119,7 @@ def load_detector(
         scorer = make_scorer(name, entry(name).recipe, root, None)
         return Detector(name, scorer, {"retrospective": COSINE_THRESHOLD})
     record, recipe = _saved(name, root)
-    scorer = make_scorer(name, recipe, root, root / name)
+    scorer = make_scorer(name, recipe, root, root / name, record.parts)
     return Detector(name, scorer, record.thresholds, record.trained)
 
 

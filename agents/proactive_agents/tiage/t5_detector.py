@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from proactive_agents.tiage.batching import Remembering, inputs
 from proactive_agents.tiage.dialogues import SETTINGS, UNLABELLED, Dialogue, attached, targets
 from proactive_agents.tiage.fitting import (
     Recipe,
     device,
     fine_tune,
-    inputs,
-    map_batches,
     pretrained,
     save_pretrained,
     start_training,
@@ -26,6 +25,7 @@ class T5Scorer:
         self.tokenizer.truncation_side = "left"
         answers = self.tokenizer(["no", "yes"], add_special_tokens=False)["input_ids"]
         self.answers = [ids[-1] for ids in answers]
+        self._scores = Remembering(self._chances)
 
     def _prompt(self, turns: Sequence[str], place: int) -> str:
         end = place if self.setting == "retrospective" else place + 1
@@ -37,12 +37,15 @@ class T5Scorer:
         prompts = [self._prompt(turns, place) for turns in dialogues for place in range(len(turns))]
         return self.tokenizer(prompts, truncation=True, max_length=512)["input_ids"]
 
-    def _logits(self, rows: Sequence[list[int]]) -> torch.Tensor:
+    def _logits(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
         """The log odds of "yes" against "no" as the answer's first word."""
         start = torch.full((len(rows), 1), self.network.config.decoder_start_token_id)
         logits = self.network(**inputs(rows), decoder_input_ids=start.to(device())).logits
         no, yes = logits[:, 0, self.answers].T
         return yes - no
+
+    def _chances(self, rows: list[tuple[int, ...]]) -> list[float]:
+        return self._logits(rows).sigmoid().tolist()
 
     def _loss(self, batch: list[tuple[list[int], int]]) -> torch.Tensor:
         rows, labels = zip(*batch, strict=True)
@@ -58,9 +61,7 @@ class T5Scorer:
         self.network.eval()
 
     def score(self, dialogues: Sequence[Sequence[str]]) -> np.ndarray:
-        found = map_batches(
-            lambda rows: self._logits(rows).sigmoid().tolist(), self._rows(dialogues)
-        )
+        found = self._scores([tuple(row) for row in self._rows(dialogues)])
         scores = np.full((len(found), len(SETTINGS)), np.nan)
         scores[:, self.column] = found
         return scores

@@ -24,7 +24,7 @@ from proactive_agents.tiage.dialogues import (
     require_both_labels,
     targets,
 )
-from proactive_agents.tiage.fitting import Recipe, device
+from proactive_agents.tiage.fitting import Recipe, device, trains_in_bfloat16
 from proactive_agents.tiage.generators import Generator, Responder
 from proactive_agents.tiage.reading import read_dialogues, read_labelled
 from proactive_agents.tiage.store import (
@@ -113,6 +113,8 @@ class _Job:
         # A part keeps the options that it was given when it was trained by its own name.
         compared = ("seed", "data") if as_part else tuple(request)
         differs = [key for key in compared if old and old.request[key] != request[key]]
+        if old and tuple(old.parts) != model.parts:
+            differs.append("set of parts")
         if differs and not self.overwrite:
             raise ValueError(
                 f"{target} was trained with a different {differs[0]}. "
@@ -144,7 +146,7 @@ class _Job:
         """Train, put the thresholds in `record`, and return what saves the weights."""
         model = entry(name)
         if model.detects:
-            scorer = make_scorer(name, recipe, self.root, None)
+            scorer = make_scorer(name, recipe, self.root, None, record.parts)
             scorer.fit(train, dev, self.progress)
             scores = Detector(name, scorer, {}).score_turns(dev)
             for setting, labels, column in zip(SETTINGS, targets(dev).T, scores.T, strict=True):
@@ -170,6 +172,7 @@ def _describe(
     base = f"{parts[recipe.base].trained}; then" if parts else f"{Path(recipe.base).name},"
     if "epochs" in entry(name).options:
         source = f"{recipe.epochs:g} epoch{'' if recipe.epochs == 1 else 's'} of {source}"
+        source += " in bfloat16" * trains_in_bfloat16()
     accelerator = "" if device().type == "cpu" else f" and {device().type}"
     return f"{base} {source}, {seconds / 60:.1f} CPU min{accelerator}"
 

@@ -15,18 +15,19 @@ RESULTS_VERSION = 1
 
 _MODELS = """\
 detectors:
-  cosine      embedding cosine, the paper's GenEnc (retrospective; works untrained)
-  light       logistic regression on embeddings and cues (both settings)
-  encoder     a fine-tuned encoder such as RoBERTa (both settings)
-  ensemble    light and encoder together (both settings)
-  retrots-t5  RetroTS-T5 (retrospective)
-  tsmanager   TSManager (predictive)
+  cosine         embedding cosine, the paper's GenEnc (retrospective; works untrained)
+  light          logistic regression on embeddings and cues (both settings)
+  encoder        RoBERTa or the like, reading a dialogue in one pass (both settings)
+  cross-encoder  the same, reading each turn anew: slower, and better (both settings)
+  ensemble       light and cross-encoder together (both settings)
+  retrots-t5     RetroTS-T5 (retrospective)
+  tsmanager      TSManager (predictive)
 generators:
-  t5-nlg      T5, trained without shift labels
-  t5-nlg-ts   t5-nlg, then trained on shift turns
-  t5-nlg-nts  t5-nlg, then trained on on-topic turns
-  dialogpt    the causal baseline
-  tadial      tsmanager switching between t5-nlg-ts and t5-nlg-nts
+  t5-nlg         T5, trained without shift labels
+  t5-nlg-ts      t5-nlg, then trained on shift turns
+  t5-nlg-nts     t5-nlg, then trained on on-topic turns
+  dialogpt       the causal baseline
+  tadial         tsmanager switching between t5-nlg-ts and t5-nlg-nts
 """
 _RECIPE: dict[str, tuple[Callable[[str], Any], str]] = {
     "base": (str, "pretrained model: a Hugging Face name or folder"),
