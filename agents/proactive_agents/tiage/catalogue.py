@@ -15,6 +15,7 @@ from proactive_agents.tiage.t5_detector import T5Scorer
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 T5 = "google-t5/t5-small"
+FLAN_T5 = "google/flan-t5-base"
 # What `train cosine` chooses on TIAGE's dev split, for use before any training.
 COSINE_THRESHOLD = 0.70
 
@@ -52,7 +53,7 @@ MODELS = {
     "ensemble": Entry(True, options=(), parts=("light", "cross-encoder")),
     "retrots-t5": Entry(
         True,
-        Recipe(T5, epochs=0.5, learning_rate=5e-4, context_turns=1, frozen_layers=4),
+        Recipe(FLAN_T5, epochs=2, frozen_layers=4),
         scorer=partial(T5Scorer, setting="retrospective"),
     ),
     "tsmanager": Entry(
@@ -60,26 +61,24 @@ MODELS = {
         Recipe(T5, epochs=0.5, learning_rate=5e-4, context_turns=1, frozen_layers=4),
         scorer=partial(T5Scorer, setting="predictive"),
     ),
-    "t5-nlg": Entry(
-        False, Recipe(T5, epochs=0.12, learning_rate=1e-3, context_turns=1, frozen_layers=4)
-    ),
+    "t5-nlg": Entry(False, Recipe(T5, learning_rate=1e-3, frozen_layers=4)),
     "t5-nlg-ts": Entry(
         False,
-        Recipe("t5-nlg", epochs=2, learning_rate=1e-3, context_turns=1, frozen_layers=4),
+        Recipe("t5-nlg", epochs=2, learning_rate=1e-3, frozen_layers=4),
         _TUNING,
         ("t5-nlg",),
         label=1,
     ),
     "t5-nlg-nts": Entry(
         False,
-        Recipe("t5-nlg", epochs=0.1, learning_rate=5e-4, context_turns=1, frozen_layers=4),
+        Recipe("t5-nlg", epochs=0.5, learning_rate=5e-4, frozen_layers=4),
         _TUNING,
         ("t5-nlg",),
         label=0,
     ),
     "dialogpt": Entry(
         False,
-        Recipe("microsoft/DialoGPT-small", epochs=0.05, context_turns=1, frozen_layers=4),
+        Recipe("microsoft/DialoGPT-small", frozen_layers=4),
         causal=True,
     ),
     "tadial": Entry(False, options=(), parts=("tsmanager", "t5-nlg-ts", "t5-nlg-nts")),
