@@ -1,0 +1,69 @@
+"""The files in `0.1.0/` were written by that release, and must open whole in every later one."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import proactive_agents
+from proactive_bench.cli import main
+from proactive_bench.results import load_results
+from proactive_gym import evaluate, load_transcripts, replay
+from stored.pins import exact_world
+
+OLD = Path(__file__).with_name("0.1.0")
+EXPECTED = json.loads((OLD / "expected.json").read_text())
+
+
+def test_transcripts_open_whole_and_replay():
+    lines = (OLD / "transcripts.jsonl").read_text("utf-8").splitlines()
+    transcripts = load_transcripts(OLD / "transcripts.jsonl")
+    assert len(transcripts) == len(lines) == 21
+    for transcript, stored in zip(transcripts, map(json.loads, lines), strict=True):
+        assert [turn.reward for turn in transcript.turns] == [t["reward"] for t in stored["turns"]]
+        assert replay(transcript) == transcript
+
+
+def test_transcripts_replay_on_another_kind_of_cpu(tmp_path):
+    variables = {"OPENBLAS_CORETYPE": "Nehalem", "PROACTIVE_GYM_CACHE": str(tmp_path)}
+    command = [sys.executable, "-m", "proactive_bench", "play", "--replay", "transcripts.jsonl"]
+    done = subprocess.run(command, cwd=OLD, env=os.environ | variables, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert b"21 of 21" in done.stdout
+
+
+@pytest.mark.parametrize("name", ["ipro", "navigator", "dqn"])
+def test_saved_agents_play_as_they_did(name):
+    agent = proactive_agents.load(OLD / "agents" / name)
+    report = evaluate(agent, "ProactiveGraph-v0", world=exact_world(), episodes=10)
+    assert [report.gcr, report.us, report.turns] == pytest.approx(EXPECTED[name], abs=1e-5)
+
+
+def test_a_sweep_folder_gives_the_same_results_and_a_report(tmp_path):
+    folder = shutil.copytree(OLD / "sweep", tmp_path / "sweep")
+    results, stored = load_results(folder), pd.read_csv(folder / "results.csv")
+    assert not results.missing
+    numbers = stored.select_dtypes("number").columns
+    pd.testing.assert_frame_equal(results.summary()[numbers], stored[numbers], check_dtype=False)
+    for run in results.section().agents["ipro-degrade"]:
+        assert len(run.transcripts()) == 2 and len(run.curve)
+        assert run.turn_diagnostics()["goal_weight"].shape == (12, 20)
+        assert proactive_agents.load(run.agent_folder).trained_on["label"] == "synthetic-200"
+    assert main(["report", str(folder)]) == 0
+
+
+@pytest.mark.parametrize("name", ["light", "cross-encoder", "ensemble", "t5-nlg"])
+def test_tiage_models_answer_as_they_did(name, monkeypatch):
+    from proactive_agents import tiage
+
+    monkeypatch.chdir(OLD / "tiage")  # where their tiny base model is
+    (answer,) = tiage.load(name, "models").predict([EXPECTED["dialogue"]])
+    if name == "t5-nlg":
+        assert [answer] == EXPECTED[name]
+    else:
+        assert [turn.score for turn in answer] == pytest.approx(EXPECTED[name], abs=1e-3)

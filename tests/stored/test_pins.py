@@ -1,0 +1,44 @@
+"""If one of these fails, a released id's dynamics have changed. New rules need a new id."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from proactive_gym import load_world
+from stored.pins import exact_world, figures, trajectory
+
+PINS = json.loads(Path(__file__).with_name("pins.json").read_text())
+# The id, its options, the steps played, the fingerprint, and the checksum where they were pinned.
+WORLDS = {
+    "graph": ("ProactiveGraph-v0", None, 600, "95dc9617cfe29bc5", "a7486d98a564fecf"),
+    "synthetic": ("ProactiveSynthetic-v0", {}, 200, "db0aa8b8b5bd441d", "e58e4e6657b2792f"),
+    "travel": (
+        "ProactiveKdConv-v0",
+        {"domain": "travel"},
+        120,
+        "04f6d085e4917f09",
+        "f510b79d495b786e",
+    ),
+}
+ORACLE = {"true_preferences": True, "max_candidates": None, "split": "test"}
+
+
+@pytest.mark.parametrize("case", PINS)
+def test_seeded_trajectories_never_change(case, request):
+    name, variant = case.split("/")
+    env_id, options, steps, fingerprint, checksum = WORLDS[name]
+    if "synthetic" not in name and options is not None:
+        request.getfixturevalue("real_data")
+    options = {"world": exact_world()} if options is None else options
+    world = load_world(env_id, **options)
+    assert world.fingerprint == fingerprint
+
+    settings = ORACLE if variant == "true_preferences" else {"user": variant}
+    found = figures(trajectory(env_id, steps, name == "graph", **options, **settings))
+    pinned, slack = dict(PINS[case]), 1e-3
+    if world.embedding_checksum != checksum:
+        # Another kind of CPU learned them. The best of two near-equal neighbours can then swap.
+        slack = 0.05
+        del found["lookahead.best_next_progress"], pinned["lookahead.best_next_progress"]
+    assert found == pytest.approx(pinned, abs=slack)
