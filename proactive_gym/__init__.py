@@ -6,14 +6,7 @@ Importing this package registers its environments with Gymnasium.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from proactive_gym.adapters import (
-    FlatAdapter,
-    RLlibAdapter,
-    TianshouAdapter,
-    TorchRLAdapter,
-    flatten_observation,
-)
-from proactive_gym.downloads import DataError, Upstream, fetch
+from proactive_gym._support.downloads import DataError
 from proactive_gym.evaluation.policies import Player
 from proactive_gym.evaluation.report import Report, balance
 from proactive_gym.registry import register_environments
@@ -27,18 +20,23 @@ from proactive_gym.rules.constants import (
     TIME_DECAY,
 )
 from proactive_gym.settings import OBSERVATION_SETTINGS, check_settings, load_world, run_seed
-from proactive_gym.storage import atomic_path, cache_dir, write_text
-from proactive_gym.terminal import printable
-from proactive_gym.text_view import (
+from proactive_gym.transcripts import Transcript, TranscriptTurn, load_transcripts, save_transcripts
+from proactive_gym.users import USER_PRESETS, Reply, SimulatedUser, Turn, User
+from proactive_gym.worlds import MAX_DISTANCE, World, graph_world, kdconv_world, synthetic_world
+from proactive_gym.wrappers.adapters import (
+    FlatAdapter,
+    RLlibAdapter,
+    TianshouAdapter,
+    TorchRLAdapter,
+    flatten_observation,
+)
+from proactive_gym.wrappers.text_view import (
     TextView,
     candidate_names,
     describe_history,
     describe_observation,
     parse_choice,
 )
-from proactive_gym.transcripts import Transcript, TranscriptTurn, load_transcripts, save_transcripts
-from proactive_gym.users import USER_PRESETS, Reply, SimulatedUser, Turn, User
-from proactive_gym.worlds import MAX_DISTANCE, World, graph_world, kdconv_world, synthetic_world
 
 if TYPE_CHECKING:
     from proactive_gym.envs.replay import replay
@@ -68,18 +66,14 @@ __all__ = [
     "Transcript",
     "TranscriptTurn",
     "Turn",
-    "Upstream",
     "User",
     "World",
-    "atomic_path",
     "balance",
-    "cache_dir",
     "candidate_names",
     "check_settings",
     "describe_history",
     "describe_observation",
     "evaluate",
-    "fetch",
     "flatten_observation",
     "format_ending",
     "format_heading",
@@ -90,12 +84,10 @@ __all__ = [
     "load_transcripts",
     "load_world",
     "parse_choice",
-    "printable",
     "replay",
     "run_seed",
     "save_transcripts",
     "synthetic_world",
-    "write_text",
 ]
 
 # These need numba, which takes longer to import than all the rest.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from proactive_gym import checks
+from proactive_gym._support import checks
 
 
 @dataclass(frozen=True)

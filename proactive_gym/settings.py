@@ -8,7 +8,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from proactive_gym import checks, worlds
+from proactive_gym import worlds
+from proactive_gym._support import checks
 from proactive_gym.registry import ENTRY_POINT, WORLD_BUILDERS
 from proactive_gym.rewards import Reward, RewardFunction, resolve_reward
 from proactive_gym.users import TRAITS, SimulatedUser, User, resolve_user

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from proactive_gym.storage import write_text
+from proactive_gym._support.files import write_text
 
 FORMAT, VERSION = "proactive-transcript", 1
 FROM_PYTHON = "<python object>"  # Stands in `env_kwargs` for an argument that JSON can't hold.

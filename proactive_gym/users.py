@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from proactive_gym import checks
+from proactive_gym._support import checks
 from proactive_gym.worlds import World
 
 

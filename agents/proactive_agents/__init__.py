@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from proactive_agents.agent import Agent
-from proactive_agents.loading import check, find, load, needs_training, trainable
-from proactive_agents.runs import obtain, train
-from proactive_agents.training import DEFAULT_STEPS, Training
+from proactive_agents.lifecycle.loading import check, find, load, needs_training, trainable
+from proactive_agents.lifecycle.runs import obtain, train
+from proactive_agents.lifecycle.training import DEFAULT_STEPS, Training
 from proactive_agents.zoo import ZOO
 
 if TYPE_CHECKING:
     from proactive_agents.ipro import IProPolicy
-    from proactive_agents.neural import NeuralAgent
+    from proactive_agents.learning.neural import NeuralAgent
     from proactive_agents.sb3.masked_dqn import MaskedDQN
     from proactive_agents.sb3.vec_env import SB3VecEnv
 
@@ -37,7 +37,7 @@ __all__ = [
 _LAZY = {
     "IProPolicy": "ipro",
     "MaskedDQN": "sb3.masked_dqn",
-    "NeuralAgent": "neural",
+    "NeuralAgent": "learning.neural",
     "SB3VecEnv": "sb3.vec_env",
 }
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from proactive_gym import printable
+from proactive_gym._support.terminal import printable
 
 COMMANDS = {
     "bench": "compare agents on one world and print the table",

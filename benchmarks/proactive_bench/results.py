@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from proactive_bench import statistics
+from proactive_bench import statistics, store
 from proactive_bench.spreadsheet import inert
 from proactive_bench.statistics import Scores
-from proactive_bench.sweeps import store
 from proactive_gym import Transcript, load_transcripts
 
 MIXED = "mixed"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from proactive_gym import write_text
+from proactive_gym._support.files import write_text
 
 
 def inert(text: str) -> str:

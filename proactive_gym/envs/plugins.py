@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from proactive_gym import checks
+from proactive_gym._support import checks
 from proactive_gym.rewards import Outcome, Reward, RewardFunction
 from proactive_gym.rules.constants import (
     IS_SUCCESS,

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from proactive_gym import checks
+from proactive_gym._support import checks
 from proactive_gym.envs import observations
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.imagination import imagine

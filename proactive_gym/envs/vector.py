@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from proactive_gym import checks
+from proactive_gym._support import checks
 from proactive_gym.envs import observations
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import Observation

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym import checks
+from proactive_gym._support import checks
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import observe
 from proactive_gym.envs.options import parse_seed

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from proactive_gym.storage import cache_dir
+from proactive_gym._support.files import cache_dir
 from proactive_gym.worlds import store
 from proactive_gym.worlds.world import World, open_world
 

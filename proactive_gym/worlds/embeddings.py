@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from proactive_gym import checks
+from proactive_gym._support import checks
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.graph import Graph
 

@@ -9,8 +9,8 @@ import numpy as np
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.distances import MAX_DISTANCE, farthest_hops, soft_distances
 from proactive_gym.worlds.dropped import DropLog
-from proactive_gym.worlds.files import name_index
 from proactive_gym.worlds.graph import OUTSIDE, Graph
+from proactive_gym.worlds.names import name_index
 from proactive_gym.worlds.world import SPLITS
 
 MAX_GOALS = 500

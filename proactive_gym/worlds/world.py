@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym.storage import cache_dir
+from proactive_gym._support.files import cache_dir
 from proactive_gym.worlds import store
 from proactive_gym.worlds.distances import soft_distances
 from proactive_gym.worlds.dropped import Dropped, read_dropped
-from proactive_gym.worlds.files import name_index, tidy
+from proactive_gym.worlds.names import name_index, tidy
 
 SPLITS = ("train", "valid", "test")
 

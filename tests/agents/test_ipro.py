@@ -5,7 +5,7 @@ import torch
 from proactive_agents import IProPolicy, MaskedDQN, SB3VecEnv, load, train
 from proactive_agents.ipro import IPro, IProDegrade, IProPaper, agents
 from proactive_agents.ipro.policy import FACTORS, ranks
-from proactive_agents.neural import tensors
+from proactive_agents.learning.neural import tensors
 from proactive_gym import evaluate
 
 ENV = "ProactiveSynthetic-v0"

@@ -6,7 +6,8 @@ import gymnasium as gym
 import pytest
 
 import proactive_agents
-from proactive_agents.llm import LLMAgent, LLMUser, local_model, parse_rating
+from proactive_agents.llm import LLMAgent, LLMUser, local_model
+from proactive_agents.llm.user import parse_rating
 from proactive_gym import TextView, evaluate, parse_choice
 
 ENV = "ProactiveSynthetic-v0"

@@ -12,7 +12,7 @@ from proactive_bench.paper.experiments import Evidence
 from proactive_bench.paper.verdicts import HELD, REVERSED, UNCLEAR, UNTESTED, Check, Claim
 from proactive_bench.results import Run, Section
 from proactive_bench.statistics import Difference, difference
-from proactive_bench.sweeps.store import Entry
+from proactive_bench.store import Entry
 
 USERS, TURNS = 200, 4
 GOALS = np.arange(USERS) % 40

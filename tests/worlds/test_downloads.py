@@ -6,8 +6,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from proactive_gym import DataError, Upstream, downloads, fetch
-from proactive_gym.worlds import kdconv, kdconv_world
+from proactive_gym import DataError
+from proactive_gym._support import downloads
+from proactive_gym._support.downloads import Upstream, fetch
+from proactive_gym.worlds import kdconv_world
+from proactive_gym.worlds.sources import kdconv
 
 UPSTREAM = Upstream("corpus", "owner/repository", "c0ffee", "data")
 BODY = json.dumps({f"t{i}": [[f"t{i}", "next", f"t{i + 1}"]] for i in range(12)}).encode()

@@ -10,7 +10,7 @@ import pytest
 from proactive_gym.worlds import synthetic_world
 from proactive_gym.worlds.embeddings import WALK_STEPS, WALKS_PER_TOPIC, uniform_walks
 from proactive_gym.worlds.graph import simplify
-from proactive_gym.worlds.synthetic import Shape, generate
+from proactive_gym.worlds.sources.synthetic import Shape, generate
 
 DEFAULT = Shape(2000, 8.0, 30, 0.1, 0.6, 0.0)
 

@@ -8,9 +8,9 @@ import torch
 
 from proactive_agents.agent import Batch, best_slots
 from proactive_agents.baselines.topic_agent import TopicAgent, TopicNetwork, candidates
-from proactive_agents.memory import ObservationStore
-from proactive_agents.neural import MASKED, Tensors, fill_slots, mlp, tensors
-from proactive_agents.training import Training
+from proactive_agents.learning.memory import ObservationStore
+from proactive_agents.learning.neural import MASKED, Tensors, fill_slots, mlp, tensors
+from proactive_agents.lifecycle.training import Training
 from proactive_gym import CANDIDATE_COLUMNS, Report
 
 DISTANCE = CANDIDATE_COLUMNS.index("distance")

@@ -9,10 +9,10 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from torch import nn
 
 from proactive_agents.baselines.topic_agent import TopicAgent, TopicNetwork, candidates
-from proactive_agents.neural import Tensors, fill_slots, mlp
+from proactive_agents.learning.neural import Tensors, fill_slots, mlp
+from proactive_agents.lifecycle.training import Training
 from proactive_agents.sb3.learning import fit, training_env
 from proactive_agents.sb3.masked_dqn import NUM_ENVS, q_learner
-from proactive_agents.training import Training
 from proactive_gym import Report
 
 #: Upper bounds of the feedback channels. The first takes topics that the user talked past.

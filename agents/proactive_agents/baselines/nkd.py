@@ -12,10 +12,10 @@ from proactive_agents.baselines.topic_agent import (
     TopicNetwork,
     candidates,
 )
-from proactive_agents.neural import Tensors, fill_slots, mlp
+from proactive_agents.learning.neural import Tensors, fill_slots, mlp
+from proactive_agents.lifecycle.training import Training
 from proactive_agents.sb3.learning import fit
 from proactive_agents.sb3.masked_dqn import q_learner
-from proactive_agents.training import Training
 from proactive_gym import World
 
 

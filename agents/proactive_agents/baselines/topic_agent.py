@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from proactive_agents.agent import Batch
-from proactive_agents.neural import NeuralAgent, Tensors
+from proactive_agents.learning.neural import NeuralAgent, Tensors
 from proactive_gym import World
 
 #: The history has this many entries a turn: the agent's topic, then the user's.

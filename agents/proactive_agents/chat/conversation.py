@@ -8,7 +8,8 @@ import gymnasium as gym
 
 from proactive_agents.chat.listening import Heard, Listener, ShiftDetector
 from proactive_agents.chat.wording import Speaker
-from proactive_gym import Player, Reply, Transcript, Turn, World, printable
+from proactive_gym import Player, Reply, Transcript, Turn, World
+from proactive_gym._support.terminal import printable
 
 MAX_LINE = 1000
 

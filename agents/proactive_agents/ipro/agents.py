@@ -16,10 +16,10 @@ from proactive_agents.ipro.policy import (
     RankScore,
     turns_played,
 )
-from proactive_agents.neural import NeuralAgent, tensors
+from proactive_agents.learning.neural import NeuralAgent, tensors
+from proactive_agents.lifecycle.training import Training
 from proactive_agents.sb3.learning import fit
 from proactive_agents.sb3.masked_dqn import q_learner
-from proactive_agents.training import Training
 from proactive_gym import MAX_DISTANCE
 
 

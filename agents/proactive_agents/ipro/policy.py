@@ -7,7 +7,7 @@ import torch
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
-from proactive_agents.neural import Tensors, fill_slots, mlp
+from proactive_agents.learning.neural import Tensors, fill_slots, mlp
 from proactive_agents.sb3.masked_dqn import MaskedDQNPolicy
 from proactive_gym import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS
 

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from proactive_agents.agent import Batch
+from proactive_agents.learning.neural import NeuralAgent
+from proactive_agents.lifecycle.training import Training
 from proactive_agents.navigator import ppo
 from proactive_agents.navigator.features import features
 from proactive_agents.navigator.network import Network
 from proactive_agents.navigator.worlds import varied_world
-from proactive_agents.neural import NeuralAgent
-from proactive_agents.training import Training
 from proactive_gym import Report
 
 

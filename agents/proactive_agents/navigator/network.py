@@ -3,8 +3,8 @@
 import torch
 from torch import nn
 
+from proactive_agents.learning.neural import fill_slots, mlp
 from proactive_agents.navigator.features import N_CANDIDATE_FEATURES, N_CONTEXT_FEATURES, Features
-from proactive_agents.neural import fill_slots, mlp
 
 _WIDTH = 64
 

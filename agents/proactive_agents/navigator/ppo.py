@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 import torch
 
+from proactive_agents.lifecycle.training import Training
 from proactive_agents.navigator.features import Features, features
 from proactive_agents.navigator.network import Network
 from proactive_agents.navigator.objective import Objective
-from proactive_agents.training import Training
 from proactive_gym import OBSERVATION_SETTINGS, World
 
 _VALUE_SCALE = np.array([1.3, 8.0], np.float32)  # Brings both returns to about 1.

@@ -9,8 +9,8 @@ from stable_baselines3.common.logger import KVWriter, Logger
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
+from proactive_agents.lifecycle.training import Training
 from proactive_agents.sb3.vec_env import SB3VecEnv
-from proactive_agents.training import Training
 
 
 def training_env(training: Training, num_envs: int) -> VecEnv:

@@ -20,10 +20,10 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
 from proactive_agents.agent import SLOT_KEYS, Batch, random_slots
-from proactive_agents.memory import ObservationStore
-from proactive_agents.neural import MASKED, Tensors
+from proactive_agents.learning.memory import ObservationStore
+from proactive_agents.learning.neural import MASKED, Tensors
+from proactive_agents.lifecycle.training import Training
 from proactive_agents.sb3.learning import training_env
-from proactive_agents.training import Training
 
 NUM_ENVS = 64
 

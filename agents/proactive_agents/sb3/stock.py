@@ -11,8 +11,8 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.utils import ConstantSchedule
 
 from proactive_agents.agent import Agent, Batch
+from proactive_agents.lifecycle.training import Training
 from proactive_agents.sb3.learning import fit, training_env
-from proactive_agents.training import Training
 
 NUM_ENVS = 8
 POLICY = "MultiInputPolicy"

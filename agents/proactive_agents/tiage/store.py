@@ -13,7 +13,7 @@ from proactive_agents.tiage.detectors import Detector, Scorer
 from proactive_agents.tiage.ensemble import EnsembleScorer
 from proactive_agents.tiage.fitting import Recipe
 from proactive_agents.tiage.generators import Generator, Responder, TADial
-from proactive_gym import cache_dir, write_text
+from proactive_gym._support.files import cache_dir, write_text
 
 VERSION = 1
 RECORD = "tiage.json"

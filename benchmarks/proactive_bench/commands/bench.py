@@ -8,7 +8,7 @@ from typing import Any
 
 from proactive_bench.commands.options import add_world_options, assign, at_least, parse_value
 from proactive_bench.commands.running import add_running_options, print_failures
-from proactive_gym import printable
+from proactive_gym._support.terminal import printable
 
 DEFAULT_AGENTS = "random,pop-gcr,pop-us,ipro"
 

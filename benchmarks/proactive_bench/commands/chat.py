@@ -7,6 +7,7 @@ from typing import Any
 
 import proactive_gym
 from proactive_bench.commands import dialogue_options as shared
+from proactive_gym._support.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,14 +40,14 @@ def run(args: argparse.Namespace) -> int:
             agent, args.env, read=_read, detector=detector, explain=args.explain, **settings
         )
         method = f"the {detector.name} shift detector" if detector else "name matching"
-        print(proactive_gym.printable(f"Seed {seed}, listening with {method}. Ctrl-D leaves."))
+        print(printable(f"Seed {seed}, listening with {method}. Ctrl-D leaves."))
         try:
             transcript = chat.run(seed, shared.reset_options(args))
         finally:
             if chat.diagnostics:
                 transcripts.append(replace(chat.transcript(), agent=args.agent))
         ending = proactive_gym.format_ending(transcript)
-        print(proactive_gym.printable(f"{ending} The goal was {transcript.goal}."))
+        print(printable(f"{ending} The goal was {transcript.goal}."))
     return 0
 
 

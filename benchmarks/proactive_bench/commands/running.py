@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from proactive_bench.commands.options import at_least
-from proactive_gym import printable
+from proactive_gym._support.terminal import printable
 
 if TYPE_CHECKING:
     from proactive_bench.sweeps import Outcome

@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 
 from proactive_bench.commands.options import add_assignments, add_world_options, at_least
-from proactive_gym import printable
+from proactive_gym._support.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

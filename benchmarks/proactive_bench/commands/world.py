@@ -8,7 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from proactive_bench.commands.options import add_world_options
-from proactive_gym import MAX_DISTANCE, World, check_settings, load_world, printable
+from proactive_gym import MAX_DISTANCE, World, check_settings, load_world
+from proactive_gym._support.terminal import printable
 
 _EXAMPLES = 10
 _TEXT_WIDTH = 100

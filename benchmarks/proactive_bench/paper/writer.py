@@ -10,7 +10,8 @@ from proactive_bench.paper.experiments import Evidence
 from proactive_bench.reports import tables as report
 from proactive_bench.reports.figures import save
 from proactive_bench.reports.formats import Table, markdown_text, to_markdown
-from proactive_gym import save_transcripts, write_text
+from proactive_gym import save_transcripts
+from proactive_gym._support.files import write_text
 
 PAGE = "paper.md"
 

@@ -22,7 +22,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from pylopdf_fonts_zh_cn import sans_path
 
 from proactive_bench.results import METRICS, MIXED, Section
-from proactive_gym import atomic_path, printable
+from proactive_gym._support.files import atomic_path
+from proactive_gym._support.terminal import printable
 
 # First Okabe and Ito's, which colour-blind readers tell apart, then enough for the whole zoo.
 # Their number is coprime to the markers'.

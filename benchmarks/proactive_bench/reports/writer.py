@@ -10,8 +10,8 @@ import pandas as pd
 from proactive_bench.reports import tables
 from proactive_bench.reports.formats import Table, markdown_text, to_latex, to_markdown
 from proactive_bench.results import Results, Section
-from proactive_bench.sweeps.store import read_record, write_record
-from proactive_gym import write_text
+from proactive_bench.store import read_record, write_record
+from proactive_gym._support.files import write_text
 
 PAGE = "index.html"
 _LISTING = ".report.json"

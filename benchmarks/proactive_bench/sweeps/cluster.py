@@ -20,7 +20,7 @@ import distributed
 from proactive_bench.sweeps import inputs
 from proactive_bench.sweeps.jobs import Request
 from proactive_bench.sweeps.worker import Worker
-from proactive_gym import atomic_path
+from proactive_gym._support.files import atomic_path
 
 Files = dict[str, bytes]
 

@@ -16,10 +16,12 @@ import numpy as np
 
 import proactive_agents
 import proactive_gym
+from proactive_bench import store
 from proactive_bench.spreadsheet import write_csv
-from proactive_bench.sweeps import inputs, store
+from proactive_bench.sweeps import inputs
 from proactive_bench.sweeps.spec import Settings, merge
 from proactive_gym import OBSERVATION_SETTINGS
+from proactive_gym._support.files import atomic_path
 
 Request = dict[str, Any]
 
@@ -150,6 +152,6 @@ def _write_episodes(report: proactive_gym.Report, world: proactive_gym.World, ou
         columns[f"{name}_sd"] = played.std(axis=1).filled(np.nan).tolist()
     write_csv(out / store.EPISODES, columns, zip(*columns.values(), strict=True))
     if report.turn_diagnostics:
-        with proactive_gym.atomic_path(out / store.DIAGNOSTICS) as scratch:
+        with atomic_path(out / store.DIAGNOSTICS) as scratch:
             stacked = np.array(list(report.turn_diagnostics.values()), dtype=np.float32)
             np.savez_compressed(scratch, values=stacked)

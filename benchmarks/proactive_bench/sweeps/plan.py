@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import proactive_gym
+from proactive_bench.store import FORMAT_VERSION, Entry
 from proactive_bench.sweeps import inputs
 from proactive_bench.sweeps.entrants import Entrant, line_up
 from proactive_bench.sweeps.spec import (
@@ -21,7 +22,6 @@ from proactive_bench.sweeps.spec import (
     merge,
     refuse_repeats,
 )
-from proactive_bench.sweeps.store import FORMAT_VERSION, Entry
 
 
 class Job(NamedTuple):

@@ -15,11 +15,12 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from proactive_agents import ZOO
+from proactive_bench.store import RESULTS, Store, is_done
 from proactive_bench.sweeps.plan import Job, make_plan
 from proactive_bench.sweeps.pools import InProcess, Pool, Processes
 from proactive_bench.sweeps.spec import Sweep
-from proactive_bench.sweeps.store import RESULTS, Store, is_done
-from proactive_gym import cache_dir, printable
+from proactive_gym._support.files import cache_dir
+from proactive_gym._support.terminal import printable
 
 
 class Outcome(NamedTuple):

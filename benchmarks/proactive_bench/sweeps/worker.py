@@ -16,7 +16,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from proactive_bench.sweeps.store import LOG
+from proactive_bench.store import LOG
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",

@@ -11,10 +11,11 @@ import numpy as np
 
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.dropped import DropLog
-from proactive_gym.worlds.files import check_size, name_index
 from proactive_gym.worlds.graph import Graph
-from proactive_gym.worlds.rows import Row, likely_separators, read_rows, sample_rows
-from proactive_gym.worlds.triples import topic_name
+from proactive_gym.worlds.names import name_index
+from proactive_gym.worlds.readers.files import check_size
+from proactive_gym.worlds.readers.rows import Row, likely_separators, read_rows, sample_rows
+from proactive_gym.worlds.readers.triples import topic_name
 
 
 class Vectors(NamedTuple):

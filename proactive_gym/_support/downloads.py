@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-from proactive_gym.storage import atomic_path, cache_dir
+from proactive_gym._support.files import atomic_path, cache_dir
 
 TIMEOUT_SECONDS = 30.0  # of silence
 DEADLINE_SECONDS = 1800.0  # for a whole file, so that a trickle ends too

@@ -9,6 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 import proactive_gym
+from proactive_gym._support.files import write_text
 
 if TYPE_CHECKING:
     from proactive_gym import Report
@@ -119,7 +120,7 @@ class Training:
         self._writer.add_scalar("valid/us", point.us, self.step)
         self._bar.set_postfix_str(f"valid GCR {point.gcr:.1f}, US {point.us:.1f}")
         rows = [f"{p.step},{p.gcr:.4f},{p.us:.4f}\n" for p in self.curve]
-        proactive_gym.write_text(self._folder / "curve.csv", "".join(["step,gcr,us\n", *rows]))
+        write_text(self._folder / "curve.csv", "".join(["step,gcr,us\n", *rows]))
         return point
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from proactive_gym.worlds import limits
-from proactive_gym.worlds.files import read_lines
+from proactive_gym.worlds.readers.files import read_lines
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _QUOTED = re.compile(r' *"((?:[^"]++|"")*+)" *')

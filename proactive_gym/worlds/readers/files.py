@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import os
-import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from proactive_gym.worlds import limits
+from proactive_gym.worlds.names import tidy
 
 
 def existing_file(path: str | os.PathLike[str], option: str) -> Path:
@@ -26,21 +26,6 @@ def existing_file(path: str | os.PathLike[str], option: str) -> Path:
 
 def is_json(path: Path) -> bool:
     return path.name.lower().removesuffix(".gz").endswith(".json")
-
-
-def tidy(text: str) -> str:
-    """One spelling for text that looks the same: composed accents, and ordinary spaces."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
-
-
-def name_index(*namings: Iterable[str]) -> dict[str, int]:
-    """Each topic's number under each of its names, as written and tidied. Later namings win."""
-    index = {}
-    for names in namings:
-        for topic, name in enumerate(names):
-            index[name] = topic
-            index.setdefault(tidy(name).strip(), topic)
-    return index
 
 
 def check_size(paths: Iterable[Path]) -> None:

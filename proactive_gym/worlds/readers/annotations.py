@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from proactive_gym.worlds.dropped import DropLog
-from proactive_gym.worlds.files import check_size, is_json, read_json
 from proactive_gym.worlds.graph import Graph
-from proactive_gym.worlds.kdconv import dialogue_pairs
-from proactive_gym.worlds.tables import Schema, Table
+from proactive_gym.worlds.readers.files import check_size, is_json, read_json
+from proactive_gym.worlds.readers.kdconv_json import dialogue_pairs
+from proactive_gym.worlds.readers.tables import Schema, Table
+from proactive_gym.worlds.readers.triples import topic_name
 from proactive_gym.worlds.tasks import Pair
-from proactive_gym.worlds.triples import topic_name
 
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from proactive_gym import checks
+from proactive_gym._support import checks
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import cached_world
 from proactive_gym.worlds.embeddings import choose_walks
 from proactive_gym.worlds.graph import Triples, simplify
-from proactive_gym.worlds.invented import invent_names
+from proactive_gym.worlds.sources.invented import invent_names
 from proactive_gym.worlds.tasks import sample_tasks
 from proactive_gym.worlds.world import World
 

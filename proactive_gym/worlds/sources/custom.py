@@ -7,19 +7,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from proactive_gym import checks
+from proactive_gym._support import checks
 from proactive_gym.worlds import limits
-from proactive_gym.worlds.annotations import read_names, read_pairs
 from proactive_gym.worlds.build import digest, write_world
 from proactive_gym.worlds.cache import cached_world
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.embeddings import Walks, choose_walks
-from proactive_gym.worlds.files import existing_file, is_json
 from proactive_gym.worlds.graph import Graph, Triples, simplify
+from proactive_gym.worlds.readers.annotations import read_names, read_pairs
+from proactive_gym.worlds.readers.files import existing_file, is_json
+from proactive_gym.worlds.readers.triples import parse_columns, read_files, read_object, topic_name
+from proactive_gym.worlds.readers.vectors import Vectors, as_vectors, read_vectors
 from proactive_gym.worlds.store import pack_strings
 from proactive_gym.worlds.tasks import Tasks, given_tasks, sample_tasks
-from proactive_gym.worlds.triples import parse_columns, read_files, read_object, topic_name
-from proactive_gym.worlds.vectors import Vectors, as_vectors, read_vectors
 from proactive_gym.worlds.world import World
 
 PathLike = str | os.PathLike[str]

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from proactive_agents.agent import Agent, Batch, trim
-from proactive_agents.training import Training
+from proactive_agents.lifecycle.training import Training
 
 Tensors = Mapping[str, torch.Tensor]
 

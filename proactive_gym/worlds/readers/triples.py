@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from proactive_gym.worlds import limits
-from proactive_gym.worlds.files import check_size, is_json, tidy
 from proactive_gym.worlds.graph import Triples
-from proactive_gym.worlds.kdconv import read_knowledge
-from proactive_gym.worlds.tables import Columns, Order, Schema, Table, header_word
+from proactive_gym.worlds.names import tidy
+from proactive_gym.worlds.readers.files import check_size, is_json
+from proactive_gym.worlds.readers.kdconv_json import read_knowledge
+from proactive_gym.worlds.readers.tables import Columns, Order, Schema, Table, header_word
 
 ROLES = ("head", "relation", "tail")
 _SKIPPED = (None, "", "_")

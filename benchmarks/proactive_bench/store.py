@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from proactive_bench.sweeps.inputs import file_digest
-from proactive_gym import write_text
+from proactive_gym._support.files import write_text
 
 FORMAT_VERSION = 1
 MANIFEST = "sweep.json"

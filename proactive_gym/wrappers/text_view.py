@@ -8,9 +8,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from proactive_gym._support.terminal import printable
 from proactive_gym.rendering.text import format_distance
 from proactive_gym.rules.constants import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS
-from proactive_gym.terminal import printable
 from proactive_gym.worlds import MAX_DISTANCE, World
 
 _NEEDS_IDS = "a text view needs the topics' ids: make the environment with topic_ids=True"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from proactive_agents import plugins, saved
+from proactive_agents.lifecycle import names, saved
 from proactive_agents.zoo import SHIPPED, ZOO
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Source(NamedTuple):
 
     def retraining_options(self, options: Mapping[str, Any]) -> list[str]:
         """Those of `options` that the run's weights were not trained for."""
-        trained = plugins.default_options(self.target) | self.record.get("options", {})
+        trained = names.default_options(self.target) | self.record.get("options", {})
         free = getattr(self.target, "runtime_options", ())
         return [k for k, v in options.items() if k not in free and trained.get(k, ...) != v]
 
@@ -47,17 +47,17 @@ def find(spec: Spec, options: Mapping[str, Any]) -> Source:
             folder = folder.parent
     record = saved.read_record(folder) if folder else {}
     name = record.get("agent", str(spec))
-    target = plugins.resolve(name)
+    target = names.resolve(name)
     # A record from elsewhere must not get to call just anything with options of its choice.
-    if folder and not plugins.is_learner(target):
+    if folder and not names.is_learner(target):
         raise ValueError(f"{folder / saved.RECORD} names {name}, which is not a trainable agent")
-    plugins.check_options(name, target, record.get("options", {}) | dict(options))
+    names.check_options(name, target, record.get("options", {}) | dict(options))
     return Source(name, target, folder, record)
 
 
 def trainable(spec: Spec) -> bool:
     """Whether `train` takes this agent. A saved run is finished, and is not."""
-    return not is_path(spec) and plugins.is_learner(plugins.resolve(str(spec)))
+    return not is_path(spec) and names.is_learner(names.resolve(str(spec)))
 
 
 def _shipped(spec: Spec) -> Path | None:
@@ -88,7 +88,7 @@ def load(spec: Spec, *, world: "World | None" = None, **options: Any) -> Any:
     source = find(spec, options)
     if source.folder:
         policy = _restore(source, source.folder, options)
-    elif plugins.is_learner(source.target):
+    elif names.is_learner(source.target):
         raise ValueError(
             f"{spec} has no shipped weights: train it with `proactive train` and load that "
             "folder, or call proactive_agents.obtain(), which trains it on first use"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from proactive_gym import atomic_path, write_text
+from proactive_gym._support.files import atomic_path, write_text
 
 FORMAT_VERSION = 1
 RECORD = "agent.json"

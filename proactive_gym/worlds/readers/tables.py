@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from proactive_gym.worlds.dropped import DropLog
-from proactive_gym.worlds.rows import SEPARATORS, Row, likely_separators, read_rows, sample_rows
+from proactive_gym.worlds.readers.rows import (
+    SEPARATORS,
+    Row,
+    likely_separators,
+    read_rows,
+    sample_rows,
+)
 
 Columns = Mapping[str, str | int]  # for each role, a header's name or a position from 0
 _HEADER_ROWS = 12  # how far down a header is looked for

@@ -19,10 +19,12 @@ import numpy as np
 from filelock import FileLock
 
 import proactive_gym
-from proactive_agents import loading, plugins, saved
-from proactive_agents.loading import Spec
-from proactive_agents.training import DEFAULT_STEPS, Training
+from proactive_agents.lifecycle import loading, names, saved
+from proactive_agents.lifecycle.loading import Spec
+from proactive_agents.lifecycle.training import DEFAULT_STEPS, Training
 from proactive_agents.zoo import ZOO
+from proactive_gym._support.files import cache_dir
+from proactive_gym._support.terminal import printable
 
 _LIBRARIES = ("proactive-gym", "gymnasium", "numpy", "torch", "stable-baselines3")
 
@@ -59,7 +61,7 @@ def train(
         agent.env_kwargs = needed | observed
         for interrupted in folder.glob("tensorboard/events.out.tfevents.*"):
             interrupted.unlink()
-        label = proactive_gym.printable(str(spec)) if progress else None
+        label = printable(str(spec)) if progress else None
         run = Training(agent, env_id, settings, folder, seed=seed, steps=budget, progress=label)
         with closing(run):
             if hasattr(agent, "bind"):
@@ -109,7 +111,7 @@ def obtain(
     if not loading.needs_training(spec, **options):
         return loading.load(spec, world=world, **options)
 
-    target = plugins.resolve(str(spec))
+    target = names.resolve(str(spec))
     settings = {k: v for k, v in given.items() if k not in ("split", "render_mode")}
     run: dict[str, Any] = {"seed": seed, "steps": steps, "options": options}
     try:
@@ -123,7 +125,7 @@ def obtain(
 
     identity += [version("proactive-gym"), _code(target, settings)]
     key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
-    folder = proactive_gym.cache_dir() / "agents" / f"{target.__name__}-{key}"
+    folder = cache_dir() / "agents" / f"{target.__name__}-{key}"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         with suppress(ValueError, OSError):  # not there yet, or damaged
@@ -136,7 +138,7 @@ def _check_run(spec: Spec, settings: Mapping[str, Any], folder: Path, steps: Any
     if not loading.trainable(spec):
         raise ValueError(
             f"{spec} cannot be trained: that takes a class with the methods "
-            f"{', '.join(plugins.LEARNER_METHODS)}"
+            f"{', '.join(names.LEARNER_METHODS)}"
         )
     if settings.get("split", "train") != "train":
         raise ValueError(f"training uses the train split, not split={settings['split']!r}")
@@ -149,7 +151,7 @@ def _check_run(spec: Spec, settings: Mapping[str, Any], folder: Path, steps: Any
 def _trained_defaults(target: type) -> dict[str, Any]:
     """Saved with the options, so that a run keeps its meaning if a default changes later."""
     free = getattr(target, "runtime_options", ())
-    defaults = plugins.default_options(target).items()
+    defaults = names.default_options(target).items()
     return {k: v for k, v in defaults if k not in free and isinstance(v, int | float | str)}
 
 
@@ -196,7 +198,7 @@ def _code(target: type, settings: Mapping[str, Any]) -> str:
     modules = [base.__module__ for base in target.__mro__]
     for value in (settings.get("user"), settings.get("reward")):
         if isinstance(value, str) and ":" in value:
-            modules.append(plugins.import_target(value).__module__)
+            modules.append(names.import_target(value).__module__)
     digest = hashlib.sha256()
     for module in modules:
         with suppress(TypeError, OSError):  # built in, or typed at a prompt

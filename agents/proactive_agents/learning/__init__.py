@@ -1,0 +1,1 @@
+"""What learners share: networks and memory."""

@@ -1,0 +1,1 @@
+"""From a name to a trained, saved or cached agent."""

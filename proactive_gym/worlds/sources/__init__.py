@@ -1,0 +1,1 @@
+"""The built-in worlds, and that of a user's own graph."""

@@ -1,0 +1,1 @@
+"""Wrappers for other libraries and for language models."""
