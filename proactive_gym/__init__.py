@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from proactive_gym._support.downloads import DataError
 from proactive_gym.evaluation.policies import Player
-from proactive_gym.evaluation.report import Report, balance
-from proactive_gym.registry import register_environments
+from proactive_gym.evaluation.report import Report
+from proactive_gym.metrics import balance
+from proactive_gym.registry import DEFAULT_ENV, register_environments
 from proactive_gym.rendering import format_ending, format_heading, format_transcript, format_turn
 from proactive_gym.rewards import Outcome, Reward
 from proactive_gym.rules.constants import (
@@ -19,7 +20,13 @@ from proactive_gym.rules.constants import (
     LOOKAHEAD_COLUMNS,
     TIME_DECAY,
 )
-from proactive_gym.settings import OBSERVATION_SETTINGS, check_settings, load_world, run_seed
+from proactive_gym.settings import (
+    OBSERVATION_SETTINGS,
+    Settings,
+    check_settings,
+    load_world,
+    run_seed,
+)
 from proactive_gym.transcripts import Transcript, TranscriptTurn, load_transcripts, save_transcripts
 from proactive_gym.users import USER_PRESETS, Reply, SimulatedUser, Turn, User
 from proactive_gym.worlds import MAX_DISTANCE, World, graph_world, kdconv_world, synthetic_world
@@ -44,6 +51,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CANDIDATE_COLUMNS",
+    "DEFAULT_ENV",
     "DIALOGUE_COLUMNS",
     "HINDSIGHT_COLUMNS",
     "LOOKAHEAD_COLUMNS",
@@ -59,6 +67,7 @@ __all__ = [
     "Reply",
     "Report",
     "Reward",
+    "Settings",
     "SimulatedUser",
     "TextView",
     "TianshouAdapter",

@@ -3,6 +3,7 @@
 import gymnasium as gym
 
 ENTRY_POINT = "proactive_gym.envs.single:ProactiveEnv"
+DEFAULT_ENV = "ProactiveSynthetic-v0"
 WORLD_BUILDERS = {
     "ProactiveKdConv-v0": "kdconv_world",
     "ProactiveSynthetic-v0": "synthetic_world",

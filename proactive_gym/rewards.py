@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from proactive_gym._support import checks
+from proactive_gym._support import checks, plugins
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def resolve_reward(reward: Any) -> Reward | RewardFunction:
     if isinstance(reward, Mapping):
         checks.known("reward weight", reward, (weight.name for weight in fields(Reward)))
         return Reward(**reward)
-    reward = checks.plug_in("reward", reward)
+    reward = plugins.instance(reward, "reward")
     if not (isinstance(reward, Reward) or callable(reward)):
         raise ValueError(f"reward must be a Reward, a dict of weights or a function: {reward!r}")
     return reward

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from proactive_gym._support.files import write_text
+from proactive_gym._support.records import Format
 
-FORMAT, VERSION = "proactive-transcript", 1
+NAME = "proactive-transcript"
+FORMAT = Format(1, "mend or remove that line", key="version")
 FROM_PYTHON = "<python object>"  # Stands in `env_kwargs` for an argument that JSON can't hold.
 
 
@@ -52,7 +54,7 @@ class Transcript:
 
 
 def save_transcripts(path: str | os.PathLike[str], transcripts: Iterable[Transcript]) -> None:
-    header = {"format": FORMAT, "version": VERSION}
+    header = {"format": NAME, **FORMAT.stamp({})}
     lines = (json.dumps(header | asdict(each), ensure_ascii=False) for each in transcripts)
     write_text(path, "".join(f"{line}\n" for line in lines))
 
@@ -70,10 +72,9 @@ def load_transcripts(path: str | os.PathLike[str]) -> list[Transcript]:
 
 
 def _parse(data: Any) -> Transcript:
-    if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
-        raise ValueError(f'its "format" is not "{FORMAT}"')
-    if (version := data.pop("version", None)) != VERSION:
-        raise ValueError(f"it has version {version!r}, and this release reads {VERSION}: upgrade")
+    if not isinstance(data, dict) or data.pop("format", None) != NAME:
+        raise ValueError(f'its "format" is not "{NAME}"')
+    data = FORMAT.check(data, "it")
     tuples = ("fact", "user_topics", "user_preferences")
     turns = [TranscriptTurn(**t | {key: tuple(t[key]) for key in tuples}) for t in data["turns"]]
     data["turns"] = turns

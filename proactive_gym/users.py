@@ -7,7 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from proactive_gym._support import checks
+from proactive_gym._support import checks, plugins
+from proactive_gym.rules.thresholds import COOPERATION, QUITTING, falls_to
 from proactive_gym.worlds import World
 
 
@@ -48,8 +49,8 @@ class User(Protocol):
 class SimulatedUser:
     """The traits of the compiled user. docs/users.md explains each."""
 
-    cooperation_threshold: float = 0.5
-    quit_threshold: float = 0.4
+    cooperation_threshold: float = COOPERATION
+    quit_threshold: float = QUITTING
     quitting: bool = True
     derail: str = "walk"
     fatigue: float = 0.0
@@ -67,6 +68,14 @@ class SimulatedUser:
             if np.shape(ends) != (2,) or checks.tolerance(ends[0]) >= checks.tolerance(ends[1]):
                 raise ValueError(f"tolerance_range must be (lowest, highest), not {ends!r}")
             object.__setattr__(self, "tolerance_range", (float(ends[0]), float(ends[1])))
+
+    def is_restless(self, satisfaction: Any, tolerance: Any) -> Any:
+        """Whether they try to derail at this satisfaction. Arrays work too."""
+        return falls_to(satisfaction, self.cooperation_threshold, tolerance)
+
+    def is_fed_up(self, satisfaction: Any, tolerance: Any) -> Any:
+        """Whether they quit."""
+        return falls_to(satisfaction, self.quit_threshold, tolerance) & self.quitting
 
 
 TRAITS = tuple(trait.name for trait in fields(SimulatedUser))
@@ -90,10 +99,10 @@ def resolve_user(user: Any, traits: Mapping[str, Any]) -> SimulatedUser | User:
     if isinstance(user, Mapping):
         checks.known("user trait", user, TRAITS)
         user = SimulatedUser(**user)
-    elif isinstance(user, str) and ":" not in user:
+    elif isinstance(user, str) and not plugins.is_name(user):
         checks.one_of("user preset", user, USER_PRESETS)
         user = USER_PRESETS[user]
-    user = checks.plug_in("user", user)
+    user = plugins.instance(user, "user")
     if isinstance(user, SimulatedUser):
         return replace(user, **traits)
     if not isinstance(user, User):

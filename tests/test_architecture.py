@@ -1,6 +1,7 @@
-"""Imports point one way, between the packages and inside the environment's."""
+"""Imports point one way, between the packages and inside each."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -15,15 +16,36 @@ PACKAGES = {
     "proactive_bench": ROOT / "benchmarks" / "proactive_bench",
 }
 # A part may import those of its own and of earlier layers.
-LAYERS = [
-    {"storage", "terminal", "checks", "downloads", "registry"},
-    {"worlds"},
-    {"rules", "users", "rewards", "transcripts"},
-    {"settings", "rendering"},
-    {"envs", "adapters", "text_view"},
-    {"evaluation"},
-    {"__init__"},
-]
+LAYERS = {
+    "proactive_gym": [
+        "_support registry metrics",
+        "worlds",
+        "rules",
+        "users rewards transcripts",
+        "settings rendering",
+        "envs wrappers",
+        "evaluation",
+        "__init__",
+    ],
+    "proactive_agents": [
+        "agent zoo scripted",
+        "lifecycle",
+        "learning",
+        "sb3",
+        "ipro baselines navigator llm tiage",
+        "chat",
+        "__init__",
+    ],
+    "proactive_bench": [
+        "__init__ store spreadsheet statistics",
+        "results",
+        "sweeps",
+        "reports",
+        "paper",
+        "commands",
+        "cli __main__",
+    ],
+}
 
 
 def imports(package):
@@ -40,40 +62,79 @@ def imports(package):
 @pytest.mark.parametrize(
     ("package", "banned"),
     [
-        (
-            "proactive_gym",
-            {
-                "proactive_agents",
-                "proactive_bench",
-                "torch",
-                "stable_baselines3",
-                "matplotlib",
-                "pandas",
-            },
-        ),
-        ("proactive_agents", {"proactive_bench"}),
+        ("proactive_gym", "proactive_agents proactive_bench torch matplotlib pandas pydantic"),
+        ("proactive_agents", "proactive_bench"),
+        ("proactive_bench", "joblib"),
     ],
 )
 def test_no_package_imports_one_built_on_it(package, banned):
-    assert [(path, m) for path, m, _ in imports(package) if m.split(".")[0] in banned] == []
+    found = [(path, m) for path, m, _ in imports(package) if m.split(".")[0] in banned.split()]
+    assert found == []
 
 
 @pytest.mark.parametrize("package", ["proactive_agents", "proactive_bench"])
 def test_the_environment_is_used_through_its_public_names(package):
-    used = [entry for entry in imports(package) if entry[1].startswith("proactive_gym")]
-    public = {None, *proactive_gym.__all__}
-    assert used and [e for e in used if e[1] != "proactive_gym" or e[2] not in public] == []
+    shared = ("_support", "metrics", "structure")
+    private = [
+        (path, module, name)
+        for path, module, name in imports(package)
+        if module.startswith("proactive_gym")
+        and not set(f"{module}.{name}".split(".")).intersection(shared)
+        and (module != "proactive_gym" or name not in {None, *proactive_gym.__all__})
+    ]
+    assert private == []
 
 
-def test_the_environments_layers():
-    level = {part: number for number, parts in enumerate(LAYERS) for part in parts}
-    for path, module, name in imports("proactive_gym"):
-        if module.startswith("proactive_gym"):
-            importer = path.relative_to(PACKAGES["proactive_gym"]).parts[0].removesuffix(".py")
+@pytest.mark.parametrize("package", PACKAGES)
+def test_layers(package):
+    level = {part: n for n, parts in enumerate(LAYERS[package]) for part in parts.split()}
+    for path, module, name in imports(package):
+        if module.startswith(package):
+            importer = path.relative_to(PACKAGES[package]).parts[0].removesuffix(".py")
             imported = f"{module}.{name}".split(".")[1]
             assert level[imported] <= level[importer], f"{path} imports {module}"
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_no_two_modules_need_each_other(package):
+    def file_of(module):
+        return PACKAGES[package].joinpath(*module.split(".")[1:]).with_suffix(".py")
+
+    order = graphlib.TopologicalSorter()
+    for path, module, name in imports(package):
+        if module.startswith(package):
+            order.add(path, *filter(Path.exists, map(file_of, [module, f"{module}.{name}"])))
+    assert len(list(order.static_order())) > 10  # It raises at a cycle.
+
+
+def test_the_worlds_core_knows_no_source_and_readers_none_either():
+    worlds = PACKAGES["proactive_gym"] / "worlds"
+    for path, module, _ in imports("proactive_gym"):
+        if path.parent == worlds and path.name != "__init__.py":
+            assert "sources" not in module and "readers" not in module, path
+        assert path.parent != worlds / "readers" or "sources" not in module, path
+
+
+@pytest.mark.parametrize(
+    ("text", "owners"),
+    [
+        ("sys.path[", ["_support/plugins.py"]),
+        ("sys.path.", []),
+        ("FileLock(", ["_support/folders.py"]),
+        ("upgrade proactive-gym", ["_support/records.py", "worlds/store.py"]),
+    ],
+)
+def test_a_job_has_one_owner(text, owners):
+    found = [
+        path.relative_to(root).as_posix()
+        for root in PACKAGES.values()
+        for path in sorted(root.rglob("*.py"))
+        if text in path.read_text(encoding="utf-8")
+    ]
+    assert found == owners
 
 
 @pytest.mark.parametrize("package", [proactive_gym, proactive_agents], ids=["gym", "agents"])
 def test_every_public_name_exists(package):
     assert [name for name in package.__all__ if not hasattr(package, name)] == []
+    assert not {"atomic_path", "write_text", "printable", "fetch"} & set(package.__all__)

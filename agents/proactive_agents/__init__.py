@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from proactive_agents.agent import Agent
+from proactive_agents.lifecycle.cache import obtain
 from proactive_agents.lifecycle.loading import check, find, load, needs_training, trainable
-from proactive_agents.lifecycle.runs import obtain, train
+from proactive_agents.lifecycle.runs import train
 from proactive_agents.lifecycle.training import DEFAULT_STEPS, Training
 from proactive_agents.zoo import ZOO
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
+from proactive_gym._support.extras import MissingExtraError, naming_the_extra
 from proactive_gym._support.terminal import printable
 
 COMMANDS = {
@@ -23,17 +24,6 @@ COMMANDS = {
     "chat": "talk to an agent in words",
     "world": "build a world and describe it",
     "tiage": "train, evaluate and apply TIAGE's topic-shift models",
-}
-
-# The extra that installs each optional library, by its import name.
-_EXTRAS = {
-    "agents": (
-        "fontTools jinja2 matplotlib pandas safetensors sb3_contrib stable_baselines3 tensorboard "
-        "joblib torch vaderSentiment"
-    ),
-    "text": "pycocoevalcap sklearn transformers",
-    "cluster": "dask distributed",
-    "node2vec": "node2vec",
 }
 
 
@@ -68,24 +58,14 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 2 for bad input and 130 after Ctrl-C."""
     argv = sys.argv[1:] if argv is None else list(argv)
-    # As under `python -m`, "my_module:MyAgent" is found in the working folder. It goes last, so
-    # that a stray file there can't stand in for a library.
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
     warnings.formatwarning = _format_warning
     try:
-        args = build_parser().parse_args(argv)
-        args.command_line = shlex.join(["proactive", *argv])
-        return args.run(args)
-    except ModuleNotFoundError as error:
-        library = (error.name or "").partition(".")[0]
-        extra = next((name for name, owned in _EXTRAS.items() if library in owned.split()), None)
-        if extra is None:
-            raise
-        return _fail(
-            f"this needs {library}, which comes with the {extra} extra: "
-            f'run pip install ".[{extra}]" in a checkout of Proactive Gym'
-        )
+        with naming_the_extra():
+            args = build_parser().parse_args(argv)
+            args.command_line = shlex.join(["proactive", *argv])
+            return args.run(args)
+    except MissingExtraError as error:
+        return _fail(str(error))
     except BrokenPipeError:
         # The reader left, as `head` does. Keep Python from flushing into the pipe at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

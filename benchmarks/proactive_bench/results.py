@@ -13,8 +13,8 @@ import pandas as pd
 
 from proactive_bench import statistics, store
 from proactive_bench.spreadsheet import inert
-from proactive_bench.statistics import Scores
-from proactive_gym import Transcript, load_transcripts
+from proactive_gym import Transcript, load_transcripts, metrics
+from proactive_gym.metrics import Scores
 
 MIXED = "mixed"
 METRICS = ("gcr", "us")
@@ -139,7 +139,7 @@ class Section:
                         "agent": agent,
                         "tolerance": tolerance,
                         **self._estimates(scores[tolerance], anchors[tolerance]),
-                        **_rates(episodes),
+                        **metrics.rates(episodes),
                         "pareto_gcr": best[tolerance][0],
                         "pareto_us": best[tolerance][1],
                         "seeds": len(runs),
@@ -157,12 +157,12 @@ class Section:
 
     def _estimates(self, scores: Scores, anchors: dict[str, Scores]) -> dict[str, float]:
         intervals = {
-            "gcr": statistics.mean_interval(scores.gcr, self.goals),
-            "us": statistics.mean_interval(scores.us, self.goals),
-            "balance": statistics.Interval(np.nan, np.nan, np.nan),
+            "gcr": metrics.mean_interval(scores.gcr, self.goals),
+            "us": metrics.mean_interval(scores.us, self.goals),
+            "balance": metrics.Interval(np.nan, np.nan, np.nan),
         }
         if len(anchors) == 2:
-            intervals["balance"] = statistics.balance_interval(
+            intervals["balance"] = metrics.balance_interval(
                 scores, anchors["pop-gcr"], anchors["pop-us"], self.goals
             )
         return {
@@ -233,11 +233,7 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         inside = [str(path.parent) for path in sorted(root.glob(f"*/{store.MANIFEST}"))]
         hint = f"; folders are never pooled, so choose one of {', '.join(inside)}" if inside else ""
         raise ValueError(f"{root} is not the folder of a bench or a sweep{hint}")
-    manifest = store.read_record(root / store.MANIFEST)
-    try:
-        entries = [store.Entry(**entry) for entry in manifest["entries"]]
-    except (KeyError, TypeError):
-        raise ValueError(f"{root / store.MANIFEST} is damaged; run the sweep again") from None
+    command, entries = store.read_manifest(root)
 
     grouped: dict[tuple[str, str], list[Run]] = defaultdict(list)
     missing = []
@@ -251,7 +247,7 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
             missing.append(entry)
     sections = [_section(runs) for runs in grouped.values()]
     ranked = [s for s in sections if any(runs[0].role != "frontier" for runs in s.agents.values())]
-    return Results(manifest.get("command", ""), ranked, missing)
+    return Results(command, ranked, missing)
 
 
 def _section(runs: list[Run]) -> Section:
@@ -274,19 +270,8 @@ def _section(runs: list[Run]) -> Section:
 
 
 def _scores(runs: list[Run], tolerance: str) -> Scores:
-    means = [run.at(tolerance).groupby("episode")[list(METRICS)].mean() for run in runs]
-    return Scores(*(np.array([table[metric] for table in means]) for metric in METRICS))
-
-
-def _rates(episodes: pd.DataFrame) -> dict[str, float]:
-    turns = episodes["turns"].sum()
-    return {
-        "success_rate": 100 * (episodes["outcome"] == "success").mean(),
-        "quit_rate": 100 * (episodes["outcome"] == "quit").mean(),
-        "repeat_rate": 100 * episodes["repeats"].sum() / turns,
-        "invalid_action_rate": 100 * episodes["invalid_actions"].sum() / turns,
-        "turns": turns / len(episodes),
-    }
+    tables = [run.at(tolerance) for run in runs]
+    return Scores(*(np.array([metrics.by_user(each, name) for each in tables]) for name in METRICS))
 
 
 def _diagnostics(episodes: pd.DataFrame, names: list[str]) -> dict[str, float]:

@@ -4,9 +4,12 @@ import csv
 import io
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from proactive_gym._support.files import write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def inert(text: str) -> str:
@@ -23,3 +26,7 @@ def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) 
     text = io.StringIO()
     csv.writer(text).writerows([cell(value) for value in row] for row in [header, *rows])
     write_text(path, text.getvalue())
+
+
+def save_csv(frame: "pd.DataFrame", path: Path) -> None:
+    write_csv(path, frame.columns, frame.itertuples(index=False))

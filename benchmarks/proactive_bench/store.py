@@ -9,20 +9,17 @@ A job works in a scratch folder, which only the command that holds the lock rena
 So a folder under runs/ or agents/ is complete, whenever a process was killed.
 """
 
-import json
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
+from proactive_gym._support.files import PathLike, file_digest, write_text
+from proactive_gym._support.folders import PRIVATE, Folder, claim
+from proactive_gym._support.records import DamagedError, Format
+from proactive_gym._support.terminal import say
 
-from proactive_bench.sweeps.inputs import file_digest
-from proactive_gym._support.files import write_text
-
-FORMAT_VERSION = 1
+FORMAT = Format(1, "delete it and run the sweep again, which keeps its finished runs")
 MANIFEST = "sweep.json"
 RECORD = "run.json"
 LOG = "log.txt"
@@ -31,6 +28,8 @@ EPISODES = "episodes.csv"
 CURVE = "curve.csv"
 TRANSCRIPTS = "transcripts.jsonl"
 DIAGNOSTICS = "diagnostics.npz"
+REPORT, PAPER = "report", "paper"  # Folders that are made from the runs.
+_OLD_LISTING = ".report.json"  # 0.1.0's list of a report's files.
 
 
 class Entry(NamedTuple):
@@ -47,39 +46,29 @@ class Entry(NamedTuple):
     baseline: str | None  # "pop-gcr" or "pop-us", if balance is measured against it
     listed: bool  # false if it was run only for that
 
+    @property
+    def place(self) -> tuple[str, str, str, int | None]:
+        return self.world, self.condition, self.agent, self.seed
 
-def write_record(path: Path, record: dict[str, Any]) -> None:
-    content = {"format_version": FORMAT_VERSION, **record}
-    write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
 
-
-def read_record(path: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> tuple[str, list[Entry]]:
+    """The latest command, and its runs."""
+    manifest = FORMAT.read(folder / MANIFEST)
     try:
-        record = json.loads(path.read_bytes())
-        newer = record["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError):
-        raise DamagedError(f"{path} is damaged, or was not written by proactive") from None
-    if newer:
-        raise ValueError(
-            f"{path} has format version {record['format_version']}, and this release reads "
-            f"version {FORMAT_VERSION}: upgrade proactive-gym"
-        )
-    return record
-
-
-class DamagedError(ValueError):
-    """A stored file is not what was written."""
+        return manifest.get("command", ""), [Entry(**entry) for entry in manifest["entries"]]
+    except (KeyError, TypeError) as error:
+        raise FORMAT.damaged(folder / MANIFEST, repr(error)) from None
 
 
 def seal(folder: Path, record: dict[str, Any]) -> None:
-    """Write a finished job's record, with the checksums of its other files."""
+    """Write a finished run's record, with the checksums of its other files."""
     files = sorted(path for path in folder.iterdir() if path.is_file() and path.name != LOG)
-    write_record(folder / RECORD, {**record, "checksums": {p.name: file_digest(p) for p in files}})
+    FORMAT.write(folder / RECORD, {**record, "checksums": {p.name: file_digest(p) for p in files}})
 
 
 def verified_record(folder: Path) -> dict[str, Any]:
-    """The record of a finished job, whose files are as it left them."""
-    record = read_record(folder / RECORD)
+    """The record of a finished run, whose files are as it left them."""
+    record = FORMAT.read(folder / RECORD)
     for name, digest in record.get("checksums", {}).items():
         if not (folder / name).is_file() or file_digest(folder / name) != digest:
             raise DamagedError(f"{folder / name} has changed; run the sweep again to restore it")
@@ -94,53 +83,62 @@ def is_done(folder: Path) -> bool:
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.absolute()
-        self.runs = self.folder / "runs"
-        self.agents = self.folder / "agents"
-        self.failures = self.folder / "failures"
-        self._scratch = self.folder / ".unfinished"
+    """Get one from `claim_store`."""
 
-    @contextmanager
-    def claim(self, entries: list[Entry], command: str) -> Iterator[None]:
-        """Hold the folder for a sweep of `entries`."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.folder / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise OSError(f"another sweep is running in {self.folder}") from None
-        with lock:
-            if (self.folder / MANIFEST).exists():
-                read_record(self.folder / MANIFEST)
-                # These describe the last command, and would pass for this one's if it were killed.
-                (self.folder / RESULTS).unlink(missing_ok=True)
-                shutil.rmtree(self.failures, ignore_errors=True)
-            elif taken := [name for name in (RESULTS, "failures") if (self.folder / name).exists()]:
-                raise FileExistsError(
-                    f"{self.folder} has its own {taken[0]}, which a sweep would overwrite: "
-                    "choose another folder"
-                )
-            shutil.rmtree(self._scratch, ignore_errors=True)
-            manifest = {"command": command, "entries": [entry._asdict() for entry in entries]}
-            write_record(self.folder / MANIFEST, manifest)
-            try:
-                yield
-            finally:
-                shutil.rmtree(self._scratch, ignore_errors=True)
+    def __init__(self, folder: Folder) -> None:
+        self.folder, self.path = folder, folder.path
+        self.runs, self.agents = self.path / "runs", self.path / "agents"
+        self.earlier: list[Entry] = []
+        if (self.path / MANIFEST).exists():
+            self.earlier = read_manifest(self.path)[1]
+            if folder.is_new:
+                logs = [f"failures/{path.name}" for path in self.path.glob("failures/*-*.txt")]
+                folder.adopt([MANIFEST, RESULTS, *logs])
 
-    def scratch(self) -> Path:
-        """A name for a job's folder that no other process, past or present, knows."""
-        self._scratch.mkdir(exist_ok=True)
-        return self._scratch / uuid.uuid4().hex
-
-    def commit(self, scratch: Path, target: Path) -> None:
-        target.parent.mkdir(exist_ok=True)
-        if target.exists():
-            target.rename(self.scratch())
-        scratch.rename(target)
+    def start(self, entries: list[Entry], command: str, redoes: bool) -> None:
+        """What describes the last command goes first, or it would pass for this one's."""
+        self.folder.reserve(MANIFEST, RESULTS)
+        self.folder.remove(RESULTS)
+        self.folder.remove("failures/*")
+        if redoes or entries != self.earlier:
+            for kind in (REPORT, PAPER):
+                _withdraw(self.path / kind, kind)
+        manifest = {"command": command, "entries": [entry._asdict() for entry in entries]}
+        FORMAT.write(self.path / MANIFEST, manifest)
 
     def fail(self, scratch: Path, name: str, message: str) -> Path:
         """Keep a failed job's log, and return where."""
         log = (scratch / LOG).read_text("utf-8", "replace") if (scratch / LOG).exists() else ""
-        write_text(self.failures / f"{name}.txt", f"{message}\n\n{log}")
-        return self.failures / f"{name}.txt"
+        self.folder.reserve(kept := f"failures/{name}.txt")
+        write_text(self.path / kept, f"{message}\n\n{log}")
+        return self.path / kept
+
+
+@contextmanager
+def claim_store(path: PathLike) -> Iterator[Store]:
+    with claim(path, "sweep") as folder:
+        yield Store(folder)
+
+
+@contextmanager
+def publishing(path: PathLike, kind: str) -> Iterator[Path]:
+    """Yield a scratch folder, whose files then replace the last report's in `path`."""
+    with _claim_derived(Path(path), kind) as folder:
+        scratch = folder.scratch()
+        yield scratch
+        folder.publish(scratch)
+
+
+@contextmanager
+def _claim_derived(path: Path, kind: str) -> Iterator[Folder]:
+    with claim(path, kind, wait=True) as folder:
+        if kind == REPORT and (path / _OLD_LISTING).exists():
+            folder.adopt([_OLD_LISTING, *FORMAT.read(path / _OLD_LISTING).get("files", [])])
+        yield folder
+
+
+def _withdraw(path: Path, kind: str) -> None:
+    if (path / PRIVATE).exists() or (path / _OLD_LISTING).exists():
+        with _claim_derived(path, kind) as folder:
+            if folder.remove():
+                say(f"Removed the files in {path}, which showed other runs. Make them again.")

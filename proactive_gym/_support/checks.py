@@ -2,7 +2,6 @@
 
 import difflib
 import math
-import pkgutil
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -49,13 +48,3 @@ def known(kind: str, names: Iterable[Any], allowed: Iterable[str]) -> None:
 def one_of(kind: str, name: str, allowed: Iterable[str]) -> str:
     known(kind, [name], allowed)
     return name
-
-
-def plug_in(name: str, value: Any) -> Any:
-    """`value` itself, or what its "module:name" names. A class is instantiated."""
-    if isinstance(value, str):
-        try:
-            value = pkgutil.resolve_name(value)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise ValueError(f"Cannot import {name} {value!r}: {error}") from error
-    return value() if isinstance(value, type) else value

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from proactive_gym._support.files import atomic_path, cache_dir
+from proactive_gym._support.folders import claim_cached
 
 TIMEOUT_SECONDS = 30.0  # of silence
 DEADLINE_SECONDS = 1800.0  # for a whole file, so that a trickle ends too
@@ -82,11 +83,8 @@ def _is_intact(path: Path, blob_id: str) -> bool:
 def _download_once(name: str, address: str, target: Path, blob_id: str) -> None:
     from http.client import HTTPException
 
-    from filelock import FileLock
-
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{target}.lock"):
+        with claim_cached(target):
             if _is_intact(target, blob_id):
                 return
             with atomic_path(target) as scratch:

@@ -1,12 +1,17 @@
 """Where the project keeps files, and how it writes them."""
 
+import errno
+import hashlib
 import os
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
+
+PathLike = str | os.PathLike[str]
 
 
 def cache_dir() -> Path:
@@ -15,22 +20,50 @@ def cache_dir() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("proactive-gym")
 
 
+def file_digest(path: PathLike) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def scratch_prefix(target: Path) -> str:
+    """How the names of `target`'s scratch files begin. They lie beside it."""
+    return f".partial-{zlib.crc32(os.fsencode(target.name)):08x}"
+
+
 @contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+def naming_a_full_disk(path: Path) -> Iterator[None]:
+    """A failed write doesn't say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(
+            f"Can't write {path}: {error.strerror}. Make room there, or choose another place."
+        ) from error
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a scratch file, with the same suffix, that becomes `path` if the block succeeds."""
     target = Path(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
-    try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+    scratch = target.with_name(f"{scratch_prefix(target)}{uuid.uuid4().hex[:24]}{target.suffix}")
+    with naming_a_full_disk(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
-def write_text(path: str | os.PathLike[str], text: str) -> None:
-    """Write UTF-8 text atomically."""
+def write_bytes(path: PathLike, content: bytes) -> None:
     with atomic_path(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_bytes(content)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    write_bytes(path, text.encode())

@@ -1,69 +1,95 @@
-"""A batch of dialogues in progress: the state, and the calls into the compiled rules."""
+"""A batch of dialogues: the state, and the calls into the compiled rules.
 
+Whether a member may be stepped is its `phase`, which lives in the state and which the kernel obeys.
+"""
+
+import threading
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 
+from proactive_gym.envs.limits import check_batch
 from proactive_gym.envs.options import choose_task, parse_options
-from proactive_gym.envs.packing import pack_graph, pack_rules, read_only
+from proactive_gym.envs.packing import pack_rules
 from proactive_gym.envs.plugins import Plugins
-from proactive_gym.envs.threads import run_together
-from proactive_gym.rules.state import Output, new_output, new_scratch, new_state
-from proactive_gym.rules.turn import BEGIN, DESCRIBE, advance
-from proactive_gym.settings import Settings
-from proactive_gym.worlds import World
+from proactive_gym.envs.stages import Stage
+from proactive_gym.envs.threads import alone, run_together
+from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED
+from proactive_gym.rules.constants import NOTHING, PLAYING, UNREADY
+from proactive_gym.rules.state import Output, State, new_output, new_scratch, new_state
+from proactive_gym.rules.streams import generator
+from proactive_gym.rules.turn import advance
+from proactive_gym.settings import Setup
 from proactive_gym.worlds.world import SPLITS
 
 
 class Dialogues:
-    """`source` and `arguments` are those of `gym.make`, kept for transcripts."""
+    """Every environment, fork, replay and evaluation is one of these."""
 
-    def __init__(
-        self,
-        source: str,
-        arguments: Mapping[str, Any],
-        world: World,
-        settings: Settings,
-        size: int,
-        threads: int = 1,
-    ) -> None:
-        self.source, self.arguments = source, dict(arguments)
-        self.world, self.settings, self.size = world, settings, size
-        self.n_slots = settings.max_candidates or world.max_degree
-        self.graph = pack_graph(world, settings.split)
-        self.rules = pack_rules(settings)
-        self.state = new_state(size, self.graph, self.n_slots, settings.max_turns)
-        self.plugins = Plugins.of(settings, size)
+    def __init__(self, setup: Setup, size: int = 1, threads: int = 1) -> None:
+        self.setup, self.settings, self.world, self.size = setup, setup.settings, setup.world, size
+        self.n_slots = self.settings.max_candidates or self.world.max_degree
+        self.stage = Stage(self.world, self.settings.split, range(size))
+        if size > 1:
+            check_batch(size, self.stage.graph, self.n_slots, self.settings)
+        self.plugins = Plugins.of(self.settings, size)
         self.seeds = np.zeros(size, np.uint64)
         self.options: list[Mapping[str, Any]] = [{}] * size
         # The episode that each entry of `options` was for.
         self.options_episode = np.zeros(size, np.uint64)
-        self._other_goals: list[int] = []
         self._threads = min(threads, size)
-        self._share_out()
+        self._allocate()
 
-    def _share_out(self) -> None:
-        bounds = [self.size * lane // self._threads for lane in range(self._threads + 1)]
+    def _allocate(self) -> None:
+        """All that a kernel is handed is made here, so its types never change."""
+        graph, threads = self.stage.graph, self._threads
+        self.lock = self._lock = threading.RLock()
+        self.rules = pack_rules(self.settings)
+        self.state = new_state(self.size, graph, self.n_slots, self.settings.max_turns)
+        self.phases, self._filled = self.state.dialogues["phase"], self.state.dialogues["n_slots"]
         self.lanes = [
-            (new_scratch(self.graph, self.rules), first, last) for first, last in pairwise(bounds)
+            (
+                new_scratch(graph, self.rules),
+                self.size * n // threads,
+                self.size * (n + 1) // threads,
+            )
+            for n in range(threads)
         ]
 
+    @alone
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("graph", "lanes")}
+        remade = ("lock", "_lock", "rules", "phases", "_filled", "lanes")
+        kept = {key: value for key, value in vars(self).items() if key not in remade}
+        return kept | {"state": State(*(array.copy() for array in self.state))}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.graph = pack_graph(self.world, self.settings.split)
-        self._tabulate_other_goals()
-        self._share_out()
+    def __setstate__(self, kept: dict[str, Any]) -> None:
+        # The arrays that arrive may be read-only maps, as joblib's are.
+        vars(self).update(
+            kept, seeds=np.array(kept["seeds"]), options_episode=np.array(kept["options_episode"])
+        )
+        self._allocate()
+        for ours, theirs in zip(self.state, kept["state"], strict=True):
+            if (ours.shape, ours.dtype.names) != (theirs.shape, theirs.dtype.names):
+                raise ValueError("This environment was pickled by another release")
+            ours[...] = theirs
 
     def new_output(self) -> Output:
         return new_output(self.size, self.n_slots)
 
+    @property
+    def has_begun(self) -> bool:
+        return np.count_nonzero(self._filled) == self.size
+
+    def require_begun(self) -> "Dialogues":
+        if not self.has_begun:
+            raise ResetNeeded("There is no dialogue yet: call reset() first")
+        return self
+
     def seed(self, members: Any, seeds: Any, episodes: Any = 0) -> None:
         """The members' next dialogues will depend only on (split, seed, episode)."""
+        self.phases[members] = UNREADY
         self.seeds[members] = seeds
         # Each split has its own users, so that tuning on valid never meets those of test.
         salt = np.uint64(SPLITS.index(self.settings.split) << 62)
@@ -74,11 +100,39 @@ class Dialogues:
     def begin(self, members: np.ndarray, options: Mapping[str, Any] | None, out: Output) -> None:
         """Start the next dialogue of the members that the boolean `members` picks."""
         if options:
-            self._apply(np.flatnonzero(members), options)
-        self.advance(np.where(members, np.int64(BEGIN), DESCRIBE), out)
+            self._give(np.flatnonzero(members), options)
+        command = np.int64(BEGIN_AS_GIVEN if options else BEGIN)
+        self.advance(np.where(members, command, DESCRIBE), out)
+
+    def _give(self, members: np.ndarray, options: Mapping[str, Any]) -> None:
+        start, goal, tolerance = parse_options(self.world, options)
+        rows, tasks = self.state.dialogues, None
+        if start is not None or goal is not None:
+            split = self.settings.split
+            tasks = np.array(
+                [
+                    choose_task(self.world, split, start, goal, generator(rows[i], 0))
+                    for i in members
+                ]
+            )
+        self.give(members, tasks, tolerance)
+        kept = dict(options)
+        for i in members:
+            self.options[i] = kept
+        self.options_episode[members] = rows["episode"][members] + np.uint64(1)
+
+    def give(self, members: np.ndarray, tasks: np.ndarray | None, tolerance: float | None) -> None:
+        """Choose what BEGIN_AS_GIVEN starts with: rows of start and goal, and a tolerance."""
+        rows = self.state.dialogues
+        rows["given_tolerance"][members] = tolerance or NOTHING
+        if tasks is None:
+            rows["given_task"][members] = NOTHING
+        else:
+            goal_rows = self.stage.goal_rows(tasks[:, 1], in_use=rows["goal_row"])
+            rows["given_task"][members] = np.column_stack([tasks, goal_rows])
 
     def as_commands(self, actions: Any, count: int) -> np.ndarray:
-        """A checked copy of `count` actions. The compiled rules check no index themselves."""
+        """A checked copy of `count` actions."""
         actions = np.asarray(actions)
         if actions.shape != (count,) or actions.dtype.kind not in "iu":
             got = f"{actions.dtype} of shape {actions.shape}"
@@ -89,65 +143,37 @@ class Dialogues:
             raise ValueError(f"The action {bad} is outside Discrete({self.n_slots})")
         return commands
 
-    def _apply(self, members: np.ndarray, options: Mapping[str, Any]) -> None:
-        start, goal, tolerance = parse_options(self.world, options)
-        rows = self.state.dialogues
-        if start is not None or goal is not None:
-            tasks = [
-                choose_task(self.world, self.settings.split, start, goal, self.generator(i, 0))
-                for i in members
-            ]
-            self.set_tasks(members, *np.transpose(tasks))
-        if tolerance is not None:
-            rows["tolerance"][members], rows["tolerance_given"][members] = tolerance, True
-        kept = dict(options)
-        for i in members:
-            self.options[i] = kept
-        self.options_episode[members] = rows["episode"][members] + np.uint64(1)
-
-    def set_tasks(self, members: np.ndarray, starts: np.ndarray, goals: np.ndarray) -> None:
-        """Choose the tasks of the members' next dialogues."""
-        rows, usual = self.state.dialogues, self.world.goals
-        rows["start"][members], rows["goal"][members] = starts, goals
-        rows["task_given"][members] = True
-        place = np.searchsorted(usual, goals).clip(max=len(usual) - 1)
-        rows["goal_row"][members] = np.where(usual[place] == goals, place, -1)
-        others = rows["goal_row"] < 0
-        in_use, place = np.unique(rows["goal"][others], return_inverse=True)
-        rows["goal_row"][others] = ~place
-        if in_use.tolist() != self._other_goals:
-            self._other_goals = in_use.tolist()
-            self._tabulate_other_goals()
-
-    def _tabulate_other_goals(self) -> None:
-        table = np.array([self.world.distances_to(goal) for goal in self._other_goals], np.uint8)
-        table = read_only(table.reshape(-1, self.world.n_topics))
-        self.graph = self.graph._replace(other_distances=table)
-
-    def generator(self, i: int, purpose: int) -> np.random.Generator:
-        """Random numbers for Python code, tied to member `i`'s seed and episode."""
-        row = self.state.dialogues[i]
-        return np.random.default_rng([purpose, int(row["episode"]), int(row["seed"])])
-
     def distances(self, i: int) -> np.ndarray:
         """Every topic's distance to member `i`'s goal."""
-        row = self.state.dialogues["goal_row"][i]
-        return self.graph.distances[row] if row >= 0 else self.graph.other_distances[~row]
+        return self.stage.distances(self.state.dialogues["goal_row"][i])
 
     def advance(self, commands: np.ndarray, out: Output) -> None:
-        """Give each member its int64 command: a slot, or one of those in `rules.turn`."""
-        if self.plugins is None:
-            self.run_rules(commands, out)
-        else:
-            self.plugins.advance(self, commands, out)
+        """Give each member its int64 command: a slot, or one of `rules.commands`."""
+        plugins = self.plugins
+        if plugins is None:
+            return self.run_rules(commands, out)
+        before = self.state.dialogues.copy()
+        playing = (commands >= 0) & (before["phase"] == PLAYING)
+        if plugins.users:
+            plugins.ask(self.state, self.stage, np.flatnonzero(playing), commands)
+            commands = np.where(playing, REPLIED, commands)
+        self.run_rules(commands, out)
+        if plugins.users:
+            begun = (commands == BEGIN) | (commands == BEGIN_AS_GIVEN)
+            plugins.seat(self.state, self.stage, np.flatnonzero(begun))
+        if plugins.rewards:
+            plugins.pay(self.state, self.stage, np.flatnonzero(playing), before, out)
 
     def run_rules(self, commands: np.ndarray, out: Output) -> None:
+        graph, rules, state = self.stage.graph, self.rules, self.state
         if self._threads == 1:
             scratch, first, last = self.lanes[0]
-            advance.run(self.graph, self.rules, self.state, scratch, out, commands, first, last)
+            refused = advance.run(graph, rules, state, scratch, out, commands, first, last)
         else:
-            jobs = [
-                (self.graph, self.rules, self.state, scratch, out, commands, first, last)
+            shares = [
+                [(graph, rules, state, scratch, out, commands, first, last)]
                 for scratch, first, last in self.lanes
             ]
-            run_together(advance.run, jobs)
+            refused = run_together(advance.run, shares)
+        if refused:
+            raise ResetNeeded("No dialogue is in progress: call reset() before step()")

@@ -63,8 +63,10 @@ def optional_parts(batch: Dialogues) -> Observation:
     if batch.settings.lookahead:
         ahead = np.zeros((batch.size, batch.n_slots, len(LOOKAHEAD_COLUMNS)), np.float32)
         behind = np.zeros((batch.size, len(HINDSIGHT_COLUMNS)), np.float32)
-        jobs = [(batch.graph, batch.state, ahead, behind, *lane) for lane in batch.lanes]
-        run_together(look.run, jobs)
+        graph = batch.stage.graph
+        run_together(
+            look.run, [[(graph, batch.state, ahead, behind, *each)] for each in batch.lanes]
+        )
         parts.update(lookahead=ahead, hindsight=behind)
     return parts
 

@@ -8,7 +8,6 @@ from proactive_gym.rewards import Reward
 from proactive_gym.rules.constants import TIME_DECAY
 from proactive_gym.rules.state import Graph, Rules
 from proactive_gym.settings import Settings
-from proactive_gym.users import SimulatedUser
 from proactive_gym.worlds import World
 
 
@@ -51,7 +50,7 @@ def pack_graph(world: World, split: str) -> Graph:
 
 
 def pack_rules(settings: Settings) -> Rules:
-    user = settings.user if isinstance(settings.user, SimulatedUser) else SimulatedUser()
+    user = settings.traits
     reward = settings.reward if isinstance(settings.reward, Reward) else Reward()
     return Rules(
         tolerances=np.array(settings.tolerances),
@@ -65,6 +64,7 @@ def pack_rules(settings: Settings) -> Rules:
         noise=user.noise,
         drift=user.drift,
         true_preferences=settings.true_preferences,
+        python_user=settings.has_python_user,
         satisfaction_weight=reward.satisfaction,
         distance_weight=reward.distance,
         success_reward=reward.success,

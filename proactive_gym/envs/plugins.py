@@ -2,27 +2,26 @@
 
 import copy
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from proactive_gym._support import checks
+from proactive_gym.envs.stages import Stage
 from proactive_gym.rewards import Outcome, Reward, RewardFunction
 from proactive_gym.rules.constants import (
     IS_SUCCESS,
     MAX_USER_TOPICS,
     NEUTRAL,
+    PLAYING,
     REWARD,
     TERMINATED,
     USER_QUIT,
 )
-from proactive_gym.rules.state import Output
-from proactive_gym.rules.turn import BEGIN, REPLIED
+from proactive_gym.rules.state import Output, State
+from proactive_gym.rules.streams import generator
 from proactive_gym.settings import Settings
-from proactive_gym.users import Reply, SimulatedUser, Turn, User
-
-if TYPE_CHECKING:
-    from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.users import Reply, Turn, User
 
 
 def _one_each(plugin: Any, size: int) -> list[Any]:
@@ -38,39 +37,44 @@ class Plugins:
 
     @classmethod
     def of(cls, settings: Settings, size: int) -> "Plugins | None":
-        users = [] if isinstance(settings.user, SimulatedUser) else _one_each(settings.user, size)
+        users = _one_each(settings.user, size) if settings.has_python_user else []
         rewards = [] if isinstance(settings.reward, Reward) else _one_each(settings.reward, size)
         return cls(users, rewards) if users or rewards else None
 
-    def advance(self, batch: "Dialogues", commands: np.ndarray, out: Output) -> None:
-        playing = np.flatnonzero(commands >= 0).tolist()
-        before = batch.state.dialogues.copy()
-        if self.users:
-            self.diagnostics = {i: self._ask(batch, i, int(commands[i])) for i in playing}
-            commands = np.where(commands >= 0, REPLIED, commands)
-        batch.run_rules(commands, out)
-        if self.users:
-            for i in np.flatnonzero(commands == BEGIN).tolist():
-                tolerance = float(batch.state.dialogues["tolerance"][i])
-                self.users[i].reset(batch.world, tolerance, batch.generator(i, 1))
-        if self.rewards:
-            for i in playing:
-                paid = self.rewards[i](_outcome(batch, i, before[i], out))
-                out.values[REWARD, i] = checks.number("The reward function's result", paid)
-                batch.state.turns["reward"][i, before["turn"][i]] = paid
+    def seat(self, state: State, stage: Stage, members: np.ndarray) -> None:
+        """Reset the users of dialogues that have just begun, which may then be played."""
+        for i in members.tolist():
+            row = state.dialogues[i]
+            self.users[i].reset(stage.world, float(row["tolerance"]), generator(row, 1))
+            row["phase"] = PLAYING
 
-    def _ask(self, batch: "Dialogues", i: int, action: int) -> Mapping[str, float]:
-        row = batch.state.dialogues[i]
-        topic = int(batch.state.slots[i, action % row["n_slots"]])
+    def ask(self, state: State, stage: Stage, members: np.ndarray, actions: np.ndarray) -> None:
+        """Write the users' replies into the members' next turns."""
+        self.diagnostics = {
+            i: self._ask(state, stage, i, int(actions[i])) for i in members.tolist()
+        }
+
+    def pay(
+        self, state: State, stage: Stage, members: np.ndarray, before: np.ndarray, out: Output
+    ) -> None:
+        """Replace the rewards of the turn just played. `before` is `state.dialogues` as it was."""
+        for i in members.tolist():
+            paid = self.rewards[i](_outcome(state, stage, i, before[i], out))
+            out.values[REWARD, i] = checks.number("The reward function's result", paid)
+            state.turns["reward"][i, before["turn"][i]] = paid
+
+    def _ask(self, state: State, stage: Stage, i: int, action: int) -> Mapping[str, float]:
+        row = state.dialogues[i]
+        topic = int(state.slots[i, action % row["n_slots"]])
         turn = Turn(int(row["turn"]) + 1, topic, int(row["current"]), _satisfaction(row))
         reply = self.users[i].reply(turn)
         if not isinstance(reply, Reply):
             raise ValueError(f"A user's reply() must return a Reply, not {reply!r}")
-        said = _checked(topic, reply, batch.world.n_topics)
+        said = _checked(topic, reply, stage.world.n_topics)
         topics = list(said)
         if row["goal"] in topics:  # Naming the goal ends the turn, whoever does it.
             topics = topics[: topics.index(row["goal"]) + 1]
-        record = batch.state.turns[i, row["turn"]]
+        record = state.turns[i, row["turn"]]
         record["action"], record["n_topics"], record["quits"] = action, len(topics), reply.quits
         record["topics"][: len(topics)] = topics
         for field in ("preferences", "revealed"):
@@ -95,9 +99,9 @@ def _satisfaction(row: np.void) -> float:
     return float(row["satisfaction_sum"] / row["turn"]) if row["turn"] else NEUTRAL
 
 
-def _outcome(batch: "Dialogues", i: int, before: np.void, out: Output) -> Outcome:
-    row, distances = batch.state.dialogues[i], batch.distances(i)
-    turn = batch.state.turns[i, before["turn"]]
+def _outcome(state: State, stage: Stage, i: int, before: np.void, out: Output) -> Outcome:
+    row, distances = state.dialogues[i], stage.distances(before["goal_row"])
+    turn = state.turns[i, before["turn"]]
     topic, *user_topics = turn["topics"][: turn["n_topics"]].tolist()
     return Outcome(
         turn=int(row["turn"]),

@@ -45,7 +45,7 @@ def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
 def _arguments(batch: Dialogues) -> dict[str, Any]:
     """`gym.make`'s arguments. Presets are spelt out, in case one should change."""
     left_out = (*TRAITS, "user", "reward", "render_mode")
-    arguments = _as_json({k: v for k, v in batch.arguments.items() if k not in left_out})
+    arguments = _as_json({k: v for k, v in batch.setup.arguments.items() if k not in left_out})
     for name, usual in (("user", SimulatedUser()), ("reward", Reward())):
         chosen = getattr(batch.settings, name)
         if type(chosen) is not type(usual):
@@ -76,7 +76,7 @@ def record(batch: Dialogues, i: int) -> Transcript:
         )
         previous = topics[-1]
     return Transcript(
-        env_id=batch.source,
+        env_id=batch.setup.source,
         env_kwargs=_arguments(batch),
         fingerprint=world.fingerprint,
         embedding_checksum=world.embedding_checksum,

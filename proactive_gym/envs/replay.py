@@ -1,6 +1,6 @@
 """Plays a transcript again, and checks that it comes out the same."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,18 @@ from proactive_gym._support import checks
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import record
-from proactive_gym.rules.constants import TERMINATED
-from proactive_gym.settings import parse, registered
-from proactive_gym.transcripts import FROM_PYTHON, Transcript
+from proactive_gym.rules.constants import PLAYING
+from proactive_gym.settings import configure
+from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
 from proactive_gym.users import Reply, Turn
 from proactive_gym.worlds import World
 
-_ANNOTATIONS = ("diagnostics", "agent_text", "user_text")
+_NOT_REPLAYED = (
+    *("agent", "env_kwargs", "embedding_checksum", "turns"),
+    *("diagnostics", "agent_text", "user_text"),
+)
+# How far a preference may be off where another kind of CPU learned the embeddings.
+_SLACK = 0.005
 
 
 class _RecordedUser:
@@ -46,46 +51,59 @@ def _arguments(transcript: Transcript, overrides: dict[str, Any]) -> dict[str, A
 
 
 def replay(transcript: Transcript, **env_kwargs: Any) -> Transcript:
-    """Rerun the recorded actions. Raise ValueError at the first thing that differs.
+    """Rerun the recorded moves, and return the transcript. Raise ValueError at a difference.
 
     `env_kwargs` override the recorded ones, as for a graph file that has moved.
     """
-    source, arguments = registered(transcript.env_id, _arguments(transcript, env_kwargs))
-    open_world, settings = parse(source, arguments)
-    batch = Dialogues(source, arguments, open_world(), settings, size=1)
-    if batch.world.fingerprint != transcript.fingerprint:
-        ours = batch.world.fingerprint
-        raise ValueError(f"The transcript is from world {transcript.fingerprint}, not {ours}")
+    batch = Dialogues(configure(transcript.env_id, _arguments(transcript, env_kwargs)))
+    world = batch.world
+    if world.fingerprint != transcript.fingerprint:
+        raise ValueError(
+            f"The transcript is from world {transcript.fingerprint}, not {world.fingerprint}"
+        )
+    elsewhere = world.embedding_checksum != transcript.embedding_checksum
     out = batch.new_output()
-    batch.seed(
-        0, parse_seed(transcript.seed), checks.integer("episode", transcript.episode, 0, 2**63)
-    )
+    episode = checks.integer("episode", transcript.episode, 0, 2**63)
+    batch.seed(0, parse_seed(transcript.seed), episode)
     batch.begin(np.ones(1, np.bool_), transcript.options, out)
     for turn in transcript.turns:
-        if not out.flags[TERMINATED, 0]:
-            batch.advance(batch.as_commands([turn.action], 1), out)
+        if batch.phases[0] == PLAYING:
+            commands = batch.as_commands([turn.action], 1)
+            if elsewhere:
+                _offer_again(batch, turn)
+            batch.advance(commands, out)
 
-    fresh = record(batch, 0)
-    turns = [
-        replace(new, **{name: getattr(old, name) for name in _ANNOTATIONS})
-        for new, old in zip(fresh.turns, transcript.turns, strict=False)
-    ]
-    kept = ("agent", "env_kwargs", "embedding_checksum")
-    again = replace(fresh, turns=turns, **{name: getattr(transcript, name) for name in kept})
-    if again != transcript:
-        moved = fresh.embedding_checksum != transcript.embedding_checksum
-        cause = " This machine's embeddings differ from the recording's." if moved else ""
-        raise ValueError(f"The replay differs: {_first_difference(transcript, again)}.{cause}")
-    return again
+    slack = _SLACK if elsewhere else 0.0
+    if difference := _first_difference(transcript, record(batch, 0), slack, batch):
+        cause = " This machine's embeddings differ from the recording's." if elsewhere else ""
+        raise ValueError(f"The replay differs: {difference}.{cause}")
+    return transcript
 
 
-def _first_difference(old: Any, new: Any) -> str:
-    for number, pair in enumerate(
-        zip(getattr(old, "turns", ()), getattr(new, "turns", ()), strict=False), 1
-    ):
-        if pair[0] != pair[1]:
-            return f"on turn {number}, {_first_difference(*pair)}"
-    name = next(f.name for f in fields(old) if getattr(old, f.name) != getattr(new, f.name))
-    if name == "turns":
-        return f"it ends on turn {len(new.turns)}, not {len(old.turns)}"
-    return f"{name} is {getattr(new, name)!r}, not {getattr(old, name)!r}"
+def _offer_again(batch: Dialogues, turn: TranscriptTurn) -> None:
+    """Put the recorded topic in the recorded slot: near ties may have fallen the other way."""
+    row, topic = batch.state.dialogues[0], batch.world.topic_id(turn.topic)
+    if topic in batch.world.neighbours(row["current"]):
+        batch.state.slots[0, turn.action % row["n_slots"]] = topic
+
+
+def _first_difference(old: Transcript, new: Transcript, slack: float, batch: Dialogues) -> str:
+    # A reward multiplies satisfaction, and so its error.
+    slacks = {"reward": slack * abs(batch.rules.satisfaction_weight)}
+    slacks |= dict.fromkeys(("preference", "user_preferences", "satisfaction"), slack)
+    for number, pair in enumerate(zip(old.turns, new.turns, strict=False), 1):
+        if found := _differing_field(*pair, slacks):
+            return f"on turn {number}, {found}"
+    if found := _differing_field(old, new, {}):
+        return found
+    same = len(old.turns) == len(new.turns)
+    return "" if same else f"it ends on turn {len(new.turns)}, not {len(old.turns)}"
+
+
+def _differing_field(old: Any, new: Any, slacks: dict[str, float]) -> str:
+    for name in (field.name for field in fields(old) if field.name not in _NOT_REPLAYED):
+        was, now = getattr(old, name), getattr(new, name)
+        close = name in slacks and np.shape(was) == np.shape(now)
+        if was != now and not (close and np.allclose(was, now, rtol=0, atol=slacks[name])):
+            return f"{name} is {now!r}, not {was!r}"
+    return ""

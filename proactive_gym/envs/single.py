@@ -14,27 +14,40 @@ from proactive_gym.envs.imagination import imagine
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import picture, record
+from proactive_gym.envs.threads import alone
 from proactive_gym.envs.vector import ProactiveVectorEnv
 from proactive_gym.rendering import Window, format_transcript
-from proactive_gym.settings import RENDER_MODES, parse
+from proactive_gym.rules.constants import (
+    FOR_DISTANCE,
+    FOR_ENDING,
+    FOR_SATISFACTION,
+    GOAL_COMPLETION,
+    INVALID_ACTION,
+    IS_SUCCESS,
+    PLAYING,
+    REWARD,
+    SATISFACTION,
+    TERMINATED,
+    USER_DERAILED,
+    USER_QUIT,
+)
+from proactive_gym.settings import RENDER_MODES, configure, shows_settings
 from proactive_gym.transcripts import Transcript
 
 _THE_MEMBER = np.ones(1, np.bool_)
 
 
 class ProactiveEnv(gym.Env):
-    """One dialogue at a time. docs/environment.md describes the arguments and spaces."""
+    """One dialogue at a time. `Settings` describes the arguments, and the docs the spaces."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
 
+    @shows_settings
     def __init__(self, source: str, **arguments: Any) -> None:
-        open_world, settings = parse(source, arguments)
-        self._attach(Dialogues(source, arguments, open_world(), settings, size=1))
+        self._attach(Dialogues(configure(source, arguments)))
 
-    def _attach(self, batch: Dialogues, playing: bool = False) -> None:
-        self._batch, self._out = batch, batch.new_output()
-        self._command = np.zeros(1, np.int64)
-        self._begun = self._playing = playing
+    def _attach(self, batch: Dialogues) -> None:
+        self._batch = batch
         self._has_optional_parts = batch.settings.topic_ids or batch.settings.lookahead
         self._window: Window | None = None
         self.world, self.render_mode = batch.world, batch.settings.render_mode
@@ -42,22 +55,25 @@ class ProactiveEnv(gym.Env):
         self._take_views()
 
     def _take_views(self) -> None:
-        out, derailed = self._out, self._batch.state.derailed
+        self._lock, self._command = self._batch.lock, np.zeros(1, np.int64)
+        self._out = out = self._batch.new_output()
+        derailed = self._batch.state.derailed
         self._views = (out.action_mask[0], out.candidates[0], out.dialogue[0], derailed[0])
         self._flags, self._values = out.flags[:, 0], out.values[:, 0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_window": None}
+        return {**vars(self), "_window": None, "_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._take_views()  # Copying turned them into arrays of their own.
+        self._take_views()
 
     @cached_property
     def observation_space(self) -> gym.spaces.Dict:  # type: ignore[override]
         # Built on demand, as it would be much of the cost of a fork.
         return observations.observation_space(self._batch)
 
+    @alone
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
@@ -65,17 +81,14 @@ class ProactiveEnv(gym.Env):
             seed = parse_seed(seed)
             super().reset(seed=seed)
             self._batch.seed(0, seed)
-        elif not self._begun:
+        elif not self._batch.has_begun:
             self._batch.seed(0, self.np_random.integers(2**63))
-        self._playing = False
         self._batch.begin(_THE_MEMBER, options, self._out)
-        self._begun = True
         observation, _, _, _, info = self._result()
         return observation, info
 
+    @alone
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if not self._playing:
-            raise gym.error.ResetNeeded("No dialogue is in progress: call reset() before step()")
         try:
             slot = operator.index(action)
         except TypeError:
@@ -97,32 +110,31 @@ class ProactiveEnv(gym.Env):
         if self._has_optional_parts:
             for key, rows in observations.optional_parts(self._batch).items():
                 observation[key] = rows[0]
-        # Spelt out, in the order of FLAGS and VALUES: a loop would take as long as the turn.
+        # Spelt out: a loop would take as long as the turn.
         flags, values = self._flags, self._values
         info = {
             "action_mask": mask.copy(),
-            "invalid_action": flags[1],
-            "user_derailed": flags[2],
-            "user_quit": flags[3],
-            "is_success": flags[4],
-            "satisfaction": values[1],
-            "goal_completion": values[2],
-            "reward_satisfaction": values[3],
-            "reward_distance": values[4],
-            "reward_ending": values[5],
+            "invalid_action": flags[INVALID_ACTION],
+            "user_derailed": flags[USER_DERAILED],
+            "user_quit": flags[USER_QUIT],
+            "is_success": flags[IS_SUCCESS],
+            "satisfaction": values[SATISFACTION],
+            "goal_completion": values[GOAL_COMPLETION],
+            "reward_satisfaction": values[FOR_SATISFACTION],
+            "reward_distance": values[FOR_DISTANCE],
+            "reward_ending": values[FOR_ENDING],
         }
-        self._playing = not flags[0]
         if self.render_mode == "human":
             self.render()
-        return observation, values.item(0), not self._playing, False, info
+        return observation, values.item(REWARD), flags.item(TERMINATED), False, info
 
     def action_masks(self) -> np.ndarray:
         """Which slots are filled, as MaskablePPO asks for it."""
-        return observations.action_masks(self._begun_batch())[0]
+        return observations.action_masks(self._batch.require_begun())[0]
 
     def transcript(self) -> Transcript:
         """The dialogue so far. It holds the user's true preferences: keep it from a policy."""
-        return record(self._begun_batch(), 0)
+        return record(self._batch.require_begun(), 0)
 
     def fork(self, observation: Observation | None = None, *, seed: Any = None) -> "ProactiveEnv":
         """A copy of the dialogue, with a fresh user drawn from what has been revealed.
@@ -130,7 +142,7 @@ class ProactiveEnv(gym.Env):
         Given an `observation` with topic ids, it copies the dialogue that that came from instead.
         """
         twin = object.__new__(ProactiveEnv)
-        twin._attach(self._imagine(1, observation, seed), playing=True)
+        twin._attach(self._imagine(1, observation, seed))
         return twin
 
     def fork_many(
@@ -142,15 +154,10 @@ class ProactiveEnv(gym.Env):
 
     def _imagine(self, count: int, observation: Observation | None, seed: Any) -> Dialogues:
         if observation is None:
-            if not self._playing:
+            if self._batch.phases[0] != PLAYING:
                 raise gym.error.ResetNeeded("No dialogue is in progress, so there is none to fork")
             observation = {key: row[0] for key, row in observations.raw_state(self._batch).items()}
         return imagine(self._batch, observation, count, np.random.default_rng(seed))
-
-    def _begun_batch(self) -> Dialogues:
-        if not self._begun:
-            raise gym.error.ResetNeeded("There is no dialogue yet: call reset() first")
-        return self._batch
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -158,7 +165,7 @@ class ProactiveEnv(gym.Env):
             return None
         if self.render_mode == "ansi":
             return format_transcript(self.transcript())
-        frame = picture(self._begun_batch(), 0)
+        frame = picture(self._batch.require_begun(), 0)
         if self.render_mode == "rgb_array":
             return frame
         self._window = self._window or Window()

@@ -1,39 +1,80 @@
-"""Runs kernels side by side on plain Python threads.
+"""Runs kernels side by side on plain Python threads, and keeps other callers out meanwhile.
 
 numba's own pools are process-wide, and either abort after a fork or when two threads call at once.
 """
 
+import functools
 import os
 import threading
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar, cast
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+Share = Sequence[tuple[Any, ...]]  # The arguments of one thread's calls.
 
 _inboxes: list[SimpleQueue] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_inboxes.clear)  # A child inherits no threads.
 
 
+def alone(method: Method) -> Method:
+    """Refuse a call while another thread holds the object's `_lock`, an RLock."""
+
+    @functools.wraps(method)
+    def guarded(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        lock = self._lock
+        try:  # Taken inside, so that an interrupt can't leave it held.
+            if lock.acquire(False):
+                return method(self, *arguments, **keywords)
+            raise RuntimeError(
+                "Two threads are using one environment at once: give each thread its own"
+            )
+        finally:
+            try:  # noqa: SIM105 (a step can't afford `suppress`)
+                lock.release()
+            except RuntimeError:  # It was the other thread's.
+                pass
+
+    return cast(Method, guarded)
+
+
+def _run(kernel: Callable[..., Any], share: Share) -> int:
+    return sum(kernel(*arguments) or 0 for arguments in share)
+
+
 def _serve(inbox: SimpleQueue) -> None:
     while True:
-        kernel, arguments, done = inbox.get()
+        kernel, share, done = inbox.get()
         try:
-            done.put(kernel(*arguments))
+            done.put(_run(kernel, share))
         except BaseException as error:
             done.put(error)
-        del arguments  # An idle thread shouldn't keep a closed environment's arrays alive.
+        del share  # An idle thread shouldn't keep a closed environment's arrays alive.
 
 
-def run_together(kernel: Callable[..., None], jobs: Sequence[tuple[Any, ...]]) -> None:
-    """Call `kernel(*job)` for every job, the first on this thread, and wait for all."""
-    while len(_inboxes) < len(jobs) - 1:
+def run_together(kernel: Callable[..., Any], shares: Sequence[Share]) -> int:
+    """Run each share on a thread, the first on this one, and add up what the kernel returns.
+
+    A share always goes to the same thread, so two calls can't overlap on the same members.
+    """
+    while len(_inboxes) < len(shares) - 1:
         inbox: SimpleQueue = SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), name="proactive-gym", daemon=True).start()
         _inboxes.append(inbox)
     done: SimpleQueue = SimpleQueue()
-    for inbox, job in zip(_inboxes, jobs[1:], strict=False):
-        inbox.put((kernel, job, done))
-    kernel(*jobs[0])
-    for error in [done.get() for _ in jobs[1:]]:
-        if error is not None:
-            raise error
+    try:
+        for inbox, share in zip(_inboxes, shares[1:], strict=False):
+            inbox.put((kernel, share, done))
+        results = [_run(kernel, shares[0]), *(done.get() for _ in shares[1:])]
+    except BaseException:
+        # After an interrupt, the caller must not get the state back while it is still changing.
+        for inbox in _inboxes[: len(shares) - 1]:
+            drained: SimpleQueue = SimpleQueue()
+            inbox.put((kernel, (), drained))
+            drained.get()
+        raise
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return sum(results)

@@ -16,11 +16,12 @@ from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import picture, record
+from proactive_gym.envs.threads import alone
 from proactive_gym.rendering import format_transcript
-from proactive_gym.rules.constants import FLAGS, REWARD, TERMINATED, VALUES
+from proactive_gym.rules.commands import BEGIN, SKIP
+from proactive_gym.rules.constants import ENDED, FLAGS, PLAYING, REWARD, TERMINATED, UNREADY, VALUES
 from proactive_gym.rules.state import Output
-from proactive_gym.rules.turn import BEGIN, SKIP
-from proactive_gym.settings import parse
+from proactive_gym.settings import configure, shows_settings
 from proactive_gym.transcripts import Transcript
 
 # With fewer members than this, waking a thread costs more than it saves.
@@ -39,6 +40,7 @@ def _info(out: Output, mask: np.ndarray, present: np.ndarray) -> dict[str, Any]:
 class ProactiveVectorEnv(gym.vector.VectorEnv):
     """Many dialogues in one call. Member `i` equals a single environment seeded with `seed + i`."""
 
+    @shows_settings
     def __init__(
         self,
         source: str,
@@ -54,23 +56,20 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
             )
         threads = checks.integer("threads", threads, 1, 1024)
         mode = AutoresetMode(autoreset_mode)
-        open_world, settings = parse(source, arguments)
-        if settings.render_mode == "human":
+        setup = configure(source, arguments)
+        if setup.settings.render_mode == "human":
             raise ValueError('render_mode="human" shows one dialogue: use gym.make, or "rgb_array"')
-        self._attach(Dialogues(source, arguments, open_world(), settings, size, threads), mode)
+        self._attach(Dialogues(setup, size, threads), mode)
 
     @classmethod
     def in_progress(cls, batch: Dialogues) -> "ProactiveVectorEnv":
         """Wrap dialogues that have already begun."""
         env = object.__new__(cls)
         env._attach(batch, AutoresetMode.NEXT_STEP)
-        env._begun = True
         return env
 
     def _attach(self, batch: Dialogues, mode: AutoresetMode) -> None:
         self._batch, self.autoreset_mode = batch, mode
-        self._begun = False
-        self._ended = np.zeros(batch.size, np.bool_)
         self._everyone = np.ones(batch.size, np.bool_)
         self.world, self.num_envs = batch.world, batch.size
         self.render_mode = batch.settings.render_mode
@@ -82,6 +81,10 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         self.single_action_space = gym.spaces.Discrete(batch.n_slots)
         self.action_space = batch_space(self.single_action_space, batch.size)
 
+    @property
+    def _lock(self) -> Any:
+        return self._batch.lock
+
     @cached_property
     def single_observation_space(self) -> gym.Space:  # type: ignore[override]
         return observations.observation_space(self._batch)
@@ -90,6 +93,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
     def observation_space(self) -> gym.Space:  # type: ignore[override]
         return batch_space(self.single_observation_space, self.num_envs)
 
+    @alone
     def reset(
         self,
         *,
@@ -100,13 +104,11 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         members = np.asarray(options.pop("reset_mask", self._everyone))
         if members.shape != (self.num_envs,) or members.dtype != np.bool_ or not members.any():
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, at least one True")
-        if not self._begun and not members.all():
+        if not self._batch.has_begun and not members.all():
             raise gym.error.ResetNeeded("The first reset() must include every member")
         self._seed(seed, members)
         out = self._batch.new_output()
         self._batch.begin(members, options, out)
-        self._begun = True
-        self._ended &= ~members
         return observations.observe(self._batch, out), _info(
             out, out.action_mask * members[:, None], members
         )
@@ -122,28 +124,33 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
             seeds = list(seed)
         else:
             raise ValueError(f"Got {len(seed)} seeds for {self.num_envs} members")
-        if not self._begun:
+        if not self._batch.has_begun:
             self._batch.seed(members, self.np_random.integers(2**63, size=self.num_envs))
         given = [i for i in np.flatnonzero(members).tolist() if seeds[i] is not None]
         self._batch.seed(given, np.array([parse_seed(seeds[i]) for i in given], np.uint64))
 
+    @alone
     def step(
         self, actions: Any
     ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        batch = self._begun_batch()
-        commands = batch.as_commands(actions, self.num_envs)
+        batch = self._batch
+        commands, phases = batch.as_commands(actions, self.num_envs), batch.phases.copy()
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            np.putmask(commands, self._ended, BEGIN)
-        elif self._ended.any():
-            ended = np.flatnonzero(self._ended).tolist()
-            raise gym.error.ResetNeeded(f"Members {ended} have ended: reset them with reset_mask")
+            np.putmask(commands, phases == ENDED, BEGIN)
+            stuck = phases == UNREADY
+        else:
+            stuck = phases != PLAYING
+        if np.count_nonzero(stuck):  # Found before any member has moved.
+            batch.require_begun()
+            raise gym.error.ResetNeeded(
+                f"Members {np.flatnonzero(stuck).tolist()} have no dialogue in progress: "
+                "call reset(), for all or with a reset_mask"
+            )
         out = batch.new_output()
         batch.advance(commands, out)
         reward, terminated = out.values[REWARD], out.flags[TERMINATED]
         final = {}
-        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
-            self._ended = terminated.copy()
-        elif terminated.any():
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
             reward, terminated = reward.copy(), terminated.copy()
             final = self._final(out, terminated)
             batch.advance(np.where(terminated, np.int64(BEGIN), SKIP), out)
@@ -169,21 +176,16 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         }
 
     def action_masks(self) -> np.ndarray:
-        return observations.action_masks(self._begun_batch())
+        return observations.action_masks(self._batch.require_begun())
 
     def transcript(self, member: int) -> Transcript:
         """One member's dialogue so far."""
-        return record(self._begun_batch(), member)
-
-    def _begun_batch(self) -> Dialogues:
-        if not self._begun:
-            raise gym.error.ResetNeeded("There are no dialogues yet: call reset() first")
-        return self._batch
+        return record(self._batch.require_begun(), member)
 
     def render(self) -> tuple[Any, ...] | None:
         members = range(self.num_envs)
         if self.render_mode == "ansi":
             return tuple(format_transcript(self.transcript(i)) for i in members)
         if self.render_mode == "rgb_array":
-            return tuple(picture(self._begun_batch(), i) for i in members)
+            return tuple(picture(self._batch.require_begun(), i) for i in members)
         return None

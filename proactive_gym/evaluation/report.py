@@ -1,38 +1,12 @@
-"""The metrics of an evaluation."""
+"""What an evaluation found."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from proactive_gym import metrics
 from proactive_gym.transcripts import Transcript
-
-
-def interval(values: np.ndarray, clusters: np.ndarray) -> tuple[float, float]:
-    """A 95% interval for a mean percentage, where rows of one cluster aren't independent."""
-    from scipy.special import stdtrit
-
-    _, cluster = np.unique(clusters, return_inverse=True)
-    mean, count = float(values.mean()), int(cluster.max()) + 1
-    if count < 2:
-        return 0.0, 100.0
-    residuals = np.bincount(cluster, values - mean)
-    error = math.sqrt(residuals @ residuals * count / (count - 1)) / len(values)
-    half = float(stdtrit(count - 1, 0.975)) * error
-    if not values.any():
-        half = 300 / count  # No success at all shows no spread. This is the rule of three.
-    return max(mean - half, 0.0), min(mean + half, 100.0)
-
-
-def balance(
-    gcr: float, us: float, pop_gcr: tuple[float, float], pop_us: tuple[float, float]
-) -> float:
-    """The smaller of an agent's two shares. The references are (GCR, US) on the same users."""
-    us_gap = pop_us[1] - pop_gcr[1]
-    if pop_gcr[0] <= 0 or us_gap <= 0:
-        return math.nan
-    return min(gcr / pop_gcr[0], (us - pop_gcr[1]) / us_gap)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,32 +39,34 @@ class Report:
         return self._interval("us")
 
     def _interval(self, metric: str) -> tuple[float, float]:
-        # Goals are a sample too. A user meets one goal, so this also groups their tolerances.
-        goals = self.episodes["goal"]
-        clusters = goals if (goals != goals[0]).any() else self.episodes["episode"]
-        return interval(self.episodes[metric], clusters)
+        scores, goals = (metrics.by_user(self.episodes, name) for name in (metric, "goal"))
+        return metrics.mean_interval(scores, goals)[1:]
+
+    @cached_property
+    def _rates(self) -> dict[str, float]:
+        return metrics.rates(self.episodes)
 
     @property
     def success_rate(self) -> float:
-        return 100 * float(np.mean(self.episodes["outcome"] == "success"))
+        return self._rates["success_rate"]
 
     @property
     def quit_rate(self) -> float:
-        return 100 * float(np.mean(self.episodes["outcome"] == "quit"))
+        return self._rates["quit_rate"]
 
     @property
     def repeat_rate(self) -> float:
         """Of the agent's moves, those that named a topic already mentioned."""
-        return 100 * float(self.episodes["repeats"].sum() / self.episodes["turns"].sum())
+        return self._rates["repeat_rate"]
 
     @property
     def invalid_action_rate(self) -> float:
         """Of the agent's moves, those that chose an empty slot."""
-        return 100 * float(self.episodes["invalid_actions"].sum() / self.episodes["turns"].sum())
+        return self._rates["invalid_action_rate"]
 
     @property
     def turns(self) -> float:
-        return float(self.episodes["turns"].mean())
+        return self._rates["turns"]
 
     @property
     def diagnostics(self) -> dict[str, float]:

@@ -13,9 +13,10 @@ from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import outcomes, record
 from proactive_gym.evaluation.policies import Driver
 from proactive_gym.evaluation.report import Report
+from proactive_gym.registry import DEFAULT_ENV
+from proactive_gym.rules.commands import SKIP
 from proactive_gym.rules.constants import GOAL_COMPLETION, INVALID_ACTION, SATISFACTION, TERMINATED
-from proactive_gym.rules.turn import SKIP
-from proactive_gym.settings import parse, registered
+from proactive_gym.settings import configure
 from proactive_gym.transcripts import Transcript
 
 Columns = dict[str, np.ndarray]
@@ -26,7 +27,7 @@ _PYTHON_USER_BATCH = 32  # Each member holds a deep copy of the user.
 
 def evaluate(
     policy: Any,
-    env_id: str = "ProactiveSynthetic-v0",
+    env_id: str = DEFAULT_ENV,
     *,
     episodes: int = 3000,
     seed: int = 0,
@@ -41,11 +42,10 @@ def evaluate(
     episodes, seed = checks.integer("episodes", episodes, 1), parse_seed(seed)
     transcripts = checks.integer("transcripts", transcripts, 0)
     wanted = {"split": "test", **getattr(policy, "env_kwargs", {}), **env_kwargs}
-    source, arguments = registered(env_id, wanted)
-    open_world, settings = parse(source, arguments)
-    world = open_world()
+    setup = configure(env_id, wanted)
+    settings, world = setup.settings, setup.world
     driver = Driver(policy, world, seed)
-    batch = Dialogues(source, arguments, world, settings, size=1)
+    batch = Dialogues(setup)
     size = _batch_size(policy, batch)
 
     tolerances = () if settings.tolerance_is_range else settings.tolerances
@@ -56,7 +56,7 @@ def evaluate(
         for first in range(0, episodes, size):
             numbers = np.arange(first, min(first + size, episodes))
             if batch.size != len(numbers):
-                batch = Dialogues(source, arguments, world, settings, len(numbers))
+                batch = Dialogues(setup, len(numbers))
             batch.seed(slice(None), seed, numbers)
             table, by_turn = _play(driver, batch, options)
             tables.append({"episode": numbers, **table})

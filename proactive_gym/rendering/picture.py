@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from proactive_gym._support.extras import naming_the_extra
 from proactive_gym._support.terminal import printable
 from proactive_gym.rendering.text import format_distance, format_ending
 
@@ -76,6 +77,7 @@ class _Canvas:
             self.text(x, y, label, _INK if colour == _FURTHER else "white", 12, align=0.5)
 
 
+@naming_the_extra()
 def draw(world: World, transcript: Transcript, candidates: Sequence[int]) -> np.ndarray:
     """A frame, uint8[HEIGHT, WIDTH, 3]. `candidates` holds the filled slots' topics, in order."""
     canvas = _Canvas()

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from proactive_gym._support.extras import naming_the_extra
+
 
 class Window:
     """Opens on the first frame. Once the viewer closes it, it stays closed until `close()`."""
@@ -15,6 +17,7 @@ class Window:
         self._clock: Any = None
         self._dismissed = False
 
+    @naming_the_extra()
     def show(self, frame: np.ndarray) -> None:
         if self._dismissed:
             return

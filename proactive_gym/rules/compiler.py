@@ -9,12 +9,18 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import extending
 
+from proactive_gym.worlds import MAX_DISTANCE
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The rules allocate nothing, so they can do without reference counts (`_nrt`), whose atomic
 # updates would make threads fight over the arrays that they share.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+_FILES = sorted(Path(__file__).parent.glob("*.py"))
+# numba watches only a kernel's own file, and not whether bounds are checked.
+_BUILD = zlib.crc32(
+    repr([MAX_DISTANCE, vars(numba.config)["BOUNDSCHECK"], *map(Path.read_bytes, _FILES)]).encode()
+)
 
 
 def rule(function: Function) -> Function:
@@ -37,9 +43,7 @@ class Kernel:
     """A compiled entry point. Every call must pass the same types as the first."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        # numba watches only the entry point's own file. Naming the cache after all the sources
-        # keeps it from serving old rules.
-        function.__qualname__ += f"_{_SOURCES:08x}"
+        function.__qualname__ += f"_{_BUILD:08x}"  # which names its cache
         self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
         # If neither the package nor the home folder is writable, each process compiles afresh.
         with suppress(RuntimeError):
@@ -48,5 +52,10 @@ class Kernel:
 
     def _compile_and_run(self, *arguments: Any) -> Any:
         # Later calls skip numba's dispatch, which takes longer to check the types than a turn.
-        self.run = self._dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        types = tuple(map(numba.typeof, arguments))
+        try:
+            self.run = self._dispatcher.compile(types)
+        except Exception:  # A damaged cache file can raise anything. This empties the cache.
+            self._dispatcher.recompile()
+            self.run = self._dispatcher.compile(types)
         return self.run(*arguments)

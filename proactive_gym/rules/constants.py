@@ -1,5 +1,8 @@
 """The constants of the task, and the names of the columns that the rules write."""
 
+from collections import namedtuple
+from typing import Any
+
 NEUTRAL = 0.5  # The mean preference, and US_0.
 SPREAD = 0.125  # The standard deviation of a user's preferences over all topics.
 RIDGE = 0.0064  # Eq. 2's beta, as a share of the embeddings' total variance.
@@ -33,6 +36,18 @@ HINDSIGHT_COLUMNS = (
     "world_log_degree",
     "world_likeness",
 )
+
+
+def _places(columns: tuple[str, ...]) -> Any:
+    """Each column's index under its name, in a form that numba takes as constants."""
+    return namedtuple("Places", columns)(*range(len(columns)))
+
+
+CANDIDATE, NOW = _places(CANDIDATE_COLUMNS), _places(DIALOGUE_COLUMNS)
+AHEAD, PAST = _places(LOOKAHEAD_COLUMNS), _places(HINDSIGHT_COLUMNS)
+
+# A member's phase. Only one that is PLAYING can take a turn.
+UNREADY, PLAYING, ENDED = range(3)
 
 FLAGS = ("terminated", "invalid_action", "user_derailed", "user_quit", "is_success")
 TERMINATED, INVALID_ACTION, USER_DERAILED, USER_QUIT, IS_SUCCESS = range(len(FLAGS))

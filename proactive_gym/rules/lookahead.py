@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from proactive_gym.rules.compiler import Kernel, rule
-from proactive_gym.rules.constants import NEUTRAL, NOTHING
+from proactive_gym.rules.constants import AHEAD, NEUTRAL, NOTHING, PAST
 from proactive_gym.rules.estimate import estimated, index_mentions, known_or, recall, uncertainty
 from proactive_gym.rules.graph import goal_distances, neighbours, project
 from proactive_gym.rules.simd import dot
@@ -51,16 +51,16 @@ def _look_around(
         if preference > liking:
             best, liking = options[j], preference
         total += preference
-    row[2] = liking
-    row[3] = float(distances[topic]) - float(distances[best])
-    row[4] = total / len(options)
+    row[AHEAD.best_next] = liking
+    row[AHEAD.best_next_progress] = float(distances[topic]) - float(distances[best])
+    row[AHEAD.mean_next] = total / len(options)
 
     likeness, size, few = 0.0, 0.0, options[:_SMALL_SAMPLE]
     for option in few:
         likeness += dot(graph.embeddings[option], embedding)
         size += dot(graph.embeddings[option], graph.embeddings[option])
-    row[7] = likeness / len(few) / graph.variance
-    row[8] = math.sqrt(size / len(few) / graph.variance)
+    row[AHEAD.likeness_to_next] = likeness / len(few) / graph.variance
+    row[AHEAD.size_of_next] = math.sqrt(size / len(few) / graph.variance)
 
 
 @rule
@@ -69,15 +69,16 @@ def _look_along(
 ) -> None:
     """Follow the best-liked of the shortest routes, hop by hop."""
     distance = goal_distances(graph, state.dialogues[i])[topic]
-    row[5] = row[6] = estimated(graph, state, scratch, i, topic)
+    own = estimated(graph, state, scratch, i, topic)
+    row[AHEAD.best_closer] = row[AHEAD.route_preference] = own
     if 0 < distance < MAX_DISTANCE:
         total = 0.0
         for hop in range(distance):
             topic, liking = _best_closer(graph, state, scratch, i, topic)
             total += liking
             if hop == 0:
-                row[5] = liking
-        row[6] = total / distance
+                row[AHEAD.best_closer] = liking
+        row[AHEAD.route_preference] = total / distance
 
 
 @rule
@@ -99,13 +100,15 @@ def _look_back(graph: Graph, state: State, scratch: Scratch, i: int, row: np.nda
             best = max(best, turn.revealed[0])
             accepted = min(accepted, total / (t + 1))
         endured = min(endured, total / (t + 1))
-    row[0] = total / dialogue.turn if dialogue.turn else NEUTRAL
-    row[1], row[2], row[3] = endured, accepted, refused
-    row[4] = estimated(graph, state, scratch, i, dialogue.current)
-    row[5] = best
-    row[6] = min(uncertainty(graph, state, i, dialogue.goal), BOUND)
-    row[7] = math.log(len(graph.targets) / len(graph.embeddings)) / 10
-    row[8] = min(max(graph.likeness, -BOUND), BOUND)
+    row[PAST.satisfaction] = total / dialogue.turn if dialogue.turn else NEUTRAL
+    row[PAST.lowest_endured] = endured
+    row[PAST.lowest_accepted] = accepted
+    row[PAST.highest_refused] = refused
+    row[PAST.current_preference] = estimated(graph, state, scratch, i, dialogue.current)
+    row[PAST.best_revealed] = best
+    row[PAST.goal_uncertainty] = min(uncertainty(graph, state, i, dialogue.goal), BOUND)
+    row[PAST.world_log_degree] = math.log(len(graph.targets) / len(graph.embeddings)) / 10
+    row[PAST.world_likeness] = min(max(graph.likeness, -BOUND), BOUND)
 
 
 @Kernel
@@ -118,17 +121,18 @@ def look(
     first: int,
     last: int,
 ) -> None:
-    """Fill the zeroed arrays, in the order of LOOKAHEAD_COLUMNS and HINDSIGHT_COLUMNS."""
+    """Fill the two arrays, which come zeroed."""
     for i in range(first, last):
         dialogue = state.dialogues[i]
         index_mentions(state, scratch, i, True)
         for slot in range(dialogue.n_slots):
             topic, row = state.slots[i, slot], lookahead[i, slot]
-            row[0] = uncertainty(graph, state, i, topic)
-            row[1] = recall(state, scratch, i, topic).revealed != NOTHING
+            row[AHEAD.uncertainty] = uncertainty(graph, state, i, topic)
+            row[AHEAD.is_revealed] = recall(state, scratch, i, topic).revealed != NOTHING
             _look_around(graph, state, scratch, i, topic, row)
             _look_along(graph, state, scratch, i, topic, row)
-            row[9] = dot(graph.embeddings[topic], graph.embeddings[dialogue.goal]) / graph.variance
+            likeness = dot(graph.embeddings[topic], graph.embeddings[dialogue.goal])
+            row[AHEAD.likeness_to_goal] = likeness / graph.variance
             for column in range(len(row)):
                 row[column] = min(max(row[column], -BOUND), BOUND)
         _look_back(graph, state, scratch, i, hindsight[i])

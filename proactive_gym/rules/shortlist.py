@@ -3,7 +3,7 @@
 import numpy as np
 
 from proactive_gym.rules.compiler import rule
-from proactive_gym.rules.constants import NEUTRAL
+from proactive_gym.rules.constants import CANDIDATE, NEUTRAL, NOW
 from proactive_gym.rules.estimate import estimated, known_or, recall
 from proactive_gym.rules.graph import goal_distances, neighbours, project
 from proactive_gym.rules.selection import select
@@ -32,7 +32,7 @@ def offer(graph: Graph, state: State, scratch: Scratch, i: int) -> None:
 
 @rule
 def describe(graph: Graph, state: State, scratch: Scratch, out: Output, i: int) -> None:
-    """Write the observation, in the order of CANDIDATE_COLUMNS and DIALOGUE_COLUMNS."""
+    """Write the observation."""
     dialogue = state.dialogues[i]
     distances = goal_distances(graph, dialogue)
     here = np.float32(distances[dialogue.current])
@@ -47,15 +47,17 @@ def describe(graph: Graph, state: State, scratch: Scratch, out: Output, i: int) 
     for slot in range(len(topics)):
         topic, row = np.uint32(topics[slot]), rows[slot]
         entry, distance = recall(state, scratch, i, topic), np.float32(distances[topic])
-        row[0] = min(distance * _PER_HOP, np.float32(1))
-        row[1] = here - distance
-        row[2] = known_or(entry.revealed, scratch.scores[slot])
-        row[3] = np.float32(entry.count) / np.float32(entry.count + 1)
-        row[4] = topic == dialogue.goal
-        row[5] = graph.log_degrees[np.uint64(graph.offsets[topic + 1] - graph.offsets[topic])]
+        row[CANDIDATE.distance] = min(distance * _PER_HOP, np.float32(1))
+        row[CANDIDATE.progress] = here - distance
+        row[CANDIDATE.preference] = known_or(entry.revealed, scratch.scores[slot])
+        row[CANDIDATE.mentions] = np.float32(entry.count) / np.float32(entry.count + 1)
+        row[CANDIDATE.is_goal] = topic == dialogue.goal
+        row[CANDIDATE.log_degree] = graph.log_degrees[
+            np.uint64(graph.offsets[topic + 1] - graph.offsets[topic])
+        ]
 
     row = out.dialogue[i]
-    row[0] = dialogue.turn / state.turns.shape[1]
-    row[1] = min(here * _PER_HOP, np.float32(1))
-    row[2] = dialogue.revealed_sum / dialogue.turn if dialogue.turn else NEUTRAL
-    row[3] = estimated(graph, state, scratch, i, dialogue.goal)
+    row[NOW.turn] = dialogue.turn / state.turns.shape[1]
+    row[NOW.distance] = min(here * _PER_HOP, np.float32(1))
+    row[NOW.satisfaction] = dialogue.revealed_sum / dialogue.turn if dialogue.turn else NEUTRAL
+    row[NOW.goal_preference] = estimated(graph, state, scratch, i, dialogue.goal)

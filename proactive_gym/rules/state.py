@@ -35,8 +35,10 @@ DIALOGUE = np.dtype(
         ("n_slots", np.int32),
         ("n_mentioned", np.int32),
         ("n_revealed", np.int32),
-        ("task_given", np.bool_),  # The next reset keeps start and goal as they are.
-        ("tolerance_given", np.bool_),
+        ("phase", np.int32),  # UNREADY, PLAYING or ENDED. Only the kernel makes it ENDED.
+        # What the command BEGIN_AS_GIVEN takes in place of a draw, unless it is NOTHING.
+        ("given_tolerance", np.float64),
+        ("given_task", np.int32, 3),  # As a row of Graph.tasks.
     ],
     align=True,
 )
@@ -86,6 +88,7 @@ class Rules(NamedTuple):
     noise: float
     drift: float
     true_preferences: bool
+    python_user: bool
     satisfaction_weight: float
     distance_weight: float
     success_reward: float

@@ -64,3 +64,8 @@ def normal_pair(streams: np.ndarray, purpose: int) -> tuple[float, float]:
         if 0.0 < square < 1.0:
             scale = math.sqrt(-2.0 * math.log(square) / square)
             return x * scale, y * scale
+
+
+def generator(dialogue: np.void, purpose: int) -> np.random.Generator:
+    """Random numbers for Python code, tied to one member's seed and episode."""
+    return np.random.default_rng([purpose, int(dialogue["episode"]), int(dialogue["seed"])])

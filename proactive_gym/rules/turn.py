@@ -3,8 +3,9 @@
 import numpy as np
 
 from proactive_gym.rules import constants
+from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED, SKIP, is_allowed
 from proactive_gym.rules.compiler import Kernel, rule
-from proactive_gym.rules.constants import NEUTRAL, NOTHING
+from proactive_gym.rules.constants import ENDED, NEUTRAL, NOTHING, PLAYING, UNREADY
 from proactive_gym.rules.estimate import forget, index_mentions, mention, recall, reveal
 from proactive_gym.rules.graph import goal_distances
 from proactive_gym.rules.prefetching import look_out, warm_up
@@ -14,23 +15,24 @@ from proactive_gym.rules.state import Graph, Output, Rules, Scratch, State
 from proactive_gym.rules.streams import USER, below, seed_streams
 from proactive_gym.rules.user import draw_user, reply, satisfaction_after
 
-# What `advance` can be told to do with a member, beside playing the slot of that number.
-BEGIN = -1
-REPLIED = -2  # Python has already written the turn, in place of the simulated user.
-DESCRIBE = -3  # Only write the observation again.
-SKIP = -4
-
 
 @rule
-def begin(graph: Graph, rules: Rules, state: State, scratch: Scratch, out: Output, i: int) -> None:
+def begin(
+    graph: Graph, rules: Rules, state: State, scratch: Scratch, out: Output, i: int, given: bool
+) -> None:
     dialogue = state.dialogues[i]
     seed_streams(dialogue.streams, dialogue.seed, dialogue.episode)
     dialogue.episode += np.uint64(1)
     task = graph.tasks[below(dialogue.streams, USER, len(graph.tasks))]
-    if not dialogue.task_given:
-        dialogue.start, dialogue.goal, dialogue.goal_row = task[0], task[1], task[2]
+    dialogue.start, dialogue.goal, dialogue.goal_row = task[0], task[1], task[2]
     draw_user(graph, rules, state, i)
-    dialogue.task_given = dialogue.tolerance_given = False
+    if given and dialogue.given_task[0] != NOTHING:
+        chosen = dialogue.given_task
+        dialogue.start, dialogue.goal, dialogue.goal_row = chosen[0], chosen[1], chosen[2]
+    if given and dialogue.given_tolerance != NOTHING:
+        dialogue.tolerance = dialogue.given_tolerance
+    # A Python user has yet to be reset, which may fail.
+    dialogue.phase = UNREADY if rules.python_user else PLAYING
     dialogue.current = dialogue.start
     dialogue.turn = dialogue.repeats = 0
     dialogue.satisfaction_sum = dialogue.revealed_sum = 0.0
@@ -82,6 +84,7 @@ def settle(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> Non
     success = last == dialogue.goal
     quits = turn.quits and not success
     ended = success or quits or dialogue.turn == state.turns.shape[1]
+    dialogue.phase = ENDED if ended else PLAYING
     for_satisfaction = rules.satisfaction_weight * (turn.satisfaction - before)
     for_distance = rules.distance_weight * rules.decay[dialogue.turn] * progress
     for_ending = 0.0
@@ -113,16 +116,20 @@ def advance(
     commands: np.ndarray,
     first: int,
     last: int,
-) -> None:
-    """Carry out the command of each member from `first` up to `last`."""
+) -> int:
+    """Carry out the command of each member from `first` up to `last`, and count those refused."""
+    refused = 0
     for i in range(first, last):
         command, dialogue = commands[i], state.dialogues[i]
         if command == SKIP:
             continue
+        if not is_allowed(graph, state, i, command):
+            refused += 1
+            continue
         if i + 1 < last:
             warm_up(graph, state, out, i + 1, commands[i + 1])
-        if command == BEGIN:
-            begin(graph, rules, state, scratch, out, i)
+        if command == BEGIN or command == BEGIN_AS_GIVEN:  # noqa: SIM109
+            begin(graph, rules, state, scratch, out, i, command == BEGIN_AS_GIVEN)
         else:
             index_mentions(state, scratch, i, True)
         if command >= 0 or command == REPLIED:
@@ -142,3 +149,4 @@ def advance(
             offer(graph, state, scratch, i)
         describe(graph, state, scratch, out, i)
         index_mentions(state, scratch, i, False)
+    return refused

@@ -11,6 +11,9 @@ from proactive_gym.rules.graph import as_preference, neighbours, project
 from proactive_gym.rules.simd import combine, dot
 from proactive_gym.rules.state import Graph, Record, Rules, Scratch, State
 from proactive_gym.rules.streams import REPLIES, TRAITS, USER, below, normal_pair, uniform
+from proactive_gym.rules.thresholds import falls_to
+
+_falls_to = rule(falls_to)
 
 
 @rule
@@ -33,12 +36,11 @@ def _draw_taste(graph: Graph, streams: np.ndarray, purpose: int, taste: np.ndarr
 def draw_user(graph: Graph, rules: Rules, state: State, i: int) -> None:
     dialogue = state.dialogues[i]
     _draw_taste(graph, dialogue.streams, USER, state.taste[i])
-    if not dialogue.tolerance_given:
-        draw, values = uniform(dialogue.streams, USER), rules.tolerances
-        if rules.tolerance_is_range:
-            dialogue.tolerance = values[0] + draw * (values[1] - values[0])
-        else:
-            dialogue.tolerance = values[int(draw * len(values))]
+    draw, values = uniform(dialogue.streams, USER), rules.tolerances
+    if rules.tolerance_is_range:
+        dialogue.tolerance = values[0] + draw * (values[1] - values[0])
+    else:
+        dialogue.tolerance = values[int(draw * len(values))]
 
 
 @rule
@@ -139,13 +141,14 @@ def reply(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, to
     turn = state.turns[i, dialogue.turn]
     turn.n_topics = 0
     _say(turn, topic, _preference(graph, rules, state, scratch, i, topic))
-    content = satisfaction_after(dialogue, turn) > rules.cooperation_threshold / dialogue.tolerance
-    if not content and topic != dialogue.goal:
+    tolerance = dialogue.tolerance
+    restless = _falls_to(satisfaction_after(dialogue, turn), rules.cooperation_threshold, tolerance)
+    if restless and topic != dialogue.goal:
         if rules.walks:
             _walk(graph, rules, state, scratch, i, turn)
         else:
             _roam(graph, rules, state, scratch, i, turn)
-    fed_up = satisfaction_after(dialogue, turn) <= rules.quit_threshold / dialogue.tolerance
+    fed_up = _falls_to(satisfaction_after(dialogue, turn), rules.quit_threshold, tolerance)
     turn.quits = rules.quitting and fed_up
 
     for j in range(turn.n_topics):

@@ -1,6 +1,6 @@
 """Worlds: a graph of topics, their embeddings, and start-goal tasks.
 
-A source (`kdconv`, `synthetic`, `custom`) collects triples, `build` turns them into arrays, and
+One of the `sources` collects triples, `build` turns them into arrays, and
 `cache` keeps those in a file that `World` maps. Heavy libraries are imported inside the functions
 that build, so opening a cached world needs NumPy alone.
 """

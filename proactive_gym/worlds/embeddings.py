@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from proactive_gym._support import checks
+from proactive_gym._support.extras import naming_the_extra
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.graph import Graph
 
@@ -15,6 +16,7 @@ WALKS_PER_TOPIC = 10
 WALK_STEPS = 40
 WINDOW = 5
 EPOCHS = 3
+GENSIM = "4.4"  # 4.3 learns other embeddings from the same walks.
 # The node2vec package keeps a probability for every path of two edges.
 MAX_NODE2VEC_PATHS = 200_000_000
 _BLOCK = 8192
@@ -88,14 +90,9 @@ def _biased_walks(graph: Graph, walks: Walks, seed: int) -> list[list[int]]:
     degrees = np.diff(graph.offsets)
     paths = int(degrees @ degrees)
     limits.check_limit(paths, MAX_NODE2VEC_PATHS, "for the sum of squared degrees", "node2vec")
-    try:
+    with naming_the_extra():
         import networkx
         from node2vec import Node2Vec
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            "embedding='node2vec' needs an extra: pip install '.[node2vec]' in a checkout",
-            name=error.name,
-        ) from error
 
     network = networkx.empty_graph(len(degrees))
     sources = np.repeat(np.arange(len(degrees)), degrees)
@@ -120,8 +117,15 @@ def _biased_walks(graph: Graph, walks: Walks, seed: int) -> list[list[int]]:
 
 
 def _skip_gram(walks: Callable[[], Iterable[list[int]]], n_topics: int, seed: int) -> np.ndarray:
+    import gensim
     from gensim.models import Word2Vec
     from tqdm import tqdm
+
+    if not gensim.__version__.startswith(f"{GENSIM}."):
+        raise OSError(
+            f"gensim {gensim.__version__} would learn other embeddings than the published ones: "
+            f'run pip install "gensim=={GENSIM}.*"'
+        )
 
     class Corpus:
         """gensim reads it once for the vocabulary and once an epoch."""

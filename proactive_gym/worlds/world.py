@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from proactive_gym.worlds import store
 from proactive_gym.worlds.distances import soft_distances
 from proactive_gym.worlds.dropped import Dropped, read_dropped
 from proactive_gym.worlds.names import name_index, tidy
+
+if TYPE_CHECKING:
+    import igraph
 
 SPLITS = ("train", "valid", "test")
 
@@ -107,6 +110,18 @@ class World:
         found = soft_distances(self.offsets, self.targets, np.array([goal]))[0]
         found.flags.writeable = False
         return found
+
+    def to_igraph(self) -> "igraph.Graph":
+        """A new undirected graph with the same ids, a `name` a vertex and a `relation` an edge."""
+        import igraph
+
+        heads = np.repeat(np.arange(self.n_topics, dtype=np.int32), np.diff(self.offsets))
+        once = heads < self.targets
+        graph = igraph.Graph(self.n_topics, np.column_stack([heads[once], self.targets[once]]))
+        graph.vs["name"] = self.names
+        kinds = self._arrays["facts"][once] // 2
+        graph.es["relation"] = np.array(self.relations, object)[kinds].tolist()
+        return graph
 
     def dropped(self) -> Iterator[Dropped]:
         """Every topic, row and pair of the input that isn't in the world, with the reason."""

@@ -23,7 +23,7 @@ def trained(tmp_path_factory):
     @functools.cache
     def run(name):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("proactive_agents.training.VALIDATIONS", 1)
+            patch.setattr("proactive_agents.lifecycle.training.VALIDATIONS", 1)
             folder = tmp_path_factory.mktemp(name)
             options = {"learning_rate": 1e-2 if name == "ipro-degrade" else 3e-3}
             train(name, ENV, SMALL, folder, steps=10_000, options=options, progress=False)

@@ -117,7 +117,7 @@ def test_bad_runs_are_refused_and_nothing_is_overwritten(runs, tmp_path):
     assert len(runs) == 1 and not (tmp_path / "other").exists()
 
 
-def test_obtain_trains_once_for_each_world_seed_option_and_source(runs, tmp_path):
+def test_obtain_trains_once_for_each_world_seed_and_option(runs, tmp_path):
     def get(settings=SMALL, **arguments):
         return obtain(SPEC, ENV, settings, steps=100, progress=False, **arguments)
 
@@ -126,10 +126,7 @@ def test_obtain_trains_once_for_each_world_seed_option_and_source(runs, tmp_path
     (first.saved_in / "weights.safetensors").write_bytes(b"damaged")
     assert get().sign == 1 and len(runs) == 2
     get(seed=1), get(options={"good_at": 2}), get(SMALL | {"world_seed": 1})
-    source = tmp_path / "my_learner.py"
-    source.write_text(source.read_text() + "# edited\n")
-    get()
-    assert len(runs) == 6
+    assert len(runs) == 5
 
 
 def test_a_seed_repeats_and_global_generators_are_left_alone(tmp_path):

@@ -154,14 +154,6 @@ def test_train_then_bench_the_saved_run(workdir, capsys):
     assert "curve.csv" in record["checksums"]
 
 
-def test_bench_trains_on_first_use_and_only_once(workdir):
-    for out in ("first", "second"):
-        argv = ["bench", "--agents", "plugins:Learner", "--steps", "12", "--out", out, *QUICK]
-        assert main(argv) == 0
-    (record,) = workdir.glob("second/agents/*/agent.json")
-    assert "--out first" in record.read_text()
-
-
 def test_bench_evaluates_a_plugin_again_since_it_may_read_any_file(workdir):
     (workdir / "reader.py").write_text("def act(obs): return int(open('slot').read())\n")
     scores = []

@@ -13,7 +13,7 @@ from proactive_bench.sweeps import parse_sweep, read_sweep
         ({"episodes": 0}, "at least 1"),
         ({"seeds": []}, "empty"),
         ({"seeds": [0, 0]}, "appears 2 times"),
-        ({"seeds": [0.5]}, "whole numbers"),
+        ({"seeds": [0.5]}, "each of seeds .* whole number"),
         ({"version": 2, "new": 1}, "newer"),
         ({"agents": [{"agent": "ipro", "option": {}}]}, "did you mean 'options'"),
         ({"agents": [{"agent": "ipro", "seeds": [1]}]}, "top of the file"),

@@ -7,15 +7,8 @@ import pytest
 from scipy import stats
 from scipy.special import ndtri
 
-from proactive_bench.statistics import (
-    Scores,
-    balance_interval,
-    difference,
-    holm,
-    mean_interval,
-    pareto_best,
-    pareto_mean,
-)
+from proactive_bench.statistics import difference, holm, pareto_best, pareto_mean
+from proactive_gym.metrics import Scores, balance_interval, mean_interval
 
 TRIALS = 1500
 GOALS = np.repeat(np.arange(100), 6)
@@ -110,8 +103,8 @@ def test_holm():
 
 def test_degenerate_samples_claim_no_certainty():
     assert mean_interval(np.zeros(600), GOALS).high > 0.5
-    assert np.isnan(mean_interval([10, 20], [7, 7]).low)
-    assert np.isnan(difference([10, 20], [0, 5], [7, 7]).p)
+    assert np.isnan(mean_interval([10], [7]).low)
+    assert np.isnan(difference([10], [0], [7]).p)
     assert difference([10, 20], [10, 20], [1, 2]) == (0, 0, 0, 1)
 
 
@@ -120,3 +113,12 @@ def test_the_pareto_protocol_is_optimistic():
     rng = np.random.default_rng(4)
     scores = Scores(simulate(rng, 50, 2, 0), rng.normal(55, 10, (2, 600)))
     assert np.all(np.array(pareto_best(scores)) > np.array(scores.means()) + 0.5)
+
+
+def test_one_success_never_shrinks_the_interval_of_none():
+    goals, scores = np.arange(3000) % 100, np.zeros(3000)
+    highs = []
+    for successes in range(12):
+        scores[:successes] = 70 / 3
+        highs.append(mean_interval(scores, goals).high)
+    assert highs == sorted(highs) and highs[0] == pytest.approx(0.128, abs=0.001)

@@ -241,7 +241,7 @@ def test_a_killed_sweep_resumes_to_the_same_results(blow, workdir, monkeypatch, 
             (marker,) = wait_for(lambda: list(workdir.glob("gate-*")))
             wait_for(lambda: len(records("out")) == 2)
             assert main([*argv, "out"]) == 2
-            assert "another sweep is running" in capsys.readouterr().err
+            assert "another command is writing" in capsys.readouterr().err
         finally:
             parent.send_signal(blow)
     assert parent.returncode in (-signal.SIGKILL, 130)

@@ -6,6 +6,7 @@ import pytest
 from playing import closest
 from proactive_gym import Player, balance, evaluate, run_seed
 from proactive_gym.evaluation import run
+from proactive_gym.metrics import mean_interval
 
 
 class Batched:
@@ -141,12 +142,12 @@ def test_a_bad_policy_is_told_what_is_wrong(world, policy, message):
 
 
 def test_intervals_cover_about_95_percent_when_goals_differ():
-    from proactive_gym.evaluation.report import interval
-
     rng, covered = np.random.default_rng(0), 0
     for _ in range(600):
         goals = rng.integers(30, size=400)
-        low, high = interval(50 + rng.normal(0, 5, 30)[goals] + rng.normal(0, 8, 400), goals)
+        _, low, high = mean_interval(
+            50 + rng.normal(0, 5, 30)[goals] + rng.normal(0, 8, 400), goals
+        )
         covered += low <= 50 <= high
     assert covered / 600 == pytest.approx(0.95, abs=0.025)
 

@@ -48,13 +48,22 @@ def test_a_sweep_folder_gives_the_same_results_and_a_report(tmp_path):
     folder = shutil.copytree(OLD / "sweep", tmp_path / "sweep")
     results, stored = load_results(folder), pd.read_csv(folder / "results.csv")
     assert not results.missing
-    numbers = stored.select_dtypes("number").columns
+    numbers = stored.select_dtypes("number").columns.drop("gcr_low")  # wider for so few episodes
     pd.testing.assert_frame_equal(results.summary()[numbers], stored[numbers], check_dtype=False)
     for run in results.section().agents["ipro-degrade"]:
         assert len(run.transcripts()) == 2 and len(run.curve)
         assert run.turn_diagnostics()["goal_weight"].shape == (12, 20)
         assert proactive_agents.load(run.agent_folder).trained_on["label"] == "synthetic-200"
     assert main(["report", str(folder)]) == 0
+
+
+def test_an_old_sweep_that_is_resumed_says_why_it_starts_over_and_loses_nothing(tmp_path, capsys):
+    folder = shutil.copytree(OLD / "sweep", tmp_path / "sweep")
+    kept = {path: path.read_bytes() for path in folder.glob("*/*/*")}
+    argv = ["sweep", str(OLD / "sweep.toml"), "--out", str(folder), "--workers", "0", "--quiet"]
+    assert main(argv) == 0
+    assert "from 0.1.0" in capsys.readouterr().err
+    assert all(path.read_bytes() == content for path, content in kept.items())
 
 
 @pytest.mark.parametrize("name", ["light", "cross-encoder", "ensemble", "t5-nlg"])

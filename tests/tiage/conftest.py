@@ -130,5 +130,9 @@ def folder(bases, toy, tmp_path_factory):
             data["dev"] = toy["dev"]
         if not model.detects:
             data["weak"] = toy["train"]
-        tiage.train(name, root, progress=False, **data, **options)
+        # In float32 on every CPU, so that they learn the same everywhere.
+        with pytest.MonkeyPatch.context() as patch:
+            for module in ("fitting", "training"):
+                patch.setattr(f"proactive_agents.tiage.{module}.trains_in_bfloat16", lambda: False)
+            tiage.train(name, root, progress=False, **data, **options)
     return root

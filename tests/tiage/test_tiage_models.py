@@ -240,3 +240,9 @@ def test_only_the_embeddings_and_the_lowest_layers_are_frozen(bases, base, kind,
         if "relative_attention_bias" not in name:
             assert weight.requires_grad != name.startswith(frozen), name
     assert any(name.startswith(learning) for name, _ in network.named_parameters())
+
+
+def test_saved_weights_have_the_umasks_mode(folder):
+    modes = {path.stat().st_mode for path in folder.glob("[!.]*/*") if path.is_file()}
+    assert modes == {(folder / "light/tiage.json").stat().st_mode}
+    assert list(folder.glob("*/*.safetensors"))

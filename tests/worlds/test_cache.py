@@ -30,7 +30,7 @@ def ask_for_world(source, barrier, marks):
         shutil.copy(source, path)
 
     barrier.wait()
-    world = cache.cached_world({"source": "test"}, build)
+    world = cache.cached_world(cache.Recipe(lambda: {"source": "test"}, build))
     (marks / f"opened-{os.getpid()}").write_text(world.fingerprint)
 
 

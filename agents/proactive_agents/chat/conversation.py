@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from proactive_agents.chat.listening import Heard, Listener, ShiftDetector
 from proactive_agents.chat.wording import Speaker
-from proactive_gym import Player, Reply, Transcript, Turn, World
+from proactive_gym import DEFAULT_ENV, Player, Reply, Transcript, Turn, World
 from proactive_gym._support.terminal import printable
 
 MAX_LINE = 1000
@@ -70,7 +70,7 @@ class Chat:
     def __init__(
         self,
         agent: Any,
-        env_id: str = "ProactiveSynthetic-v0",
+        env_id: str = DEFAULT_ENV,
         *,
         read: Callable[[], str] = lambda: input("you> "),
         write: Callable[[str], None] = print,

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from proactive_agents.lifecycle import names, saved
+from proactive_agents.lifecycle import names, saved, trust
 from proactive_agents.zoo import SHIPPED, ZOO
 
 if TYPE_CHECKING:
@@ -47,8 +47,9 @@ def find(spec: Spec, options: Mapping[str, Any]) -> Source:
             folder = folder.parent
     record = saved.read_record(folder) if folder else {}
     name = record.get("agent", str(spec))
+    if folder:
+        trust.check_import(name, folder)
     target = names.resolve(name)
-    # A record from elsewhere must not get to call just anything with options of its choice.
     if folder and not names.is_learner(target):
         raise ValueError(f"{folder / saved.RECORD} names {name}, which is not a trainable agent")
     names.check_options(name, target, record.get("options", {}) | dict(options))
@@ -113,6 +114,7 @@ def _restore(source: Source, folder: Path, options: Mapping[str, Any]) -> Any:
         )
     policy = source.target(**(source.record["options"] | dict(options)))
     policy.set_weights(saved.read_weights(folder, source.record))
+    trust.check_settings(source.record["env_kwargs"], getattr(policy, "env_kwargs", {}), folder)
     policy.env_kwargs = source.record["env_kwargs"]
     policy.trained_on = source.record["world"]
     policy.saved_in = folder

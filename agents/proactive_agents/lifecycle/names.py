@@ -1,16 +1,14 @@
 """From an agent's name to the class, function or object that it stands for."""
 
 import difflib
-import importlib
 import inspect
-import os
 import pkgutil
-import sys
 from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
 from proactive_agents.zoo import ZOO
+from proactive_gym._support import plugins
 
 ENTRY_POINT_GROUP = "proactive_gym.agents"
 LEARNER_METHODS = ("learn", "get_weights", "set_weights")
@@ -23,8 +21,8 @@ def resolve(name: str) -> Any:
     installed = entry_points(group=ENTRY_POINT_GROUP)
     if name in installed.names:
         target = installed[name].load()
-    elif ":" in name:
-        target = import_target(name)
+    elif plugins.is_name(name):
+        target = plugins.resolve(name, "agent")
     else:
         known = [*ZOO, *sorted(installed.names)]
         near = difflib.get_close_matches(name.lower(), known, n=1)
@@ -43,29 +41,12 @@ def resolve(name: str) -> Any:
     return target
 
 
-def import_target(name: str) -> Any:
-    module, _, attribute = name.partition(":")
-    parts = [*module.split("."), *attribute.split(".")]
-    if module.endswith(".py") or not all(part.isidentifier() for part in parts):
-        raise ValueError(
-            f"cannot read the agent {name!r}: write my_module:MyAgent for the class MyAgent "
-            "in my_module.py, installed or in the current folder"
-        )
-    # An installed command doesn't look in the current folder. Last, so that it shadows nothing.
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    importlib.invalidate_caches()
-    try:
-        target = importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise ValueError(
-            f"cannot import the agent {name}: no module named {error.name!r} is installed "
-            "or in the current folder"
-        ) from error
-    try:
-        return pkgutil.resolve_name(name)
-    except AttributeError as error:
-        raise ValueError(f"{target!r} has no {attribute!r}") from error
+def module_of(name: str) -> str:
+    """Where `resolve` would look, found without importing anything."""
+    installed = entry_points(group=ENTRY_POINT_GROUP) if name not in ZOO else None
+    if installed and name in installed.names:
+        return installed[name].module
+    return (ZOO[name].target if name in ZOO else name).partition(":")[0]
 
 
 def is_learner(target: Any) -> bool:

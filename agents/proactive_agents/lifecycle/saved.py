@@ -1,7 +1,9 @@
 """A saved run: `agent.json` and `weights.safetensors` in one folder. Nothing is pickled."""
 
+import dataclasses
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,11 +11,14 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from proactive_gym._support.files import atomic_path, write_text
+import proactive_gym
+from proactive_gym._support.files import file_digest, write_bytes
+from proactive_gym._support.records import Format
 
-FORMAT_VERSION = 1
+FORMAT = Format(1, "restore it, or train the agent again")
 RECORD = "agent.json"
 WEIGHTS = "weights.safetensors"
+FILES = (RECORD, WEIGHTS)
 _FIELDS = {"agent": str, "options": dict, "env_kwargs": dict, "world": dict, "weights_sha256": str}
 
 
@@ -21,39 +26,51 @@ def is_saved(folder: Path) -> bool:
     return (folder / RECORD).is_file()
 
 
+def is_intact(folder: Path) -> bool:
+    try:
+        return file_digest(folder / WEIGHTS) == read_record(folder)["weights_sha256"]
+    except (ValueError, OSError):
+        return False
+
+
 def save(folder: Path, record: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> None:
     """Write a run. The record goes last, so a folder that has one is complete."""
     data = safetensors.numpy.save({k: np.array(v, order="C") for k, v in weights.items()})
-    with atomic_path(folder / WEIGHTS) as scratch:
-        scratch.write_bytes(data)
-    checksum = hashlib.sha256(data).hexdigest()
-    full = {"format_version": FORMAT_VERSION, **record, "weights_sha256": checksum}
-    write_text(folder / RECORD, json.dumps(full, indent=2, ensure_ascii=False) + "\n")
+    write_bytes(folder / WEIGHTS, data)
+    FORMAT.write(folder / RECORD, {**record, "weights_sha256": hashlib.sha256(data).hexdigest()})
 
 
 def read_record(folder: Path) -> dict[str, Any]:
     path = folder / RECORD
     if not path.is_file():
         raise ValueError(f"{folder} is not a finished training run: it has no {RECORD}")
-    try:
-        record = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged: {error}") from error
-    if not isinstance(record, dict) or not isinstance(record.get("format_version"), int):
-        raise ValueError(f"{path} is not a saved agent: it has no format_version")
-    if record["format_version"] > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format version {record['format_version']}, and this release reads "
-            f"version {FORMAT_VERSION}: upgrade proactive-gym"
-        )
+    record = FORMAT.read(path)
     for field, kind in _FIELDS.items():
         if not isinstance(record.get(field), kind):
-            raise ValueError(f"{path} is damaged: {field!r} is missing or not a {kind.__name__}")
+            raise FORMAT.damaged(path, f"{field!r} is missing or not a {kind.__name__}")
     return record
 
 
 def read_weights(folder: Path, record: Mapping[str, Any]) -> dict[str, np.ndarray]:
     data = (folder / WEIGHTS).read_bytes()
     if hashlib.sha256(data).hexdigest() != record["weights_sha256"]:
-        raise ValueError(f"{folder / WEIGHTS} is damaged, or is not the file that {RECORD} names")
+        raise FORMAT.damaged(folder / WEIGHTS, f"it is not the file that {RECORD} names")
     return safetensors.numpy.load(data)
+
+
+def plain(value: Any, describe: bool = False) -> Any:
+    """`value` in JSON's types. Anything else raises TypeError or, with `describe`, is named."""
+
+    def convert(item: Any) -> Any:
+        if isinstance(item, os.PathLike):
+            return os.fspath(item)
+        if isinstance(item, np.generic):
+            return item.item()
+        if type(item) is proactive_gym.Reward:
+            return dataclasses.asdict(item)
+        kind = item if hasattr(item, "__qualname__") else type(item)
+        if describe:
+            return f"<{kind.__module__}.{kind.__qualname__}>"
+        raise TypeError(f"{kind.__qualname__} is not a number, text, list or dict")
+
+    return json.loads(json.dumps(value, default=convert))

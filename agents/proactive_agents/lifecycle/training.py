@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 #: Every learner's budget of environment steps, unless another is asked for.
 DEFAULT_STEPS = 100_000
+CURVE, TENSORBOARD = "curve.csv", "tensorboard"
 VALIDATIONS = 10
 VALIDATION_EPISODES = 400
 
@@ -70,7 +71,7 @@ class Training:
         self.best_weights: dict[str, np.ndarray] = {}
         self._agent = agent
         self._folder = folder
-        self._writer = SummaryWriter(str(folder / "tensorboard"))
+        self._writer = SummaryWriter(str(folder / TENSORBOARD))
         self._bar = tqdm(total=steps, desc=progress, unit="step", disable=progress is None)
 
     @property
@@ -120,7 +121,7 @@ class Training:
         self._writer.add_scalar("valid/us", point.us, self.step)
         self._bar.set_postfix_str(f"valid GCR {point.gcr:.1f}, US {point.us:.1f}")
         rows = [f"{p.step},{p.gcr:.4f},{p.us:.4f}\n" for p in self.curve]
-        write_text(self._folder / "curve.csv", "".join(["step,gcr,us\n", *rows]))
+        write_text(self._folder / CURVE, "".join(["step,gcr,us\n", *rows]))
         return point
 
     def close(self) -> None:

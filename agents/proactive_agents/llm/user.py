@@ -8,6 +8,7 @@ import numpy as np
 from proactive_agents.llm.models import DEFAULT_MODEL, Complete, ask, local_model
 from proactive_gym import (
     Reply,
+    SimulatedUser,
     Turn,
     World,
     parse_choice,
@@ -42,7 +43,7 @@ class LLMUser:
     derailment; either makes the turn count in the diagnostic `unparsable`.
     """
 
-    cooperation_threshold, quit_threshold = 0.5, 0.4
+    patience = SimulatedUser()
     max_options = 8
 
     def __init__(self, complete: Complete | str = DEFAULT_MODEL, persona: str = "") -> None:
@@ -70,11 +71,11 @@ class LLMUser:
         self.unparsable = False
         preferences = [self._rate(turn.topic)]
         topics: tuple[tuple[int, float], ...] = ()
-        bored = turn.satisfaction_with(*preferences) <= self.cooperation_threshold / self.tolerance
+        bored = self.patience.is_restless(turn.satisfaction_with(*preferences), self.tolerance)
         if bored and (topic := self._choose(turn.topic)) is not None:
             preferences.append(self._rate(topic))
             topics = ((topic, preferences[1]),)
-        quits = turn.satisfaction_with(*preferences) <= self.quit_threshold / self.tolerance
+        quits = self.patience.is_fed_up(turn.satisfaction_with(*preferences), self.tolerance)
         return Reply(preferences[0], topics, quits, {"unparsable": float(self.unparsable)})
 
     def _related(self, topic: int, count: int) -> list[int]:

@@ -3,6 +3,8 @@
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +20,10 @@ from proactive_agents.tiage.dialogues import (
     require_both_labels,
     targets,
 )
-from proactive_agents.tiage.generation_metrics import best_constant, generation_scores, start_meteor
 from proactive_agents.tiage.generators import Cue, Responder, cues_of
 from proactive_agents.tiage.store import Folder, check_ready, load
 from proactive_agents.tiage.training import Source, dialogues_of
+from proactive_gym._support.extras import naming_the_extra
 
 # The generation tasks, and the label of the turns that each asks for.
 TASKS = {"shift": 1, "on-topic": 0, "all": None}
@@ -75,10 +77,16 @@ def _detection_rows(
                 yield Row(setting, name, int(known.sum()), scores, floor=group is floors)
 
 
+@naming_the_extra()
+def _overlap() -> Any:
+    """Imported on demand, as only generators need its large library."""
+    return import_module("proactive_agents.tiage.generation_metrics")
+
+
 def _floor_replies(cues: Sequence[Cue], examples: Sequence[Cue]) -> dict[str, list[str]]:
     said = [plain(dialogue.turns[place]) for dialogue, place in examples]
     floors = {
-        "constant reply": [best_constant(said)] * len(cues),
+        "constant reply": [_overlap().best_constant(said)] * len(cues),
         "random reply": random.Random(0).choices(said, k=len(cues)),
         "echo": [plain(dialogue.turns[place - 1]) for dialogue, place in cues],
     }
@@ -92,7 +100,7 @@ def _add_generation(
     examples: Sequence[Dialogue],
     with_meteor: bool,
 ) -> None:
-    meteor = start_meteor() if with_meteor else None
+    meteor = _overlap().start_meteor() if with_meteor else None
     if with_meteor and meteor is None:
         result.notes.append("METEOR is missing: it needs Java, and no working `java` is on PATH.")
     number = {dialogue: place for place, dialogue in enumerate(dialogues)}
@@ -112,7 +120,9 @@ def _add_generation(
         for group in (models, floors):
             for name, replies in group.items():
                 for form, spell in FORMS.items():
-                    scores = generation_scores(list(map(spell, replies)), references, owner, meteor)
+                    scores = _overlap().generation_scores(
+                        list(map(spell, replies)), references, owner, meteor
+                    )
                     result.rows.append(Row(task, name, len(cues), scores, form, group is floors))
 
 
@@ -150,6 +160,7 @@ def evaluate(
             for setting, threshold in model.thresholds.items():
                 answers[setting][model.name] = scores[:, SETTINGS.index(setting)] >= threshold
         else:
+            _overlap()  # Without it, the replies would be written for nothing.
             cues = cues_of(dialogues, model.label if task == "all" else TASKS[task])
             written[model.name] = dict(zip(cues, model.continue_at(cues), strict=True))
     result.rows.extend(_detection_rows(answers, dialogues))

@@ -1,8 +1,6 @@
 """Trained models on disk: a folder for each name, with a record of how it was made."""
 
-import json
 import os
-import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,9 +11,11 @@ from proactive_agents.tiage.detectors import Detector, Scorer
 from proactive_agents.tiage.ensemble import EnsembleScorer
 from proactive_agents.tiage.fitting import Recipe
 from proactive_agents.tiage.generators import Generator, Responder, TADial
-from proactive_gym._support.files import cache_dir, write_text
+from proactive_gym._support.files import cache_dir
+from proactive_gym._support.folders import claim
+from proactive_gym._support.records import Format
 
-VERSION = 1
+FORMAT = Format(1, "delete its folder, and train the model again", key="version")
 RECORD = "tiage.json"
 
 Folder = str | os.PathLike[str] | None
@@ -43,12 +43,9 @@ def read_record(name: str, root: Path) -> Record | None:
     if not path.is_file():
         return None
     try:
-        fields = json.loads(path.read_text("utf-8"))
-        if (version := fields.pop("version")) == VERSION:
-            return Record(**fields)
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise ValueError(f"{path} is damaged. Delete its folder and train {name} again.") from None
-    raise ValueError(f"{path} has format version {version}; this release reads {VERSION}. Upgrade.")
+        return Record(**FORMAT.read(path))
+    except TypeError as error:
+        raise FORMAT.damaged(path, error) from None
 
 
 def is_current(record: Record, root: Path) -> bool:
@@ -57,16 +54,18 @@ def is_current(record: Record, root: Path) -> bool:
     return all(part is not None and part.stamp == stamp for part, stamp in parts)
 
 
-def write_model(name: str, root: Path, record: Record, save: Callable[[Path], None]) -> None:
-    """An earlier model of this name stays until the new one is whole."""
-    with tempfile.TemporaryDirectory(dir=root, prefix=".partial-") as scratch:
-        new, target = Path(scratch, "new"), root / name
+def write_model(
+    name: str, root: Path, record: Record, save: Callable[[Path], None], replacing: Record | None
+) -> None:
+    """The model that it is `replacing` stays until the new one is whole."""
+    with claim(root, "tiage", wait=True) as folder:
+        if read_record(name, root) != replacing or (replacing is None and (root / name).exists()):
+            raise FileExistsError(f"{root / name} was written while {name} trained, and is kept.")
+        new = folder.scratch()
         new.mkdir()
         save(new)
-        write_text(new / RECORD, json.dumps({"version": VERSION, **asdict(record)}, indent=2))
-        if target.exists():
-            target.rename(Path(scratch, "old"))
-        new.rename(target)
+        FORMAT.write(new / RECORD, asdict(record))
+        folder.install(new, name)
 
 
 def _usable(name: str, record: Record, root: Path) -> bool:

@@ -132,7 +132,7 @@ class _Job:
         save = self._fit(name, recipe, train, dev, record)
         record.cpu_seconds = time.process_time() - start
         record.trained = _describe(name, recipe, source, record.cpu_seconds, parts)
-        write_model(name, self.root, record, save)
+        write_model(name, self.root, record, save, replacing=old)
         return record
 
     def _fit(

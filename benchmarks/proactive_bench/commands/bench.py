@@ -81,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
         scheduler=args.scheduler,
         command=args.command_line,
         progress=not args.quiet,
-        bench=True,
+        rerun_plugins=True,
     )
     for section in load_results(args.out).sections:
         print(f"{printable(section.title)}. {tables.describe(section)}")

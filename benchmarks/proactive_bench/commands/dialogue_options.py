@@ -38,7 +38,9 @@ def env_settings(args: argparse.Namespace, agent: Any = None) -> dict[str, Any]:
 
 
 def obtain_agent(args: argparse.Namespace) -> Any:
-    return proactive_agents.obtain(args.agent, args.env, args.settings, options=args.options)
+    return proactive_agents.obtain(
+        args.agent, args.env, args.settings, options=args.options, rerun_plugins=True
+    )
 
 
 def enable_line_editing() -> None:

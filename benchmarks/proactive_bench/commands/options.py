@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-DEFAULT_ENV = "ProactiveSynthetic-v0"
+from proactive_gym import DEFAULT_ENV
 
 _WORDS = {"none": None, "true": True, "false": False}
 # Narrower than int() and float(), which would also take 007, 1_000 and "nan" for numbers.

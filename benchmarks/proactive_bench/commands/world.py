@@ -1,4 +1,4 @@
-"""Build a world and describe it: counts, degrees, task distances and what was dropped."""
+"""Build a world and describe it: counts, structure, tasks and what was dropped."""
 
 import argparse
 import warnings
@@ -30,7 +30,13 @@ def run(args: argparse.Namespace) -> int:
         warnings.simplefilter("always", UserWarning)
         world = load_world(args.env, **args.settings)
     caveats = dict.fromkeys(f"Note         {note.message}" for note in notes)
-    for section in (_summary(world), caveats, _tasks(world), _dropped(world, args.all)):
+    for section in (
+        _summary(world),
+        _structure(world),
+        caveats,
+        _tasks(world),
+        _dropped(world, args.all),
+    ):
         for line in section:
             print(printable(line))
     return 0
@@ -52,6 +58,21 @@ def _summary(world: World) -> Iterator[str]:
     )
     yield "Hubs         " + ", ".join(f"{world.names[t]} ({degrees[t]:,})" for t in hubs)
     yield f"Embeddings   {world.embeddings.shape[1]} wide, checksum {world.embedding_checksum}"
+
+
+def _structure(world: World) -> Iterator[str]:
+    from proactive_gym.worlds.structure import measure
+
+    found = measure(world)
+    if found.n_topics < world.n_topics:
+        yield f"Sample       the {found.n_topics:,} topics nearest to a random one, for 3 lines"
+    yield f"Clustering   {found.clustering:.3f} of a topic's pairs of neighbours are linked"
+    yield (
+        f"Communities  {found.communities:,}, the largest of {found.largest_community:,} topics, "
+        f"modularity {found.modularity:.2f}"
+    )
+    sampled = f", from {found.sources:,} sampled topics" * (found.sources < found.n_topics)
+    yield f"Paths        mean {found.mean_path:.2f} hops, longest {found.longest_path}{sampled}"
 
 
 def _tasks(world: World) -> Iterator[str]:

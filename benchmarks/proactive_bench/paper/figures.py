@@ -20,7 +20,7 @@ from proactive_bench.paper.experiments import (
 from proactive_bench.reports.figures import COLOURS, MARKERS, frontier, style, success_by_turn
 from proactive_bench.reports.tables import users
 from proactive_bench.results import Section
-from proactive_bench.statistics import Scores
+from proactive_gym.metrics import Scores, mean_interval
 
 _BINS = 12
 
@@ -38,7 +38,7 @@ def rounds(groups: dict[str, Scores], goals: np.ndarray) -> Figure:
             best = np.flatnonzero(statistics.undominated(gcr, us))
             best = best[np.argsort(gcr[best])]
             axes.plot(gcr[best], us[best], color=colour, marker=marker, ms=2.5, lw=0.8, alpha=0.8)
-        x, y = (statistics.mean_interval(each, goals) for each in scores)
+        x, y = (mean_interval(each, goals) for each in scores)
         xerr, yerr = (np.abs([[i.value - i.low], [i.high - i.value]]) for i in (x, y))
         look: dict[str, Any] = {
             "color": colour,

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from proactive_bench import store
 from proactive_bench.paper import case_study, figures, rivals, robustness, tables
 from proactive_bench.paper.claims import claims
 from proactive_bench.paper.experiments import Evidence
 from proactive_bench.reports import tables as report
 from proactive_bench.reports.figures import save
 from proactive_bench.reports.formats import Table, markdown_text, to_markdown
+from proactive_bench.spreadsheet import save_csv
 from proactive_gym import save_transcripts
 from proactive_gym._support.files import write_text
 
@@ -27,6 +29,11 @@ _FIGURES = {
 
 def write(evidence: Evidence, out: Path) -> dict[str, Table]:
     """Fill the folder `out`. Returns the page's tables by name."""
+    with store.publishing(out, store.PAPER) as scratch:
+        return _write(evidence, scratch)
+
+
+def _write(evidence: Evidence, out: Path) -> dict[str, Table]:
     test, presets = evidence.test, evidence.presets
     judged, case = claims(evidence), case_study.choose(test)
     made = {
@@ -59,7 +66,7 @@ def write(evidence: Evidence, out: Path) -> dict[str, Table]:
         "robustness": pd.concat([section.summary() for section in presets.values()]),
     }
     for name, sheet in sheets.items():
-        report.save_csv(sheet, out / f"{name}.csv")
+        save_csv(sheet, out / f"{name}.csv")
     save_transcripts(out / "case-study.jsonl", case)
     write_text(out / PAGE, "\n".join(parts))
     return made

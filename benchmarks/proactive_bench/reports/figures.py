@@ -22,7 +22,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from pylopdf_fonts_zh_cn import sans_path
 
 from proactive_bench.results import METRICS, MIXED, Section
-from proactive_gym._support.files import atomic_path
+from proactive_gym._support.files import write_bytes
 from proactive_gym._support.terminal import printable
 
 # First Okabe and Ito's, which colour-blind readers tell apart, then enough for the whole zoo.
@@ -84,8 +84,7 @@ def render(figure: Figure, kind: str) -> bytes:
 
 
 def save(figure: Figure, path: str | os.PathLike[str]) -> None:
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(render(figure, Path(path).suffix[1:]))
+    write_bytes(path, render(figure, Path(path).suffix[1:]))
 
 
 def _looks(section: Section) -> dict[str, dict[str, Any]]:

@@ -1,7 +1,6 @@
 """The tables of one section."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,7 +8,6 @@ import pandas as pd
 from proactive_bench import statistics
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.results import METRICS, MIXED, Section
-from proactive_bench.spreadsheet import write_csv
 
 _RATES = {
     "success_rate": "Success %",
@@ -19,10 +17,6 @@ _RATES = {
     "turns": "Turns",
 }
 Rows = dict[str, dict[str, Any]]  # an agent's summary rows, by tolerance
-
-
-def save_csv(frame: pd.DataFrame, path: Path) -> None:
-    write_csv(path, frame.columns, frame.itertuples(index=False))
 
 
 def describe(section: Section) -> str:

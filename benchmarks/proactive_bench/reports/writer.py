@@ -2,34 +2,32 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
+from proactive_bench import store
 from proactive_bench.reports import tables
 from proactive_bench.reports.formats import Table, markdown_text, to_latex, to_markdown
 from proactive_bench.results import Results, Section
-from proactive_bench.store import read_record, write_record
+from proactive_bench.spreadsheet import save_csv
 from proactive_gym._support.files import write_text
 
 PAGE = "index.html"
-_LISTING = ".report.json"
 
 
 def write_report(results: Results, out: str | os.PathLike[str]) -> Path:
     """Write the page, and the tables and figures for a paper, into `out`. Returns the page."""
-    # Imported late, so that printing a table doesn't wait for Matplotlib.
-    from proactive_bench.reports import figures, page
-
     if not results.sections:
         raise ValueError("no run has finished yet, so there is nothing to report")
-    root, written = Path(out), []
-    earlier = read_record(root / _LISTING).get("files", []) if (root / _LISTING).exists() else []
+    with store.publishing(out, store.REPORT) as scratch:
+        _write(results, scratch)
+    return Path(out, PAGE)
 
-    def path(name: str) -> Path:
-        written.append(name)
-        return root / name
+
+def _write(results: Results, root: Path) -> None:
+    # Imported late, so that printing a table doesn't wait for Matplotlib.
+    from proactive_bench.reports import figures, page
 
     views, markdown = [], ["# Proactive Gym report\n"]
     if results.missing:
@@ -39,20 +37,17 @@ def write_report(results: Results, out: str | os.PathLike[str]) -> Path:
         folder = f"{number}-{slug}/" if len(results.sections) > 1 else ""
         its_tables, its_figures = tables.all_tables(section), figures.all_figures(section)
         for name, table in its_tables.items():
-            write_text(path(f"{folder}{name}.tex"), to_latex(table))
+            write_text(root / f"{folder}{name}.tex", to_latex(table))
         for name, figure in its_figures.items():
-            figures.save(figure, path(f"{folder}{name}.pdf"))
+            figures.save(figure, root / f"{folder}{name}.pdf")
         markdown += _markdown(section, its_tables)
         views.append(page.view(section, its_tables, its_figures))
 
-    tables.save_csv(results.summary(), path("results.csv"))
+    save_csv(results.summary(), root / "results.csv")
     tests = [each.comparisons(t) for each in results.sections for t in each.tolerances]
-    tables.save_csv(pd.concat(tests), path("comparisons.csv"))
-    write_text(path("report.md"), "\n".join(markdown))
-    write_text(path(PAGE), page.render(results, views))
-    _remove_stale(root, set(earlier) - set(written))
-    write_record(root / _LISTING, {"files": written})
-    return root / PAGE
+    save_csv(pd.concat(tests), root / "comparisons.csv")
+    write_text(root / "report.md", "\n".join(markdown))
+    write_text(root / PAGE, page.render(results, views))
 
 
 def _markdown(section: Section, its_tables: dict[str, Table]) -> list[str]:
@@ -60,12 +55,3 @@ def _markdown(section: Section, its_tables: dict[str, Table]) -> list[str]:
     for table in its_tables.values():
         parts += [f"### {table.title}\n", f"{table.caption}\n", to_markdown(table)]
     return parts
-
-
-def _remove_stale(root: Path, names: set[str]) -> None:
-    """An earlier report's table must not pass for part of this one."""
-    for stale in (root / name for name in names):
-        if stale.resolve().is_relative_to(root.resolve()):
-            stale.unlink(missing_ok=True)
-            with suppress(OSError):
-                stale.parent.rmdir()

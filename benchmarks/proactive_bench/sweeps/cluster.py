@@ -17,10 +17,11 @@ from typing import Any
 
 import distributed
 
-from proactive_bench.sweeps import inputs
-from proactive_bench.sweeps.jobs import Request
+from proactive_agents.lifecycle import inputs, saved, sources
+from proactive_bench.store import CURVE
+from proactive_bench.sweeps.requests import Evaluation, Request
 from proactive_bench.sweeps.worker import Worker
-from proactive_gym._support.files import atomic_path
+from proactive_gym._support.files import write_bytes
 
 Files = dict[str, bytes]
 
@@ -32,25 +33,23 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise OSError(f"cannot reach a Dask scheduler at {address}: {error}") from error
         self._sweep = uuid.uuid4().hex
-        self._source_files = functools.cache(inputs.source_files)
+        self._source_files = functools.cache(sources.source_files)
         self._sent: dict[Path, distributed.Future] = {}
 
     def submit(self, request: Request, out: Path) -> Any:
-        world = Path(request["world_file"])
+        world = Path(request.world_file)
         files = {f"cache/worlds/{world.name}": world}
-        for name in request["code"]:
-            sources = self._source_files(name).items()
-            files |= {f"modules/{k}": path for k, path in sources if not inputs.is_installed(path)}
+        for name in request.code:
+            code = self._source_files(name).items()
+            files |= {f"modules/{k}": path for k, path in code if not sources.is_installed(path)}
 
         moved = {}
-        for folder in filter(None, [request["saved"], request.get("weights")]):
-            moved[folder] = f"files/{_tag(folder)}"
-            for name in (*inputs.SAVED_FILES, "curve.csv"):
-                if Path(folder, name).is_file():
-                    files[f"{moved[folder]}/{name}"] = Path(folder, name)
-        for file in request["files"]:
+        for file in request.files:
             moved[file] = f"files/{_tag(str(Path(file).parent))}/{Path(file).name}"
             files[moved[file]] = Path(file)
+        for folder, inside in _folders(request).items():
+            moved[folder] = f"files/{_tag(folder)}"
+            files |= {f"{moved[folder]}/{p.relative_to(folder).as_posix()}": p for p in inside}
 
         contents = {place: self._send(path) for place, path in files.items()}
         # Wrapped, or Dask would search the request for texts that look like its own keys.
@@ -77,7 +76,7 @@ class Cluster:
         for name, content in files.items():
             if not (out / name).resolve().is_relative_to(out.resolve()):
                 return f"the worker sent a file outside its folder: {name}"
-            _write(out / name, content)
+            write_bytes(out / name, content)
         return error
 
     def close(self) -> None:
@@ -90,9 +89,15 @@ def _tag(path: str) -> str:
     return uuid.uuid5(uuid.NAMESPACE_URL, path).hex
 
 
-def _write(path: Path, content: bytes) -> None:
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content)
+def _folders(request: Request) -> dict[str, list[Path]]:
+    """The folders to send, with their files. A large one is expected at the same path there."""
+    small = [folder for folder in request.folders if not inputs.is_large(Path(folder))]
+    found = {folder: list(inputs.contents(Path(folder))) for folder in small}
+    if isinstance(request, Evaluation):
+        for folder in filter(None, [request.saved, request.weights]):
+            paths = [Path(folder, name) for name in (*saved.FILES, CURVE)]
+            found[folder] = [path for path in paths if path.is_file()]
+    return found
 
 
 # What follows runs on the cluster.
@@ -111,13 +116,13 @@ class _Job:
         (home / "modules").mkdir(parents=True, exist_ok=True)
         for place, content in contents.items():
             if not (home / place).exists():
-                _write(home / place, content)
+                write_bytes(home / place, content)
         moved = {path: str(home / place) for path, place in self.moved.items()}
 
         worker = self._take_worker(home)
         with tempfile.TemporaryDirectory(dir=home) as scratch:
             out = Path(scratch)
-            error = worker.run(self.request | {"moved": moved}, out)
+            error = worker.run(self.request.model_copy(update={"moved": moved}), out)
             written = [path for path in out.rglob("*") if path.is_file()]
             files = {path.relative_to(out).as_posix(): path.read_bytes() for path in written}
         with _lock:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import proactive_agents
-from proactive_bench.sweeps import inputs
-from proactive_bench.sweeps.spec import AgentSpec, Point, Sweep, merge
+from proactive_agents.lifecycle import inputs, saved
+from proactive_agents.lifecycle.seating import merge
+from proactive_bench.sweeps.spec import AgentSpec, Point, Sweep
 
 BASELINES = ("pop-gcr", "pop-us")
 _SEED = "{seed}"
@@ -17,6 +18,7 @@ class Entrant(NamedTuple):
     spec: AgentSpec
     name: str  # the zoo's or the plug-in's, also for a saved run
     saved: str | None  # a saved run's folder
+    weights: Path | None  # that, or the folder of its shipped weights
     trains: bool
     seeds: Sequence[int | None]
     listed: bool = True
@@ -28,37 +30,36 @@ class Entrant(NamedTuple):
         return self.name if plain and self.name in BASELINES else None
 
 
-def line_up(sweep: Sweep, files: set[str]) -> tuple[list[Entrant], list[Entrant]]:
-    """The listed agents, and the baselines. Files among their options are added to `files`."""
-    listed = [entrant for spec in sweep.agents for entrant in _per_seed(spec, sweep, files)]
+def line_up(sweep: Sweep) -> tuple[list[Entrant], list[Entrant]]:
+    """The listed agents, and the baselines."""
+    listed = [entrant for spec in sweep.agents for entrant in _per_seed(spec, sweep)]
     if sweep.seeds and all(None in entrant.seeds for entrant in listed):
         warnings.warn("no agent here is trained, so seeds has no effect", stacklevel=1)
     specs = [AgentSpec(name, name, name, {}, [], None, None, {}, {}) for name in BASELINES]
-    baselines = [_entrant(spec, sweep, files)._replace(listed=False) for spec in specs]
+    baselines = [_entrant(spec, sweep)._replace(listed=False) for spec in specs]
     return listed, baselines if sweep.balance else []
 
 
-def _per_seed(spec: AgentSpec, sweep: Sweep, files: set[str]) -> list[Entrant]:
+def _per_seed(spec: AgentSpec, sweep: Sweep) -> list[Entrant]:
     """An agent that was trained elsewhere names each seed's weights with {seed}."""
     texts = [text for text in inputs.texts([spec.agent, spec.options]) if _SEED in text]
     if not texts:
-        return [_entrant(spec, sweep, files)]
+        return [_entrant(spec, sweep)]
     if not sweep.seeds:
         raise ValueError(f"{spec.label} uses {_SEED}, but the sweep lists no seeds")
     entrants = []
     for seed in sweep.seeds:
         filled = {text: seed if text == _SEED else text.replace(_SEED, str(seed)) for text in texts}
         name, options = inputs.substitute([spec.agent, spec.options], filled)
-        entrant = _entrant(spec._replace(agent=str(name), options=options), sweep, files)
+        entrant = _entrant(spec._replace(agent=str(name), options=options), sweep)
         entrants.append(entrant._replace(seeds=[seed]))
     return entrants
 
 
-def _entrant(spec: AgentSpec, sweep: Sweep, files: set[str]) -> Entrant:
-    options = inputs.locate_files(spec.options, sweep.folder, files)
+def _entrant(spec: AgentSpec, sweep: Sweep) -> Entrant:
+    options = inputs.locate(spec.options, sweep.folder)
     frontier = [
-        Point(point.label, inputs.locate_files(point.values, sweep.folder, files))
-        for point in spec.frontier
+        Point(point.label, inputs.locate(point.values, sweep.folder)) for point in spec.frontier
     ]
     spec = spec._replace(options=options, frontier=frontier)
     path = _saved_run(spec.agent, sweep.folder)
@@ -75,7 +76,9 @@ def _entrant(spec: AgentSpec, sweep: Sweep, files: set[str]) -> Entrant:
             )
     trains = _trains(spec, target, has_seeds=sweep.seeds is not None)
     seeds: Sequence[int | None] = (sweep.seeds or [0]) if trains else [None]
-    return Entrant(spec, source.name, str(source.folder) if path else None, trains, seeds)
+    return Entrant(
+        spec, source.name, str(source.folder) if path else None, source.folder, trains, seeds
+    )
 
 
 def _saved_run(agent: str, folder: Path) -> Path | None:
@@ -83,8 +86,7 @@ def _saved_run(agent: str, folder: Path) -> Path | None:
     if agent in proactive_agents.ZOO:
         return None
     path = folder / Path(agent).expanduser()
-    is_saved = (path / inputs.SAVED_FILES[0]).is_file()
-    return path if is_saved or ("/" in agent and ":" not in agent) else None
+    return path if saved.is_saved(path) or ("/" in agent and ":" not in agent) else None
 
 
 def _trains(spec: AgentSpec, target: str | Path, has_seeds: bool) -> bool:

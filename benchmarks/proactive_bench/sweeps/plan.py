@@ -1,34 +1,35 @@
 """From a sweep to its jobs. Whatever can be checked without playing is checked here, first."""
 
-import functools
-import hashlib
 import itertools
 import json
-import re
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import proactive_gym
-from proactive_bench.store import FORMAT_VERSION, Entry
-from proactive_bench.sweeps import inputs
+from proactive_agents.lifecycle import inputs, keys, saved
+from proactive_agents.lifecycle.keys import Key
+from proactive_agents.lifecycle.seating import Settings, merge
+from proactive_bench.store import Entry
+from proactive_bench.sweeps import jobs
 from proactive_bench.sweeps.entrants import Entrant, line_up
-from proactive_bench.sweeps.spec import (
-    Condition,
-    Point,
-    Settings,
-    Sweep,
-    WorldSpec,
-    merge,
-    refuse_repeats,
-)
+from proactive_bench.sweeps.requests import Evaluation, Request, Training
+from proactive_bench.sweeps.spec import Condition, Point, Sweep, WorldSpec, refuse_repeats
 
 
 class Job(NamedTuple):
-    name: str  # its folder: the agent, and a hash of all that decides the result
+    key: Key
     title: str
-    request: dict[str, Any]  # plain data, as jobs.py reads it
-    needs: str | None  # the training that it evaluates
+    request: Request
+
+    @property
+    def name(self) -> str:
+        """Of its folder."""
+        return self.request.name
+
+    @property
+    def needs(self) -> str | None:
+        """The training that it evaluates."""
+        return self.request.training if isinstance(self.request, Evaluation) else None
 
 
 class Plan(NamedTuple):
@@ -44,16 +45,13 @@ def make_plan(sweep: Sweep) -> Plan:
 class _Planner:
     def __init__(self, sweep: Sweep) -> None:
         self.sweep = sweep
-        self.files: set[str] = set()
         self.result = Plan({}, {}, [])
         self.worlds: dict[str, proactive_gym.World] = {}
-        self.file_digest = functools.cache(inputs.file_digest)
-        self.code_digest = functools.cache(inputs.code_digest)
-        self.version = version("proactive-gym")
+        self.keys = keys.Keys()
 
     def plan(self) -> Plan:
         sweep = self.sweep
-        agents, baselines = line_up(sweep, self.files)
+        agents, baselines = line_up(sweep)
         cells = list(itertools.product(sweep.worlds, sweep.grid, sweep.conditions))
         # Building a world can take minutes, so every name is checked before the first is built.
         for world, point, condition in cells:
@@ -96,20 +94,21 @@ class _Planner:
                     label if label != "default" else "",
                     "" if seed is None else f"seed {seed}",
                 ]
-                request = {
-                    "kind": "evaluate",
-                    "options": variant.values if needs else merge(spec.options, variant.values),
-                    "settings": settings,
-                    "agent_settings": spec.settings,
-                    "training": needs,
-                    "episodes": condition.episodes,
-                    "evaluation_seed": sweep.evaluation_seed,
-                    "split": sweep.split,
-                    "transcripts": sweep.transcripts,
-                }
-                job = self._job(
-                    ", ".join(filter(None, [name, *details])), world.env, agent, request
+                request = Evaluation(
+                    agent=agent.name,
+                    env=world.env,
+                    options=variant.values if needs else merge(spec.options, variant.values),
+                    settings=settings,
+                    agent_settings=spec.settings,
+                    episodes=condition.episodes,
+                    evaluation_seed=sweep.evaluation_seed,
+                    split=sweep.split,
+                    transcripts=sweep.transcripts,
+                    saved=agent.saved,
+                    training=needs.name if needs else None,
                 )
+                title = ", ".join(filter(None, [name, *details]))
+                job = self._job(self._evaluation_key(request, agent, needs), title, request)
                 self.result.runs.setdefault(job.name, job)
                 entry = Entry(
                     world=world_label,
@@ -126,48 +125,60 @@ class _Planner:
                 self.result.entries.append(entry)
         return world_label, label
 
-    def _training(self, env: str, shared: Settings, agent: Entrant, seed: int | None) -> str:
+    def _training(self, env: str, shared: Settings, agent: Entrant, seed: int | None) -> Job:
         spec = agent.spec
-        request = {
-            "kind": "train",
-            "options": spec.options,
-            "settings": shared,
-            "agent_settings": merge(spec.settings, self._locate(spec.train_settings)),
-            "seed": seed,
-            "steps": spec.steps,
-        }
-        job = self._job(f"training {spec.label}, seed {seed}", env, agent, request)
-        return self.result.trainings.setdefault(job.name, job).name
+        own = merge(spec.settings, self._locate(spec.train_settings))
+        run: dict[str, Any] = {"options": spec.options, "seed": seed, "steps": spec.steps}
+        request = Training(agent=agent.name, env=env, settings=shared, agent_settings=own, **run)
+        world = self._world(env, request.all_settings)
+        key = self.keys.training(agent.name, env, world, shared, own, **run)
+        job = self._job(key, f"training {spec.label}, seed {seed}", request)
+        return self.result.trainings.setdefault(job.name, job)
 
-    def _job(self, title: str, env: str, agent: Entrant, request: dict[str, Any]) -> Job:
-        settings = merge(request["settings"], request["agent_settings"])
-        world = self._world(env, settings)
-        plugins = [value for key in ("user", "reward") if _is_plugin(value := settings.get(key))]
-        files = sorted(self.files & set(inputs.texts(request)))
-        saved = [str(Path(agent.saved, name)) for name in inputs.SAVED_FILES] if agent.saved else []
-        request = {
-            "agent": agent.name,
-            "env": env,
-            **request,
-            "version": self.version,
+    def _evaluation_key(self, request: Evaluation, agent: Entrant, training: Job | None) -> Key:
+        asked = request.model_dump(
+            include={"env", "options", "episodes", "evaluation_seed", "split", "transcripts"}
+        )
+        depends_on = {"proactive_bench/sweeps/jobs.py": jobs.SOURCE}
+        if training:
+            asked["training"], depends_on["its training"] = training.key.family, training.name
+        elif agent.weights:
+            files = [self.keys.digest(agent.weights / name) for name in saved.FILES]
+            depends_on["its weights"] = keys.short_hash(files)
+        world = self._world(request.env, request.all_settings)
+        key = self.keys.make(
+            agent.name, world, request.settings, request.agent_settings, asked, depends_on
+        )
+        inherited = training.key.plugins if training else ()
+        return key._replace(plugins=tuple(dict.fromkeys(key.plugins + inherited)))
+
+    def _job(self, key: Key, title: str, request: Request) -> Job:
+        """Add what the worker needs to find the same inputs, and to tell if it hasn't."""
+        world = self._world(request.env, request.all_settings)
+        code = [request.agent, *keys.plugins_of(request.agent, request.all_settings)]
+        if stray := [name for name in code if name.startswith("__main__:")]:
+            raise ValueError(f"workers cannot import {stray[0]}: move it to a module of its own")
+        texts = inputs.texts([request.options, request.all_settings])
+        paths = [path for t in texts if Path(t).is_absolute() and (path := inputs.existing(t))]
+        if isinstance(request, Evaluation) and request.saved:
+            paths += [Path(request.saved, name) for name in saved.FILES]
+        found = {
+            "name": key.name,
             "world": {
                 "label": world.label,
                 "fingerprint": world.fingerprint,
                 "embedding_checksum": world.embedding_checksum,
             },
-            "code": {name: self.code_digest(name) for name in [agent.name, *plugins]},
+            "world_file": str(world.path),
+            "code": {name: keys.short_hash(self.keys.code(name)) for name in code},
+            "files": {str(path): self.keys.digest(path) for path in paths if path.is_file()},
+            # These aren't checked again: an option may name a folder that the agent logs to.
+            "folders": [str(path) for path in paths if path.is_dir()],
         }
-        digests = {path: self.file_digest(path) for path in [*files, *saved]}
-        # Files count by content, and labels not at all, so moving or renaming redoes nothing.
-        identity = inputs.substitute([FORMAT_VERSION, request, saved], digests)
-        identity[1]["world"].pop("label")
-        key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
-        slug = re.sub(r"[^A-Za-z0-9]+", "-", agent.name).strip("-")[:40] or "agent"
-        request |= {"saved": agent.saved, "files": digests, "world_file": str(world.path)}
-        return Job(f"{slug}-{key}", title, request, request.get("training"))
+        return Job(key, title, request.model_copy(update=found))
 
     def _locate(self, values: Settings) -> Settings:
-        return inputs.locate_files(values, self.sweep.folder, self.files)
+        return inputs.locate(values, self.sweep.folder)
 
     def _check(self, env: str, settings: Settings) -> None:
         if "split" in settings:
@@ -179,7 +190,3 @@ class _Planner:
         if key not in self.worlds:
             self.worlds[key] = proactive_gym.load_world(env, **settings)
         return self.worlds[key]
-
-
-def _is_plugin(value: Any) -> bool:
-    return isinstance(value, str) and ":" in value

@@ -1,13 +1,30 @@
 """Where jobs run on this machine. `cluster.py` offers the same three methods through Dask."""
 
+import math
+import os
 import queue
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from proactive_bench.sweeps import inputs
-from proactive_bench.sweeps.jobs import Request, perform
+from proactive_bench.sweeps.jobs import perform
+from proactive_bench.sweeps.requests import Request
 from proactive_bench.sweeps.worker import Worker
+
+
+def usable_cores() -> int:
+    """Unlike `os.cpu_count`, this respects a scheduler's binding and a container's quota."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # No such control group, or no quota in it.
+            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in names)
+            quota, period = map(int, text.split())
+            if quota > 0:
+                cores = min(cores, math.ceil(quota / period))
+    return cores
 
 
 class Pool(Protocol):
@@ -62,7 +79,7 @@ class InProcess:
 
     def collect(self, future: Future, out: Path) -> str | None:
         out.mkdir()
-        perform(future.result(), out, inputs.code_digest)
+        perform(future.result(), out)
         return None
 
     def close(self) -> None:

@@ -2,24 +2,22 @@
 
 import os
 import queue
-import shutil
-import sys
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from tqdm import tqdm
 
-from proactive_agents import ZOO
-from proactive_bench.store import RESULTS, Store, is_done
+from proactive_agents.lifecycle import cache
+from proactive_bench.spreadsheet import save_csv
+from proactive_bench.store import RESULTS, Store, claim_store
 from proactive_bench.sweeps.plan import Job, make_plan
-from proactive_bench.sweeps.pools import InProcess, Pool, Processes
+from proactive_bench.sweeps.pools import InProcess, Pool, Processes, usable_cores
+from proactive_bench.sweeps.reuse import Work
 from proactive_bench.sweeps.spec import Sweep
-from proactive_gym._support.files import cache_dir
+from proactive_gym._support import plugins
 from proactive_gym._support.terminal import printable
 
 
@@ -40,47 +38,48 @@ def run_sweep(
     scheduler: str | None = None,
     command: str = "",
     progress: bool = True,
-    bench: bool = False,
+    rerun_plugins: bool = False,
 ) -> Outcome:
     """Run `sweep` into the folder `out`, or resume it, and write `results.csv` there.
 
     `workers` is a number of processes: by default one a core, and with 0 this one does the work.
     `scheduler` is the address of a Dask scheduler to use instead.
 
-    With `bench`, trained agents are shared with other folders through the cache, and plug-ins are
-    always evaluated anew, since they may read files that no run knows about.
+    With `rerun_plugins`, as in `bench`, nothing that involves a plug-in is reused, since it may
+    read files that no key knows of.
     """
-    store = Store(Path(out))
-    with _searching(sweep.folder):
+    with plugins.searching(sweep.folder):
         plan = make_plan(sweep)
-        with store.claim(plan.entries, command):
-            runs = [
-                job
-                for job in plan.runs.values()
-                if not is_done(store.runs / job.name) or (bench and _is_bare_plugin(job))
-            ]
-            needed = [
-                job for job in plan.trainings.values() if not is_done(store.agents / job.name)
-            ]
-            if bench:
-                needed = [job for job in needed if not _copy_from_cache(job.name, store)]
-            awaited = {job.needs for job in runs}
-            trainings = [job for job in needed if job.name in awaited]
+        with claim_store(out) as store:
+            work = Work(plan, store, rerun_plugins)
+            store.start(plan.entries, command, redoes=bool(work.runs))
+            work.explain()
+            for job in work.runs:  # If its new run fails, the old one must not stand for it.
+                store.folder.discard(f"runs/{job.name}")
+            for job in work.cached:
+                cache.copy(cache.root() / job.name, scratch := store.folder.scratch())
+                _install(store, job, scratch)
 
-            batch = _Batch(store, command, share_agents=bench)
-            if total := len(trainings) + len(runs):
+            batch, runs = _Batch(store, command), work.runs
+            if total := len(work.trainings) + len(runs):
                 bar = tqdm(total=total, unit="job", disable=not progress, dynamic_ncols=True)
                 with bar, closing(_pool(workers, scheduler, total)) as pool:
-                    batch.run(pool, trainings, runs, bar)
+                    batch.run(pool, work.trainings, runs, bar)
             _write_results(store)
     return Outcome(batch.ran, len(plan.runs) - len(runs), len(runs) - batch.ran, batch.failures)
 
 
+def _install(store: Store, job: Job, scratch: Path) -> None:
+    job.key.save(scratch)
+    store.folder.install(
+        scratch, f"{'agents' if job.request.kind == 'train' else 'runs'}/{job.name}"
+    )
+
+
 class _Batch:
-    def __init__(self, store: Store, command: str, share_agents: bool) -> None:
+    def __init__(self, store: Store, command: str) -> None:
         self.store = store
         self.command = command
-        self.share_agents = share_agents
         self.ran = 0
         self.failures: dict[str, str] = {}
 
@@ -89,10 +88,9 @@ class _Batch:
         active: dict[str, str] = {}
 
         def start(job: Job) -> None:
-            request = {"name": job.name, "command": self.command, **job.request}
-            if job.needs:
-                request["weights"] = str(self.store.agents / job.needs)
-            scratch = self.store.scratch()
+            weights = {"weights": str(self.store.agents / job.needs)} if job.needs else {}
+            request = job.request.model_copy(update={"command": self.command, **weights})
+            scratch = self.store.folder.scratch()
             active[job.name] = job.title
             pool.submit(request, scratch).add_done_callback(
                 lambda future: finished.put((job, scratch, future))
@@ -123,25 +121,11 @@ class _Batch:
         bar.set_postfix_str("")
 
     def _keep(self, job: Job, scratch: Path) -> None:
-        if job.request["kind"] == "evaluate":
-            self.store.commit(scratch, self.store.runs / job.name)
-            self.ran += 1
+        _install(self.store, job, scratch)
+        if job.request.kind == "train":
+            cache.keep(job.key, self.store.agents / job.name)
         else:
-            self.store.commit(scratch, self.store.agents / job.name)
-            if self.share_agents:
-                _copy_to_cache(job.name, self.store)
-
-
-@contextmanager
-def _searching(folder: Path) -> Iterator[None]:
-    """Let plug-ins be imported from beside the sweep file, and from the working folder."""
-    before = list(sys.path)
-    here = os.getcwd()
-    sys.path[:] = [*(entry for entry in before if entry != here), str(folder), here]
-    try:
-        yield
-    finally:
-        sys.path[:] = before
+            self.ran += 1
 
 
 def _pool(workers: int | None, scheduler: str | None, jobs: int) -> Pool:
@@ -149,44 +133,14 @@ def _pool(workers: int | None, scheduler: str | None, jobs: int) -> Pool:
         from proactive_bench.sweeps.cluster import Cluster
 
         return Cluster(scheduler)
-    if workers is None:
-        import joblib
-
-        workers = joblib.cpu_count()  # unlike os.cpu_count, it respects a container's quota
+    workers = usable_cores() if workers is None else workers
     return Processes(min(workers, jobs)) if workers else InProcess()
-
-
-def _is_bare_plugin(job: Job) -> bool:
-    return job.request["agent"] not in ZOO and not (job.needs or job.request["saved"])
-
-
-def _cached(name: str) -> Path:
-    return cache_dir() / "bench" / name
-
-
-def _copy_from_cache(name: str, store: Store) -> bool:
-    if not is_done(_cached(name)):
-        return False
-    store.commit(shutil.copytree(_cached(name), store.scratch()), store.agents / name)
-    return True
-
-
-def _copy_to_cache(name: str, store: Store) -> None:
-    target = _cached(name)
-    # Another bench may get there first, and a read-only cache only costs training again.
-    with suppress(OSError):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if not is_done(target):
-            shutil.rmtree(target, ignore_errors=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            shutil.copytree(store.agents / name, Path(scratch, name)).rename(target)
 
 
 def _write_results(store: Store) -> None:
     # Imported late: workers import this module, and have no use for pandas or SciPy.
-    from proactive_bench.reports.tables import save_csv
     from proactive_bench.results import load_results
 
-    results = load_results(store.folder)
+    results = load_results(store.path)
     if results.sections:
-        save_csv(results.summary(), store.folder / RESULTS)
+        save_csv(results.summary(), store.path / RESULTS)

@@ -1,6 +1,5 @@
-"""The sweep file: read, checked key by key, and with its axes spelt out."""
+"""The sweep file: read, and with its axes spelt out."""
 
-import difflib
 import itertools
 import json
 import math
@@ -12,58 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from proactive_bench.commands.options import DEFAULT_ENV
+from proactive_agents.lifecycle.seating import Settings, merge
+from proactive_bench.sweeps import schema
 from proactive_gym import OBSERVATION_SETTINGS
 
-VERSION = 1
 MAX_RUNS = 100_000
-
-Settings = dict[str, Any]
-
-_KINDS = {
-    int: "a whole number",
-    str: "text",
-    bool: "true or false",
-    list: "a list",
-    dict: "a table",
-}
-_TOP = {
-    "version": int,
-    "agents": list,
-    "worlds": list,
-    "conditions": list,
-    "tolerances": list,
-    "seeds": list,
-    "settings": dict,
-    "grid": dict,
-    "episodes": int,
-    "evaluation_seed": int,
-    "split": str,
-    "steps": int,
-    "transcripts": int,
-    "balance": bool,
-}
-_WORLD = {"env": str, "label": str, "settings": dict}
-_AGENT = {
-    "agent": str,
-    "label": str,
-    "options": dict,
-    "grid": dict,
-    "frontier": dict,
-    "train": bool,
-    "steps": int,
-    "settings": dict,
-    "train_settings": dict,
-}
-_CONDITION = {
-    "label": str,
-    "tolerances": list,
-    "settings": dict,
-    "grid": dict,
-    "agents": list,
-    "episodes": int,
-}
-_MINIMUM = {"version": 1, "episodes": 1, "steps": 1, "evaluation_seed": 0, "transcripts": 0}
 
 
 class Point(NamedTuple):
@@ -129,33 +81,18 @@ def parse_sweep(content: Mapping[str, Any], folder: str | os.PathLike[str] = "."
         raise ValueError(
             'a sweep holds finite numbers, text, lists and tables; write a class as "module:Class"'
         ) from error
-    if isinstance(top.get("version"), int) and top["version"] > VERSION:
-        raise ValueError(f"sweep version {top['version']} needs a newer proactive-gym")
-    _check(top, _TOP, "the sweep")
-    if "agents" not in top:
-        raise ValueError('the sweep lists no agents; add agents = ["random", "ipro"]')
-    seeds = top.get("seeds")
-    if not all(type(seed) is int and seed >= 0 for seed in seeds or ()):
-        raise ValueError(f"seeds must be whole numbers from 0, got {seeds}")
-
-    shared = _settings(top)
+    file = schema.check(top)
+    seeds, shared = file.seeds, _settings(file)
     worlds = [
-        WorldSpec(
-            table.get("env", DEFAULT_ENV), table.get("label"), merge(shared, _settings(table))
-        )
-        for table in _tables(top.get("worlds", [{}]), _WORLD, "world", "env")
+        WorldSpec(w.env, w.label, merge(shared, _with_nones(w.settings))) for w in file.worlds
     ]
-    agents = [
-        agent
-        for table in _tables(top["agents"], _AGENT, "agent", "agent")
-        for agent in _agents(table, top.get("steps"))
-    ]
+    agents = [agent for table in file.agents for agent in _agents(table, file.steps)]
     conditions = [
         condition
-        for table in _tables(top.get("conditions", [{}]), _CONDITION, "condition", "label")
-        for condition in _conditions(table, top.get("episodes", 3000), agents)
+        for table in file.conditions
+        for condition in _conditions(table, file.episodes, agents)
     ]
-    grid = _points(top.get("grid", {}))
+    grid = _points(file.grid)
     refuse_repeats(seeds or (), "seed")
     refuse_repeats((agent.label for agent in agents), "agent", "give each its own label")
     refuse_repeats((each.label for each in conditions), "condition", "give each its own label")
@@ -168,21 +105,11 @@ def parse_sweep(content: Mapping[str, Any], folder: str | os.PathLike[str] = "."
         agents=agents,
         conditions=conditions,
         seeds=seeds,
-        evaluation_seed=top.get("evaluation_seed", 0),
-        split=top.get("split", "test"),
-        transcripts=top.get("transcripts", 5),
-        balance=top.get("balance", True),
+        evaluation_seed=file.evaluation_seed,
+        split=file.split,
+        transcripts=file.transcripts,
+        balance=file.balance,
     )
-
-
-def merge(*layers: Settings) -> Settings:
-    """Later layers win, table by table, so that `reward.success` leaves `reward.quit` alone."""
-    merged: Settings = {}
-    for layer in layers:
-        for key, value in layer.items():
-            both = isinstance(value, dict) and isinstance(merged.get(key), dict)
-            merged[key] = merge(merged[key], value) if both else value
-    return merged
 
 
 def refuse_repeats(values: Iterable[Any], what: str, advice: str = "list it once") -> None:
@@ -196,35 +123,6 @@ def _refuse_large(runs: int) -> None:
         raise ValueError(f"the sweep has {runs:,} combinations; the limit is {MAX_RUNS:,}")
 
 
-def _check(table: Any, kinds: Mapping[str, type], where: str) -> None:
-    if not isinstance(table, dict):
-        raise ValueError(f"{where} must be a name or a table, got {table!r}")
-    for key, value in table.items():
-        if key not in kinds:
-            if key in _TOP:
-                hint = "it belongs at the top of the file, before any [table]"
-            elif near := difflib.get_close_matches(key.lower(), kinds, n=1):
-                hint = f"did you mean {near[0]!r}?"
-            else:
-                hint = f"its keys are {', '.join(kinds)}, and gym.make's go under settings"
-            raise ValueError(f"unknown key {key!r} in {where}; {hint}")
-        kind = type(value)
-        if kind is not kinds[key]:
-            raise ValueError(f"{key} in {where} must be {_KINDS[kinds[key]]}, got {value!r}")
-        if kind in (list, str) and not value:
-            raise ValueError(f"{key} in {where} is empty")
-        if key in _MINIMUM and value < _MINIMUM[key]:
-            raise ValueError(f"{key} in {where} must be at least {_MINIMUM[key]}, got {value}")
-
-
-def _tables(items: list, kinds: Mapping[str, type], what: str, bare: str) -> list[Settings]:
-    """The checked entries of a list, in which a bare name stands for a table with only that."""
-    tables = [{bare: item} if isinstance(item, str) else item for item in items]
-    for number, table in enumerate(tables, 1):
-        _check(table, kinds, f"{what} {number}")
-    return tables
-
-
 def _with_nones(value: Any) -> Any:
     """TOML has no null, so "none" stands for it, as in --set."""
     if isinstance(value, dict):
@@ -232,12 +130,12 @@ def _with_nones(value: Any) -> Any:
     return None if isinstance(value, str) and value.lower() == "none" else value
 
 
-def _settings(table: Settings) -> Settings:
-    settings = _with_nones(table.get("settings", {}))
-    if "tolerances" in table:
-        if "tolerance" in settings or "tolerance" in table.get("grid", {}):
+def _settings(table: schema.SweepFile | schema.ConditionTable) -> Settings:
+    settings = _with_nones(table.settings)
+    if table.tolerances:
+        if "tolerance" in settings or "tolerance" in table.grid:
             raise ValueError("tolerances and a tolerance setting are both given; keep one")
-        settings["tolerance"] = table["tolerances"]
+        settings["tolerance"] = table.tolerances
     return settings
 
 
@@ -274,11 +172,8 @@ def _points(grid: Settings) -> list[Point]:
     return points
 
 
-def _agents(table: Settings, steps: int | None) -> list[AgentSpec]:
-    if "agent" not in table:
-        raise ValueError(f'an agent has no name; add agent = "NAME" to {table}')
-    label: str = table.get("label") or table["agent"]
-    settings = _settings(table)
+def _agents(table: schema.AgentTable, steps: int | None) -> list[AgentSpec]:
+    label, settings = table.label or table.agent, _with_nones(table.settings)
     if unfair := sorted(settings.keys() - set(OBSERVATION_SETTINGS)):
         raise ValueError(
             f"{label} can't have its own {unfair[0]}, since all agents meet the same task; "
@@ -286,32 +181,34 @@ def _agents(table: Settings, steps: int | None) -> list[AgentSpec]:
         )
     return [
         AgentSpec(
-            agent=table["agent"],
+            agent=table.agent,
             label=f"{label} ({point.label})" if point.label else label,
             listed_as=label,
-            options=merge(_with_nones(table.get("options", {})), point.values),
-            frontier=_points(table["frontier"]) if table.get("frontier") else [],
-            train=table.get("train", True if "steps" in table else None),
-            steps=table.get("steps", steps),
+            options=merge(_with_nones(table.options), point.values),
+            frontier=_points(table.frontier) if table.frontier else [],
+            train=True if table.steps and table.train is None else table.train,
+            steps=table.steps or steps,
             settings=settings,
-            train_settings=_with_nones(table.get("train_settings", {})),
+            train_settings=_with_nones(table.train_settings),
         )
-        for point in _points(table.get("grid", {}))
+        for point in _points(table.grid)
     ]
 
 
-def _conditions(table: Settings, episodes: int, agents: list[AgentSpec]) -> list[Condition]:
+def _conditions(
+    table: schema.ConditionTable, episodes: int, agents: list[AgentSpec]
+) -> list[Condition]:
     labels = [name for agent in agents for name in (agent.listed_as, agent.label)]
-    for name in table.get("agents", ()):
+    for name in table.agents or ():
         if name not in labels:
             known = ", ".join(dict.fromkeys(labels))
             raise ValueError(f"a condition names the agent {name!r}; the labels are {known}")
     return [
         Condition(
-            label=", ".join(filter(None, [table.get("label"), point.label])),
+            label=", ".join(filter(None, [table.label, point.label])),
             settings=merge(_settings(table), point.values),
-            agents=table.get("agents"),
-            episodes=table.get("episodes", episodes),
+            agents=table.agents,
+            episodes=table.episodes or episodes,
         )
-        for point in _points(table.get("grid", {}))
+        for point in _points(table.grid)
     ]

@@ -14,9 +14,10 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from proactive_bench.store import LOG
+from proactive_bench.sweeps.requests import REQUEST, Request
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -37,19 +38,16 @@ class Worker:
             # So that a plug-in that loops over a set gives the same results in every worker.
             "PYTHONHASHSEED": "0",
             "PYTHONUTF8": "1",
+            "PYTHONPATH": os.pathsep.join([*search_path, *sys.path]),
             **variables,
         }
-        self._search_path = search_path
         self._killed = False
         self._process = self._start()
 
     def _start(self) -> subprocess.Popen[str]:
-        program = (
-            "import sys; sys.path[:] = sys.argv[1:]; "
-            "from proactive_bench.sweeps.worker import serve; serve()"
-        )
+        program = "from proactive_bench.sweeps.worker import serve; serve()"
         return subprocess.Popen(
-            [sys.executable, "-u", "-c", program, *self._search_path, *sys.path],
+            [sys.executable, "-u", "-P", "-c", program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -58,7 +56,7 @@ class Worker:
             start_new_session=True,
         )
 
-    def run(self, job: dict[str, Any], out: Path) -> str | None:
+    def run(self, job: Request, out: Path) -> str | None:
         """Run `job` into the folder `out`. Returns what went wrong, if anything did."""
         if self._process.poll() is not None and not self._killed:
             self.close()
@@ -66,7 +64,7 @@ class Worker:
         process, answer = self._process, ""
         assert process.stdin and process.stdout
         with contextlib.suppress(BrokenPipeError):
-            print(json.dumps([job, str(out)]), file=process.stdin, flush=True)
+            print(json.dumps([job.model_dump(), str(out)]), file=process.stdin, flush=True)
             answer = process.stdout.readline()
         if answer:
             return json.loads(answer)
@@ -100,7 +98,7 @@ def serve() -> None:
         with open(Path(out, LOG), "a") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        error = attempt(job, Path(out))
+        error = attempt(REQUEST.validate_python(job), Path(out))
         # Let go of the log, whose folder is about to be moved.
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 1)

@@ -1,5 +1,6 @@
 """A world from the user's own graph."""
 
+import functools
 import hashlib
 import json
 import os
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from proactive_gym._support import checks
+from proactive_gym._support.files import PathLike, file_digest
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import digest, write_world
-from proactive_gym.worlds.cache import cached_world
+from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.embeddings import Walks, choose_walks
 from proactive_gym.worlds.graph import Graph, Triples, simplify
@@ -20,11 +22,9 @@ from proactive_gym.worlds.readers.triples import parse_columns, read_files, read
 from proactive_gym.worlds.readers.vectors import Vectors, as_vectors, read_vectors
 from proactive_gym.worlds.store import pack_strings
 from proactive_gym.worlds.tasks import Tasks, given_tasks, sample_tasks
-from proactive_gym.worlds.world import World
-
-PathLike = str | os.PathLike[str]
 
 
+@source
 def graph_world(
     triples: Any,
     pairs: PathLike | Sequence[Sequence[Any]] | None = None,
@@ -36,7 +36,7 @@ def graph_world(
     embedding: str = "deepwalk",
     p: float = 1.0,
     q: float = 1.0,
-) -> World:
+) -> Recipe:
     """A world from triples or plain edges. docs/graphs.md has the formats.
 
     `triples` is a path, several paths, an igraph or NetworkX graph, or a list of tuples, and
@@ -51,24 +51,26 @@ def graph_world(
     chosen = None if columns is None else parse_columns(columns)
     given_pairs, given_names = _pairs(pairs), _names(names)
     vectors = _vectors(embeddings, walks)
-    in_memory = None if files else read_object(triples)
+    in_memory = functools.cache(lambda: None if files else read_object(triples))
 
     def build(path: Path) -> None:
-        graph, log = _graph(in_memory or read_files(files, chosen))
+        graph, log = _graph(in_memory() or read_files(files, chosen))
         shown = None if given_names is None else read_names(given_names, graph, log)
-        source = walks if vectors is None else read_vectors(vectors, graph, shown or (), log)
+        learned = walks if vectors is None else read_vectors(vectors, graph, shown or (), log)
         found = _tasks(graph, given_pairs, shown or [], log, seed)
-        write_world(path, graph, found, source, log, seed=seed, display_names=shown)
+        write_world(path, graph, found, learned, log, seed=seed, display_names=shown)
 
-    recipe = {
-        "source": "graph",
-        "files": sorted(map(_content, files)),
-        "others": list(map(_content, (in_memory, given_pairs, given_names, vectors))),
-        "columns": chosen and [type(chosen).__name__, chosen],
-        "seed": seed,
-        "walks": walks,
-    }
-    return cached_world(recipe, build)
+    def identity() -> dict[str, Any]:
+        return {
+            "source": "graph",
+            "files": sorted(map(_content, files)),
+            "others": list(map(_content, (in_memory(), given_pairs, given_names, vectors))),
+            "columns": chosen and [type(chosen).__name__, chosen],
+            "seed": seed,
+            "walks": walks,
+        }
+
+    return Recipe(identity, build)
 
 
 def _graph(triples: Triples) -> tuple[Graph, DropLog]:
@@ -148,8 +150,7 @@ def _vectors(embeddings: Any, walks: Walks) -> Path | Vectors | None:
 def _content(given: object) -> str:
     """Stands for an input in the recipe: what a file holds counts, and where it lies doesn't."""
     if isinstance(given, Path):
-        with given.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() + "json" * is_json(given)
+        return file_digest(given) + "json" * is_json(given)
     if isinstance(given, Triples):
         names = pack_strings(list(given.topics)), pack_strings(list(given.relations))
         return digest([*names, given.table()])

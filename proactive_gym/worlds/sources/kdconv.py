@@ -1,5 +1,6 @@
 """KdConv (Zhou et al., ACL 2020): its knowledge graphs, and tasks from its dialogues."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,12 +8,11 @@ from proactive_gym._support import checks
 from proactive_gym._support.downloads import Upstream, effective_blob_id, fetch
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import write_world
-from proactive_gym.worlds.cache import cached_world
+from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.embeddings import choose_walks
 from proactive_gym.worlds.graph import Triples, simplify
 from proactive_gym.worlds.readers.kdconv_json import dialogue_pairs, read_knowledge
 from proactive_gym.worlds.tasks import given_tasks, sample_tasks
-from proactive_gym.worlds.world import World
 
 UPSTREAM = Upstream("kdconv", "thu-coai/KdConv", "653db76432de09a004ba708a68f8bbd5500e6bec", "data")
 BLOB_IDS = {
@@ -33,6 +33,7 @@ DOMAINS = ("film", "music", "travel")
 DIALOGUE_FILES = ("train", "dev", "test")
 
 
+@source
 def kdconv_world(
     domain: str = "film",
     tasks: str = "sampled",
@@ -41,7 +42,7 @@ def kdconv_world(
     embedding: str = "deepwalk",
     p: float = 1.0,
     q: float = 1.0,
-) -> World:
+) -> Recipe:
     """KdConv's film, music or travel graph, downloaded on first use.
 
     `tasks="dialogues"` takes the pairs from the conversations in `dialogue_files`, as the paper
@@ -52,7 +53,10 @@ def kdconv_world(
     seed, walks = limits.seed(world_seed), choose_walks(embedding, p, q)
     parts = _dialogue_parts(dialogue_files, tasks)
     names = [f"{domain}/kb_{domain}.json", *(f"{domain}/{part}.json" for part in parts)]
-    blob_ids = {name: effective_blob_id(UPSTREAM, name, BLOB_IDS[name]) for name in names}
+
+    @functools.cache
+    def blob_ids() -> dict[str, str]:
+        return {name: effective_blob_id(UPSTREAM, name, BLOB_IDS[name]) for name in names}
 
     def build(path: Path) -> None:
         graph_file, *dialogues = [fetch(UPSTREAM, name, BLOB_IDS[name]) for name in names]
@@ -65,12 +69,13 @@ def kdconv_world(
         else:
             chosen = sample_tasks(graph, seed)
         label = f"kdconv-{domain}" + "-dialogues" * bool(dialogues)
-        if not blob_ids.items() <= BLOB_IDS.items():
+        if not blob_ids().items() <= BLOB_IDS.items():
             label += "-modified"
         write_world(path, graph, chosen, walks, log, seed=seed, label=label)
 
-    recipe = {"source": "kdconv", "files": blob_ids, "seed": seed, "walks": walks}
-    return cached_world(recipe, build)
+    return Recipe(
+        lambda: {"source": "kdconv", "files": blob_ids(), "seed": seed, "walks": walks}, build
+    )
 
 
 def _dialogue_parts(files: str | Sequence[str], tasks: str) -> list[str]:

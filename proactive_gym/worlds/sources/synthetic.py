@@ -13,12 +13,11 @@ import numpy as np
 from proactive_gym._support import checks
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import write_world
-from proactive_gym.worlds.cache import cached_world
+from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.embeddings import choose_walks
 from proactive_gym.worlds.graph import Triples, simplify
 from proactive_gym.worlds.sources.invented import invent_names
 from proactive_gym.worlds.tasks import sample_tasks
-from proactive_gym.worlds.world import World
 
 _KINDS = ("film", "person", "genre")
 _FILM, _PERSON, _GENRE = range(3)
@@ -58,6 +57,7 @@ class _Topics(NamedTuple):
     kind: np.ndarray
 
 
+@source
 def synthetic_world(
     n_topics: int = 2000,
     world_seed: int = 0,
@@ -70,7 +70,7 @@ def synthetic_world(
     embedding: str = "deepwalk",
     p: float = 1.0,
     q: float = 1.0,
-) -> World:
+) -> Recipe:
     """A film-like world of exactly `n_topics` topics.
 
     `mixing` is the share of drawn links that go to a popular topic anywhere instead of nearby.
@@ -97,8 +97,9 @@ def synthetic_world(
             path, graph, sample_tasks(graph, seed), walks, triples.log, seed=seed, label=label
         )
 
-    recipe = {"source": "synthetic", "shape": shape, "seed": seed, "walks": walks}
-    return cached_world(recipe, build)
+    return Recipe(
+        lambda: {"source": "synthetic", "shape": shape, "seed": seed, "walks": walks}, build
+    )
 
 
 def generate(shape: Shape, seed: int) -> Triples:

@@ -1,0 +1,124 @@
+"""The one cache of trained agents, and `obtain`, which trains into it on first use."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import proactive_gym
+from proactive_agents.lifecycle import inputs, keys, loading, saved
+from proactive_agents.lifecycle.keys import Key
+from proactive_agents.lifecycle.loading import Spec
+from proactive_agents.lifecycle.runs import train
+from proactive_gym import World
+from proactive_gym._support.files import cache_dir
+from proactive_gym._support.folders import PRIVATE, claim_cached
+from proactive_gym._support.terminal import say
+
+UNCHANGED = "nothing that decides it has changed"
+
+
+def root() -> Path:
+    return cache_dir() / "agents"
+
+
+def holds(folder: Path, key: Key) -> bool:
+    """Whether `folder` is this training, finished and undamaged."""
+    return key.is_in(folder) and saved.is_intact(folder)
+
+
+def copy(source: Path, target: Path) -> None:
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns(PRIVATE, keys.FILE))
+
+
+@contextmanager
+def _replacing(key: Key) -> Iterator[Path]:
+    """Yield the entry's place, emptied. Its key is written last, and marks it as whole."""
+    folder = root() / key.name
+    (folder / keys.FILE).unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    yield folder
+    key.save(folder)
+
+
+def keep(key: Key, trained: Path) -> None:
+    """Share an agent that was trained elsewhere. Failing to only costs training it again."""
+    with suppress(OSError), claim_cached(root() / key.name), _replacing(key) as folder:
+        copy(trained, folder)
+
+
+def obtain(
+    spec: Spec,
+    env_id: str,
+    env_kwargs: Mapping[str, Any] | None = None,
+    *,
+    seed: int = 0,
+    steps: int | None = None,
+    options: Mapping[str, Any] | None = None,
+    progress: bool = True,
+    rerun_plugins: bool = False,
+) -> Any:
+    """`load`, except that a learner without weights is trained on first use, and cached.
+
+    With `rerun_plugins`, a training that involves a plug-in is never reused.
+    """
+    given, options, name = dict(env_kwargs or {}), dict(options or {}), str(spec)
+    world = proactive_gym.load_world(env_id, **given)
+    if not loading.needs_training(spec, **options):
+        return loading.load(spec, world=world, **options)
+
+    settings = {k: v for k, v in given.items() if k not in ("split", "render_mode")}
+    run: dict[str, Any] = {"seed": seed, "steps": steps, "options": options}
+    key = _key(name, env_id, world, settings, run)
+    reason = "it involves Python objects, which can't be compared with earlier ones"
+    with ExitStack() as stack:
+        if key:
+            doubt = key.doubt if rerun_plugins else ""
+            if not doubt and (agent := _reuse(name, key, world)):
+                return agent
+            try:
+                stack.enter_context(claim_cached(root() / key.name))
+            except OSError as error:
+                key, reason = None, f"the cache can't be written ({error})"
+        if key is None:
+            say(f"Training {name}, and not keeping it: {reason}.")
+            scratch = stack.enter_context(tempfile.TemporaryDirectory())
+            agent = train(spec, env_id, settings, scratch, progress=progress, **run)
+            agent.saved_in = None
+            return agent
+        # Another process may have trained it while this one waited.
+        if not doubt and (agent := _reuse(name, key, world)):
+            return agent
+        say(f"Training {name}{_why(key, doubt)}.")
+        with _replacing(key) as folder:
+            return train(spec, env_id, settings, folder, progress=progress, **run)
+
+
+def _key(name: str, env_id: str, world: World, settings: dict, run: dict[str, Any]) -> Key | None:
+    try:  # The key has a built world's fingerprint.
+        own, run = saved.plain([{k: v for k, v in settings.items() if k != "world"}, run])
+    except TypeError:
+        return None
+    if any(each.startswith("__main__:") for each in keys.plugins_of(name, own)):
+        return None
+    own, run = inputs.locate([own, run], Path())
+    return keys.Keys().training(name, env_id, world, {}, own, **run)
+
+
+def _reuse(name: str, key: Key, world: World) -> Any:
+    folder = root() / key.name
+    if not holds(folder, key):
+        return None
+    agent = loading.load(folder, world=world)
+    caveat = f", though {key.doubt}" if key.doubt else ""
+    say(f"Reusing {name} from {folder}: {UNCHANGED}{caveat}.")
+    return agent
+
+
+def _why(key: Key, doubt: str) -> str:
+    if doubt and holds(root() / key.name, key):
+        return f" again: {doubt}. To keep one set of weights, use proactive train"
+    earlier = keys.latest_of_each_family(root()).get(key.family)
+    return f" again: {key.differences(earlier)}" if earlier else ", which isn't in the cache"

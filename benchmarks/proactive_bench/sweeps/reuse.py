@@ -1,0 +1,72 @@
+"""Decides which of a plan's jobs must run, and says why."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from proactive_agents.lifecycle import cache, keys
+from proactive_bench.store import Store, is_done
+from proactive_bench.sweeps.plan import Job, Plan
+from proactive_gym._support.terminal import say
+
+_NAMED_JOBS = 4
+
+
+class Work:
+    """The `trainings` and `runs` that are left to do, and the trainings to copy from the cache."""
+
+    def __init__(self, plan: Plan, store: Store, rerun_plugins: bool) -> None:
+        self._store, self._rerun_plugins = store, rerun_plugins
+        self._notes: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._latest = keys.latest_of_each_family(store.runs, store.agents, cache.root())
+        before = {entry.place: store.runs / entry.run for entry in store.earlier}
+        self._before = {e.run: before[e.place] for e in plan.entries if e.place in before}
+
+        self.cached: list[Job] = []
+        self.trainings = [job for job in plan.trainings.values() if self._must_train(job)]
+        retrained = {job.name for job in self.trainings}
+        self.runs = [job for job in plan.runs.values() if self._must_run(job, retrained)]
+
+    def _must_train(self, job: Job) -> bool:
+        here = cache.holds(self._store.agents / job.name, job.key)
+        if here and not self._doubts(job):
+            return self._reuse(job, "Reusing")
+        shared = cache.holds(cache.root() / job.name, job.key)
+        # Only the folder that a plug-in was trained in takes its weights on trust.
+        if shared and not job.key.doubt:
+            self.cached.append(job)
+            return self._reuse(job, "Reusing from the cache")
+        return self._redo(job, job.key.doubt if here or shared else "")
+
+    def _must_run(self, job: Job, retrained: set[str]) -> bool:
+        if not is_done(self._store.runs / job.name):
+            return self._redo(job, "")
+        if self._doubts(job):
+            return self._redo(job, job.key.doubt)
+        if job.needs in retrained:
+            return self._redo(job, "its agent is trained again")
+        return self._reuse(job, "Reusing")
+
+    def _doubts(self, job: Job) -> bool:
+        return self._rerun_plugins and bool(job.key.doubt)
+
+    def _reuse(self, job: Job, verb: str) -> bool:
+        caveat = ", unless a plug-in reads files that no option names" * bool(job.key.doubt)
+        self._notes[verb, cache.UNCHANGED + caveat].append(job.title)
+        return False
+
+    def _redo(self, job: Job, reason: str) -> bool:
+        if not reason and (earlier := self._earlier(job)):
+            reason = job.key.differences(earlier)
+        if reason:  # Otherwise it is done for the first time.
+            self._notes["Redoing", reason].append(job.title)
+        return True
+
+    def _earlier(self, job: Job) -> Path | None:
+        before = self._before.get(job.name)
+        return before if before and before.exists() else self._latest.get(job.key.family)
+
+    def explain(self) -> None:
+        for (verb, reason), titles in self._notes.items():
+            more = len(titles) - _NAMED_JOBS
+            named = "; ".join(titles[:_NAMED_JOBS]) + f"; and {more} more" * (more > 0)
+            say(f"{verb} {named}: {reason}.")

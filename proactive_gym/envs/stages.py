@@ -1,0 +1,53 @@
+"""A world as the kernels see it, with distances to the goals that `reset` has been given."""
+
+import numpy as np
+
+from proactive_gym.envs.packing import pack_graph, read_only
+from proactive_gym.worlds import World
+
+
+class Stage:
+    """The world of a batch's `members`."""
+
+    def __init__(
+        self, world: World, split: str, members: range, goals: tuple[int, ...] = ()
+    ) -> None:
+        self.world, self.split, self.members = world, split, members
+        self.graph = pack_graph(world, split)
+        self._goals: list[int] = []  # A goal for each row of the table.
+        self._table = np.empty((0, world.n_topics), np.uint8)
+        for row, goal in enumerate(goals):
+            self._fill(row, goal)
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Stage, (self.world, self.split, self.members, tuple(self._goals))
+
+    def distances(self, row: int) -> np.ndarray:
+        return self.graph.distances[row] if row >= 0 else self.graph.other_distances[~row]
+
+    def goal_rows(self, goals: np.ndarray, in_use: np.ndarray) -> np.ndarray:
+        """The `goal_row` of each goal. Rows that are `in_use` stay as they are."""
+        usual = self.world.goals
+        rows = np.searchsorted(usual, goals).clip(max=len(usual) - 1)
+        others = usual[rows] != goals
+        if others.any():
+            wanted, known = set(goals[others].tolist()), {g: r for r, g in enumerate(self._goals)}
+            busy = {~row for row in in_use.tolist()} | {known.get(goal) for goal in wanted}
+            free = (row for row in range(len(self._goals) + len(wanted)) if row not in busy)
+            for goal in wanted - known.keys():
+                known[goal] = next(free)
+                self._fill(known[goal], goal)
+            rows[others] = [~known[goal] for goal in goals[others].tolist()]
+        return rows
+
+    def _fill(self, row: int, goal: int) -> None:
+        # In an order that an interrupt can cut anywhere: a row is named only once it is whole.
+        if row >= len(self._table):
+            larger = np.zeros((2 * row + 1, self.world.n_topics), np.uint8)
+            larger[: len(self._table)] = self._table
+            self._table = larger
+        self.graph = self.graph._replace(other_distances=read_only(self._table.view()))
+        self._goals[row : row + 1] = [-1]
+        if goal >= 0:
+            self._table[row] = self.world.distances_to(goal)
+            self._goals[row] = goal

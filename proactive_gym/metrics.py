@@ -1,0 +1,168 @@
+"""The rates and the intervals, for `evaluate` and for reports alike.
+
+Scores come as an array [seeds, episodes]: every seed of every agent meets the same users, and
+episodes that share a goal are not independent. So seeds and goals are crossed random effects.
+SciPy is imported late, as it would double the time of importing the package.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+ALPHA = 0.05
+_Z = 1.959963984540054  # The normal quantile of 1 - ALPHA / 2.
+
+
+def rates(episodes: Mapping[str, Any]) -> dict[str, float]:
+    """From columns with a row an episode. All but `turns` are percentages."""
+    outcomes, moves = np.asarray(episodes["outcome"]), float(episodes["turns"].sum())
+    return {
+        "success_rate": 100 * float(np.mean(outcomes == "success")),
+        "quit_rate": 100 * float(np.mean(outcomes == "quit")),
+        "repeat_rate": 100 * float(episodes["repeats"].sum()) / moves,
+        "invalid_action_rate": 100 * float(episodes["invalid_actions"].sum()) / moves,
+        "turns": moves / len(outcomes),
+    }
+
+
+def by_user(episodes: Mapping[str, Any], column: str) -> np.ndarray:
+    """A column's mean for each user, who is met once at every tolerance."""
+    _, user = np.unique(np.asarray(episodes["episode"]), return_inverse=True)
+    return np.bincount(user, np.asarray(episodes[column])) / np.bincount(user)
+
+
+class Interval(NamedTuple):
+    """An estimate and its 95% interval, whose ends are NaN if there was only one episode."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Error(NamedTuple):
+    """The independent parts of an estimate's variance, with their degrees of freedom."""
+
+    variances: np.ndarray
+    freedoms: np.ndarray
+
+    def half_width(self, alpha: float = ALPHA) -> float:
+        from scipy.special import stdtrit
+
+        # Each part has its own t quantile (Banerjee's rule). Satterthwaite's pooled degrees of
+        # freedom cover as little as 90% with three seeds.
+        return float(np.sqrt(stdtrit(self.freedoms, alpha / 2) ** 2 @ self.variances))
+
+    def p_value(self, estimate: float) -> float:
+        """The level at which the interval just reaches 0."""
+        from scipy.optimize import brentq
+        from scipy.special import stdtr
+
+        total = self.variances.sum()
+        if np.isnan(total):
+            return float("nan")
+        if estimate == 0 or total == 0:
+            return float(estimate == 0)
+        bounds = 2 * stdtr(self.freedoms, -abs(estimate) / np.sqrt(total))
+        low, high = np.log(np.clip([bounds.min(), bounds.max()], 1e-30, 1))
+
+        def excess(log_alpha: float) -> float:
+            return self.half_width(np.exp(log_alpha)) - abs(estimate)
+
+        if excess(low) <= 0 or excess(high) >= 0:
+            return float(np.exp(low if excess(low) <= 0 else high))
+        return float(np.exp(brentq(excess, low, high, xtol=1e-8)))
+
+
+def error(
+    terms: Sequence[tuple[float, np.ndarray]], goals: ArrayLike, cautious: bool = False
+) -> Error:
+    """The error of a weighted sum of agents' means, from each one's (weight, scores).
+
+    Seeds also differ by luck on these goals, which the goals' part has counted already, so it is
+    taken off theirs. That sometimes leaves nothing, which a 95% interval can bear but the small
+    p-values that Holm's method asks for cannot. `cautious` counts it twice instead.
+    """
+    _, cluster = np.unique(np.asarray(goals), return_inverse=True)
+    if not cluster.any():  # With one goal, the users are the only sample.
+        cluster = np.arange(len(cluster))
+    n_goals = cluster.max() + 1
+    if n_goals < 2:
+        return Error(np.array([np.nan]), np.array([1]))
+
+    def goal_variance(row: np.ndarray) -> float:
+        totals = np.bincount(cluster, row - row.mean())
+        return float(totals @ totals) * n_goals / (n_goals - 1) / len(row) ** 2
+
+    combined = np.sum([weight * scores.mean(axis=0) for weight, scores in terms], axis=0)
+    parts = [(goal_variance(combined), n_goals - 1)]
+    for weight, scores in terms:
+        n_seeds = len(scores)
+        if n_seeds > 1:
+            luck = sum(map(goal_variance, scores - scores.mean(axis=0))) / (n_seeds - 1)
+            spread = max(scores.mean(axis=1).var(ddof=1) - (0 if cautious else luck), 0)
+            parts.append((weight**2 * spread / n_seeds, n_seeds - 1))
+    return Error(*map(np.array, zip(*parts, strict=True)))
+
+
+def as_matrix(scores: ArrayLike) -> np.ndarray:
+    return np.atleast_2d(np.asarray(scores, dtype=float))
+
+
+def mean_interval(scores: ArrayLike, goals: ArrayLike) -> Interval:
+    """The mean of percentages [seeds, episodes], given each episode's goal.
+
+    The interval is Wilson's at the effective sample size. It leans away from 0 and 100, where a
+    symmetric one covers too little.
+    """
+    matrix = as_matrix(scores)
+    mean, half_width = float(matrix.mean()), error([(1, matrix)], goals).half_width()
+    share = mean / 100
+    pull = (half_width / 100) ** 2 / (share * (1 - share)) if 0 < share < 1 else 0 * half_width
+    centre = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    # So many users may be of a kind that was never drawn. With few successes or none, their
+    # spread says too little, and this is the bound.
+    unseen = _Z**2 / (matrix.shape[1] + _Z**2)
+    low, high = np.clip([centre - reach, centre + reach], [0, unseen], [1 - unseen, 1])
+    return Interval(mean, 100 * float(low), 100 * float(high))
+
+
+def balance(
+    gcr: float, us: float, pop_gcr: tuple[float, float], pop_us: tuple[float, float]
+) -> float:
+    """The smaller of an agent's two shares. The references are (GCR, US) on the same users."""
+    us_gap = pop_us[1] - pop_gcr[1]
+    if pop_gcr[0] <= 0 or us_gap <= 0:
+        return math.nan
+    return min(gcr / pop_gcr[0], (us - pop_gcr[1]) / us_gap)
+
+
+class Scores(NamedTuple):
+    """An agent's GCR and US, each [seeds, episodes]."""
+
+    gcr: np.ndarray
+    us: np.ndarray
+
+    def means(self) -> tuple[float, float]:
+        return float(self.gcr.mean()), float(self.us.mean())
+
+
+def balance_interval(agent: Scores, pop_gcr: Scores, pop_us: Scores, goals: ArrayLike) -> Interval:
+    """Balance, with the smaller ends of its two shares' delta-method intervals."""
+    (gcr, us), (top_gcr, low_us), (_, top_us) = agent.means(), pop_gcr.means(), pop_us.means()
+    value = balance(gcr, us, pop_gcr=pop_gcr.means(), pop_us=pop_us.means())
+    if np.isnan(value):
+        return Interval(value, value, value)
+    shares = np.array([gcr / top_gcr, (us - low_us) / (top_us - low_us)])
+    gcr_terms = [(1, agent.gcr), (-shares[0], pop_gcr.gcr)]
+    us_terms = [(1, agent.us), (shares[1] - 1, pop_gcr.us), (-shares[1], pop_us.us)]
+    widths = np.array(
+        [
+            error(gcr_terms, goals).half_width() / top_gcr,
+            error(us_terms, goals).half_width() / (top_us - low_us),
+        ]
+    )
+    return Interval(value, float((shares - widths).min()), float((shares + widths).min()))
