@@ -20,12 +20,13 @@ def onward(observation: dict[str, np.ndarray]) -> np.ndarray:
 
 
 class RolloutPlanner:
-    def __init__(self, rollouts: int = 32) -> None:
+    def __init__(self, env_id: str = proactive_gym.DEFAULT_ENV, rollouts: int = 32) -> None:
+        self.env_id = env_id  # Its model needs the rules of the task that it will play.
         self.rollouts, self.rng = rollouts, np.random.default_rng(0)
         self.env_kwargs = {"topic_ids": True}
 
     def bind(self, world: proactive_gym.World) -> None:
-        self.model = gym.make("ProactiveGraph-v0", world=world, topic_ids=True).unwrapped
+        self.model = gym.make(self.env_id, world=world, topic_ids=True).unwrapped
 
     def __call__(self, observation: dict[str, np.ndarray]) -> int:
         actions = np.repeat(np.flatnonzero(observation["action_mask"]), self.rollouts)

@@ -7,10 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from proactive_gym._support.downloads import DataError
+from proactive_gym.configuration import check_settings, load_world, load_worlds
 from proactive_gym.evaluation.policies import Player
 from proactive_gym.evaluation.report import Report
-from proactive_gym.metrics import balance
-from proactive_gym.registry import DEFAULT_ENV, register_environments
+from proactive_gym.metrics import balance, hypervolume
+from proactive_gym.registry import DEFAULT_ENV, TRACKS, register_environments
 from proactive_gym.rendering import format_ending, format_heading, format_transcript, format_turn
 from proactive_gym.rewards import Outcome, Reward
 from proactive_gym.rules.constants import (
@@ -20,16 +21,17 @@ from proactive_gym.rules.constants import (
     LOOKAHEAD_COLUMNS,
     TIME_DECAY,
 )
-from proactive_gym.settings import (
-    OBSERVATION_SETTINGS,
-    Settings,
-    check_settings,
-    load_world,
-    run_seed,
-)
+from proactive_gym.settings import OBSERVATION_SETTINGS, Settings, run_seed
 from proactive_gym.transcripts import Transcript, TranscriptTurn, load_transcripts, save_transcripts
 from proactive_gym.users import USER_PRESETS, Reply, SimulatedUser, Turn, User
-from proactive_gym.worlds import MAX_DISTANCE, World, graph_world, kdconv_world, synthetic_world
+from proactive_gym.worlds import (
+    MAX_DISTANCE,
+    World,
+    conceptnet_world,
+    graph_world,
+    kdconv_world,
+    synthetic_world,
+)
 from proactive_gym.wrappers.adapters import (
     FlatAdapter,
     RLlibAdapter,
@@ -47,6 +49,7 @@ from proactive_gym.wrappers.text_view import (
 
 if TYPE_CHECKING:
     from proactive_gym.envs.replay import replay
+    from proactive_gym.evaluation.datasets import record_dataset
     from proactive_gym.evaluation.run import evaluate
 
 __all__ = [
@@ -58,6 +61,7 @@ __all__ = [
     "MAX_DISTANCE",
     "OBSERVATION_SETTINGS",
     "TIME_DECAY",
+    "TRACKS",
     "USER_PRESETS",
     "DataError",
     "FlatAdapter",
@@ -80,6 +84,7 @@ __all__ = [
     "balance",
     "candidate_names",
     "check_settings",
+    "conceptnet_world",
     "describe_history",
     "describe_observation",
     "evaluate",
@@ -89,10 +94,13 @@ __all__ = [
     "format_transcript",
     "format_turn",
     "graph_world",
+    "hypervolume",
     "kdconv_world",
     "load_transcripts",
     "load_world",
+    "load_worlds",
     "parse_choice",
+    "record_dataset",
     "replay",
     "run_seed",
     "save_transcripts",
@@ -100,7 +108,11 @@ __all__ = [
 ]
 
 # These need numba, which takes longer to import than all the rest.
-_ON_DEMAND = {"evaluate": "proactive_gym.evaluation.run", "replay": "proactive_gym.envs.replay"}
+_ON_DEMAND = {
+    "evaluate": "proactive_gym.evaluation.run",
+    "replay": "proactive_gym.envs.replay",
+    "record_dataset": "proactive_gym.evaluation.datasets",
+}
 
 
 def __getattr__(name: str) -> Any:

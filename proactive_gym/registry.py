@@ -1,18 +1,42 @@
-"""The environment ids, and the world that each one builds."""
+"""The environment ids: the paper's task, and the suite's tracks."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 
 ENTRY_POINT = "proactive_gym.envs.single:ProactiveEnv"
-DEFAULT_ENV = "ProactiveSynthetic-v0"
-WORLD_BUILDERS = {
-    "ProactiveKdConv-v0": "kdconv_world",
-    "ProactiveSynthetic-v0": "synthetic_world",
-    "ProactiveGraph-v0": "graph_world",
+DEFAULT_ENV = "ProactiveSuite/Synthetic-v0"
+
+
+class Id(NamedTuple):
+    """What an id stands for. Any of it can be overridden, but the result is then no track."""
+
+    builder: str  # A function of `proactive_gym.worlds`.
+    world_options: Mapping[str, Any] = {}
+    traits: Mapping[str, Any] = {}
+    track: str | None = None
+    fingerprint: str | None = None  # Of the track's world.
+
+
+_STALE = {"repeats": "stale"}
+IDS = {
+    "ProactiveKdConv-v0": Id("kdconv_world"),
+    "ProactiveSynthetic-v0": Id("synthetic_world"),
+    "ProactiveGraph-v0": Id("graph_world"),
+    DEFAULT_ENV: Id("synthetic_world", {}, _STALE, "synthetic", "db0aa8b8b5bd441d"),
+    "ProactiveSuite/Travel-v0": Id(
+        "kdconv_world", {"domain": "travel"}, _STALE, "travel", "04f6d085e4917f09"
+    ),
+    "ProactiveSuite/Concepts-v0": Id(
+        "conceptnet_world", {}, _STALE, "concepts", "335b83675e2c1366"
+    ),
 }
+TRACKS = {each.track: env_id for env_id, each in IDS.items() if each.track}
 
 
 def register_environments() -> None:
-    for env_id in WORLD_BUILDERS:
+    for env_id in IDS:
         gym.register(
             env_id,
             entry_point=ENTRY_POINT,

@@ -1,13 +1,14 @@
 """Who the agent talks to: the built-in user's traits, and the protocol for any other user."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from types import MappingProxyType
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from proactive_gym._support import checks, plugins
+from proactive_gym.rules.repeats import stale
 from proactive_gym.rules.thresholds import COOPERATION, QUITTING, falls_to
 from proactive_gym.worlds import World
 
@@ -20,6 +21,14 @@ class Turn:
     topic: int
     previous: int
     satisfaction: float
+    # How often each topic has been named before this turn, by either side. The start counts.
+    mentions: Mapping[int, int] = field(default_factory=dict)
+    repeats: str = "free"
+
+    def worth(self, topic: int, preference: float) -> float:
+        """What is left of a preference for `topic`, under the environment's rule for repeats."""
+        earlier = self.mentions.get(topic, 0) if self.repeats == "stale" else 0
+        return float(stale(preference, earlier)) if earlier else preference
 
     def satisfaction_with(self, *preferences: float) -> float:
         """Eq. 9, were this turn to hold topics with these preferences, the agent's included."""
@@ -57,12 +66,14 @@ class SimulatedUser:
     noise: float = 0.0
     drift: float = 0.0
     tolerance_range: tuple[float, float] | None = None
+    repeats: str = "free"
 
     def __post_init__(self) -> None:
         for name in ("cooperation_threshold", "quit_threshold", "fatigue", "noise", "drift"):
             object.__setattr__(self, name, checks.number(name, getattr(self, name), 0, 1))
         object.__setattr__(self, "quitting", checks.flag("quitting", self.quitting))
         checks.one_of("derail", self.derail, ("walk", "neighbourhood"))
+        checks.one_of("repeats", self.repeats, ("free", "stale"))
         ends = self.tolerance_range
         if ends is not None:
             if np.shape(ends) != (2,) or checks.tolerance(ends[0]) >= checks.tolerance(ends[1]):
@@ -92,21 +103,32 @@ USER_PRESETS = MappingProxyType(
 )
 
 
-def resolve_user(user: Any, traits: Mapping[str, Any]) -> SimulatedUser | User:
-    """The user that `gym.make` was given, with the traits that were given beside it."""
-    if user is None:
-        user = "default"
+class OwnUser(NamedTuple):
+    """A user in Python. It has no traits, but the rule for repeats still shapes the estimates."""
+
+    user: User
+    traits: SimulatedUser
+
+
+def resolve_user(
+    user: Any, traits: Mapping[str, Any] = {}, usual: Mapping[str, Any] = {}
+) -> SimulatedUser | OwnUser:
+    """The user that `gym.make` was given, with the `traits` beside it, over its id's `usual`."""
+    if isinstance(user, OwnUser):
+        return user
     if isinstance(user, Mapping):
         checks.known("user trait", user, TRAITS)
-        user = SimulatedUser(**user)
-    elif isinstance(user, str) and not plugins.is_name(user):
-        checks.one_of("user preset", user, USER_PRESETS)
-        user = USER_PRESETS[user]
+        return SimulatedUser(**{**usual, **user, **traits})
+    if user is None or (isinstance(user, str) and not plugins.is_name(user)):
+        user = USER_PRESETS[checks.one_of("user preset", user or "default", USER_PRESETS)]
     user = plugins.instance(user, "user")
     if isinstance(user, SimulatedUser):
-        return replace(user, **traits)
+        default = vars(SimulatedUser())
+        chosen = {name: getattr(user, name) for name in TRAITS}
+        chosen = {name: value for name, value in chosen.items() if value != default[name]}
+        return SimulatedUser(**{**usual, **chosen, **traits})
     if not isinstance(user, User):
         raise ValueError(f"user needs reset(world, tolerance, rng) and reply(turn): got {user!r}")
-    if traits:
-        raise ValueError(f"{', '.join(traits)}: only the built-in user has traits, not your own")
-    return user
+    if others := [name for name in traits if name != "repeats"]:
+        raise ValueError(f"{', '.join(others)}: only the built-in user has traits, not your own")
+    return OwnUser(user, SimulatedUser(repeats={**usual, **traits}.get("repeats", "free")))

@@ -58,8 +58,17 @@ def hops_from(neighbours, centre, limit):
 
 class PlainRules:
     def __init__(
-        self, world, seed, max_candidates=16, max_turns=20, derail="walk", fatigue=0, quitting=True
+        self,
+        world,
+        seed,
+        max_candidates=16,
+        max_turns=20,
+        derail="walk",
+        fatigue=0,
+        quitting=True,
+        repeats="free",
     ):
+        self.stale = repeats == "stale"
         self.neighbours = [world.neighbours(topic).tolist() for topic in range(world.n_topics)]
         self.embeddings = world.embeddings.astype(float)
         self.covariance = self.embeddings.T @ self.embeddings / world.n_topics
@@ -94,7 +103,12 @@ class PlainRules:
 
     def preference(self, topic):
         z = self.embeddings[topic] @ self.u / self.deviation
-        return min(max(0.5 + 0.125 * z, 0), 1) * (1 - self.fatigue) ** self.mentions[topic]
+        liking = min(max(0.5 + 0.125 * z, 0), 1) * (1 - self.fatigue) ** self.mentions[topic]
+        return self.worth(topic, liking)
+
+    def worth(self, topic, liking):
+        n = self.mentions[topic]
+        return min(liking, 0.5) * 0.8 ** (n - 1) if self.stale and n else liking
 
     def satisfaction(self, topics):
         """Eq. 9, with `topics` as the coming turn's."""
@@ -132,8 +146,9 @@ class PlainRules:
         self.turn_means.append(sum(map(self.preference, named)) / len(named))
         self.reply_means.append(sum(reply.values()) / len(reply))
         self.derailed.append(len(named) > 1)
-        self.first_revealed = reply | self.first_revealed
-        self.revealed |= reply
+        news = {said: p for said, p in reply.items() if not (self.stale and self.mentions[said])}
+        self.first_revealed = news | self.first_revealed
+        self.revealed |= news
         self.mentions.update(named)
 
         t, progress = len(self.turn_means), self.distance(self.current) - self.distance(named[-1])
@@ -161,9 +176,8 @@ class PlainRules:
 
     def estimate(self, topic):
         """Eq. 3."""
-        if topic in self.revealed:
-            return self.revealed[topic]
-        return min(max(0.5 + self.embeddings[topic] @ self.u_hat, 0), 1)
+        guess = min(max(0.5 + self.embeddings[topic] @ self.u_hat, 0), 1)
+        return self.worth(topic, self.revealed.get(topic, guess))
 
     def shortlist(self):
         options, here = list(self.neighbours[self.current]), self.distance(self.current)

@@ -23,6 +23,7 @@ LAYERS = {
         "rules",
         "users rewards transcripts",
         "settings rendering",
+        "configuration",
         "envs wrappers",
         "evaluation",
         "__init__",
@@ -38,7 +39,7 @@ LAYERS = {
     ],
     "proactive_bench": [
         "__init__ store spreadsheet statistics",
-        "results",
+        "results standings",
         "sweeps",
         "reports",
         "paper",
@@ -74,7 +75,7 @@ def test_no_package_imports_one_built_on_it(package, banned):
 
 @pytest.mark.parametrize("package", ["proactive_agents", "proactive_bench"])
 def test_the_environment_is_used_through_its_public_names(package):
-    shared = ("_support", "metrics", "structure")
+    shared = ("_support", "configuration", "metrics", "structure")
     private = [
         (path, module, name)
         for path, module, name in imports(package)

@@ -1,6 +1,6 @@
 """The base class of the zoo. A plug-in may use it, but only has to offer `predict`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,14 @@ if TYPE_CHECKING:
 
 Batch = dict[str, np.ndarray]
 
-SLOT_KEYS = ("action_mask", "candidates", "candidate_ids")
+SLOT_KEYS = (
+    "action_mask",
+    "candidates",
+    "candidate_ids",
+    "candidate_relations",
+    "candidate_is_head",
+    "lookahead",
+)
 
 
 def trim(batch: Batch) -> Batch:
@@ -40,6 +47,8 @@ class Agent:
     needs: tuple[str, ...] = ()
     #: Constructor options that can be changed without training again.
     runtime_options: tuple[str, ...] = ()
+    #: The settings that the suite scores it over, such as {"tradeoff": [0, 0.5, 1]}: up to 11.
+    frontier: Mapping[str, Sequence[Any]] = {}
     #: Whether the weights mean nothing on any world but the one that they were trained on.
     tied_to_world = False
     #: The `label` and `fingerprint` of that world, once trained.
@@ -85,7 +94,9 @@ class Agent:
     def bind(self, world: "World") -> None:
         """Learn which world is about to be played, and refuse it if the weights don't fit."""
         home = self.trained_on
-        if self.tied_to_world and home and home["fingerprint"] != world.fingerprint:
+        # With other tasks the fingerprint changes, and on another CPU the checksum.
+        known = {world.fingerprint, world.embedding_checksum}
+        if self.tied_to_world and home and known.isdisjoint(home.values()):
             raise ValueError(
                 f"this {type(self).__name__} learned the topics of {home['label']} "
                 f"({home['fingerprint'][:12]}) and cannot play on {world.label} "

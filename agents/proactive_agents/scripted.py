@@ -1,6 +1,6 @@
 """Agents that follow a rule and learn nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,8 @@ class PopUS(Scripted):
 
 class StallThenDash(Scripted):
     """Liked topics within `radius` hops of the goal for `stall` turns, then the shortest path."""
+
+    frontier: Mapping[str, Sequence[Any]] = {"stall": (0, 2, 4, 6, 8, 10, 12, 14, 16)}
 
     def __init__(self, stall: int = 16, radius: int = 4) -> None:
         super().__init__()

@@ -15,6 +15,7 @@ from proactive_gym._support.extras import MissingExtraError, naming_the_extra
 from proactive_gym._support.terminal import printable
 
 COMMANDS = {
+    "suite": "score agents on the benchmark's tracks",
     "bench": "compare agents on one world and print the table",
     "train": "train an agent and save it",
     "sweep": "run agents x worlds x tolerances x seeds x settings from a TOML file",
@@ -22,6 +23,7 @@ COMMANDS = {
     "paper": "rerun the I-Pro paper's experiments",
     "play": "take the agent's seat, or watch an agent",
     "chat": "talk to an agent in words",
+    "record": "save an agent's dialogues as a Minari dataset",
     "world": "build a world and describe it",
     "tiage": "train, evaluate and apply TIAGE's topic-shift models",
 }

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from proactive_agents.lifecycle import provenance
 from proactive_bench import statistics, store
 from proactive_bench.spreadsheet import inert
 from proactive_gym import Transcript, load_transcripts, metrics
@@ -43,6 +44,21 @@ class Run:
     def privileged(self) -> bool:
         """Whether it was told the user's true preferences, whatever it is called."""
         return bool(self.record["observation"].get("true_preferences"))
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """How long it was trained, on what, and what it observes. 0.1.0 recorded only the last."""
+        learning = self.record.get("learning", {})
+        return {
+            "steps": np.nan if learning.get("steps") is None else learning["steps"],
+            "trained_on": learning.get("trained_on", provenance.UNKNOWN),
+            "observes": provenance.observes(self.record["observation"]),
+        }
+
+    @property
+    def departures(self) -> list[str]:
+        """What keeps it from being compared with the suite's published scores."""
+        return self.record.get("departures", [f"{self.record['env']} is not a track"])
 
     @property
     def agent_folder(self) -> Path | None:
@@ -90,6 +106,7 @@ class Section:
     fingerprint: str
     agents: dict[str, list[Run]] = field(default_factory=dict)
     baselines: dict[str, list[Run]] = field(default_factory=dict)
+    incomplete: set[str] = field(default_factory=set)  # families with a run missing
 
     @property
     def title(self) -> str:
@@ -99,6 +116,11 @@ class Section:
     def first(self) -> Run:
         """Any run, for what they all have in common."""
         return next(iter(self.agents.values()))[0]
+
+    @property
+    def track(self) -> str | None:
+        """The suite's track, if this is its task."""
+        return self.first.record.get("track")
 
     @property
     def tolerances(self) -> list[str]:
@@ -150,6 +172,8 @@ class Section:
                         "family": runs[0].entry.family,
                         "role": runs[0].role,
                         "fingerprint": self.fingerprint,
+                        "track": self.track or "",
+                        **runs[0].provenance,
                         **_diagnostics(episodes, runs[0].record["diagnostics"]),
                     }
                 )
@@ -159,6 +183,7 @@ class Section:
         intervals = {
             "gcr": metrics.mean_interval(scores.gcr, self.goals),
             "us": metrics.mean_interval(scores.us, self.goals),
+            "score": metrics.score_interval(metrics.score_by_user([scores]), self.goals),
             "balance": metrics.Interval(np.nan, np.nan, np.nan),
         }
         if len(anchors) == 2:
@@ -246,6 +271,9 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         else:
             missing.append(entry)
     sections = [_section(runs) for runs in grouped.values()]
+    for section in sections:
+        place = (section.world, section.condition)
+        section.incomplete = {entry.family for entry in missing if entry.place[:2] == place}
     ranked = [s for s in sections if any(runs[0].role != "frontier" for runs in s.agents.values())]
     return Results(command, ranked, missing)
 

@@ -24,6 +24,7 @@ MANIFEST = "sweep.json"
 RECORD = "run.json"
 LOG = "log.txt"
 RESULTS = "results.csv"
+SUITE = "suite.csv"
 EPISODES = "episodes.csv"
 CURVE = "curve.csv"
 TRANSCRIPTS = "transcripts.jsonl"
@@ -97,9 +98,9 @@ class Store:
 
     def start(self, entries: list[Entry], command: str, redoes: bool) -> None:
         """What describes the last command goes first, or it would pass for this one's."""
-        self.folder.reserve(MANIFEST, RESULTS)
-        self.folder.remove(RESULTS)
-        self.folder.remove("failures/*")
+        self.folder.reserve(MANIFEST, RESULTS, SUITE)
+        for pattern in (RESULTS, SUITE, "failures/*"):
+            self.folder.remove(pattern)
         if redoes or entries != self.earlier:
             for kind in (REPORT, PAPER):
                 _withdraw(self.path / kind, kind)

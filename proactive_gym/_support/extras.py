@@ -11,6 +11,7 @@ _EXTRAS = {
     ),
     "text": "sklearn transformers",
     "text-metrics": "pycocoevalcap",
+    "minari": "h5py minari",
     "cluster": "dask distributed",
     "node2vec": "networkx node2vec",
 }

@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from proactive_gym.configuration import Setup
 from proactive_gym.envs.limits import check_batch
-from proactive_gym.envs.options import choose_task, parse_options
+from proactive_gym.envs.options import choose_task, options_by_member, parse_options
 from proactive_gym.envs.packing import pack_rules
 from proactive_gym.envs.plugins import Plugins
-from proactive_gym.envs.stages import Stage
+from proactive_gym.envs.stages import Stage, make_stages, shares
 from proactive_gym.envs.threads import alone, run_together
 from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED
+from proactive_gym.rules.compiler import Kernel
 from proactive_gym.rules.constants import NOTHING, PLAYING, UNREADY
-from proactive_gym.rules.state import Output, State, new_output, new_scratch, new_state
+from proactive_gym.rules.state import Graph, Output, State, new_output, new_scratch, new_state
 from proactive_gym.rules.streams import generator
 from proactive_gym.rules.turn import advance
-from proactive_gym.settings import Setup
 from proactive_gym.worlds.world import SPLITS
 
 
@@ -29,11 +30,11 @@ class Dialogues:
     """Every environment, fork, replay and evaluation is one of these."""
 
     def __init__(self, setup: Setup, size: int = 1, threads: int = 1) -> None:
-        self.setup, self.settings, self.world, self.size = setup, setup.settings, setup.world, size
-        self.n_slots = self.settings.max_candidates or self.world.max_degree
-        self.stage = Stage(self.world, self.settings.split, range(size))
+        self.setup, self.settings, self.size = setup, setup.settings, size
+        self.stages = make_stages(setup.worlds, self.settings.split, size)
+        self.n_slots = self.settings.max_candidates or max(w.max_degree for w in setup.worlds)
         if size > 1:
-            check_batch(size, self.stage.graph, self.n_slots, self.settings)
+            check_batch(size, self._largest_graph, self.n_slots, self.settings)
         self.plugins = Plugins.of(self.settings, size)
         self.seeds = np.zeros(size, np.uint64)
         self.options: list[Mapping[str, Any]] = [{}] * size
@@ -42,20 +43,27 @@ class Dialogues:
         self._threads = min(threads, size)
         self._allocate()
 
+    @property
+    def _largest_graph(self) -> Graph:
+        return max(self.stages, key=lambda stage: stage.world.n_topics).graph
+
     def _allocate(self) -> None:
         """All that a kernel is handed is made here, so its types never change."""
-        graph, threads = self.stage.graph, self._threads
         self.lock = self._lock = threading.RLock()
         self.rules = pack_rules(self.settings)
-        self.state = new_state(self.size, graph, self.n_slots, self.settings.max_turns)
+        self.state = new_state(
+            self.size, self._largest_graph, self.n_slots, self.settings.max_turns
+        )
         self.phases, self._filled = self.state.dialogues["phase"], self.state.dialogues["n_slots"]
+        # For each thread, its members in each world.
         self.lanes = [
-            (
-                new_scratch(graph, self.rules),
-                self.size * n // threads,
-                self.size * (n + 1) // threads,
-            )
-            for n in range(threads)
+            [
+                (stage, new_scratch(stage.graph, self.rules), first, last)
+                for stage in self.stages
+                if (first := max(share.start, stage.members.start))
+                < (last := min(share.stop, stage.members.stop))
+            ]
+            for share in shares(self.size, self._threads)
         ]
 
     @alone
@@ -105,31 +113,31 @@ class Dialogues:
         self.advance(np.where(members, command, DESCRIBE), out)
 
     def _give(self, members: np.ndarray, options: Mapping[str, Any]) -> None:
-        start, goal, tolerance = parse_options(self.world, options)
-        rows, tasks = self.state.dialogues, None
-        if start is not None or goal is not None:
-            split = self.settings.split
-            tasks = np.array(
-                [
-                    choose_task(self.world, split, start, goal, generator(rows[i], 0))
-                    for i in members
-                ]
-            )
-        self.give(members, tasks, tolerance)
-        kept = dict(options)
-        for i in members:
-            self.options[i] = kept
+        rows, each = self.state.dialogues, options_by_member(options, self.size)
+        tasks, tolerances = np.full((len(members), 2), NOTHING), np.zeros(len(members))
+        for place, i in enumerate(members.tolist()):
+            world = self.stage_of(i).world
+            start, goal, tolerance = parse_options(world, each[i])
+            tolerances[place] = tolerance or NOTHING
+            if start is not None and goal is not None:
+                tasks[place] = start, goal
+            elif start is not None or goal is not None:
+                rng = generator(rows[i], 0)
+                tasks[place] = choose_task(world, self.settings.split, start, goal, rng)
+        self.give(members, tasks, tolerances)
+        for i in members.tolist():
+            self.options[i] = each[i]
         self.options_episode[members] = rows["episode"][members] + np.uint64(1)
 
-    def give(self, members: np.ndarray, tasks: np.ndarray | None, tolerance: float | None) -> None:
-        """Choose what BEGIN_AS_GIVEN starts with: rows of start and goal, and a tolerance."""
+    def give(self, members: np.ndarray, tasks: np.ndarray, tolerances: Any) -> None:
+        """Choose what BEGIN_AS_GIVEN starts with. NOTHING leaves a task or tolerance to chance."""
         rows = self.state.dialogues
-        rows["given_tolerance"][members] = tolerance or NOTHING
-        if tasks is None:
-            rows["given_task"][members] = NOTHING
-        else:
-            goal_rows = self.stage.goal_rows(tasks[:, 1], in_use=rows["goal_row"])
-            rows["given_task"][members] = np.column_stack([tasks, goal_rows])
+        rows["given_tolerance"][members], rows["given_task"][members] = tolerances, NOTHING
+        for stage in self.stages:
+            ours = stage.among(members) & (tasks[:, 0] != NOTHING)
+            in_use = rows["goal_row"][stage.members.start : stage.members.stop]
+            goal_rows = stage.goal_rows(tasks[ours, 1], in_use)
+            rows["given_task"][members[ours]] = np.column_stack([tasks[ours], goal_rows])
 
     def as_commands(self, actions: Any, count: int) -> np.ndarray:
         """A checked copy of `count` actions."""
@@ -143,9 +151,9 @@ class Dialogues:
             raise ValueError(f"The action {bad} is outside Discrete({self.n_slots})")
         return commands
 
-    def distances(self, i: int) -> np.ndarray:
-        """Every topic's distance to member `i`'s goal."""
-        return self.stage.distances(self.state.dialogues["goal_row"][i])
+    def stage_of(self, i: int) -> Stage:
+        member = range(self.size)[i]
+        return next(stage for stage in self.stages if member in stage.members)
 
     def advance(self, commands: np.ndarray, out: Output) -> None:
         """Give each member its int64 command: a slot, or one of `rules.commands`."""
@@ -155,25 +163,42 @@ class Dialogues:
         before = self.state.dialogues.copy()
         playing = (commands >= 0) & (before["phase"] == PLAYING)
         if plugins.users:
-            plugins.ask(self.state, self.stage, np.flatnonzero(playing), commands)
+            plugins.ask(self.state, self._with_stages(playing), commands)
             commands = np.where(playing, REPLIED, commands)
         self.run_rules(commands, out)
         if plugins.users:
             begun = (commands == BEGIN) | (commands == BEGIN_AS_GIVEN)
-            plugins.seat(self.state, self.stage, np.flatnonzero(begun))
+            plugins.seat(self.state, self._with_stages(begun))
         if plugins.rewards:
-            plugins.pay(self.state, self.stage, np.flatnonzero(playing), before, out)
+            plugins.pay(self.state, self._with_stages(playing), before, out)
+
+    def _with_stages(self, chosen: np.ndarray) -> list[tuple[int, Stage]]:
+        flags = chosen.tolist()
+        return [(i, stage) for stage in self.stages for i in stage.members if flags[i]]
 
     def run_rules(self, commands: np.ndarray, out: Output) -> None:
-        graph, rules, state = self.stage.graph, self.rules, self.state
-        if self._threads == 1:
-            scratch, first, last = self.lanes[0]
-            refused = advance.run(graph, rules, state, scratch, out, commands, first, last)
+        rules, state, lanes = self.rules, self.state, self.lanes
+        if len(lanes) == 1:
+            refused = 0
+            for stage, scratch, first, last in lanes[0]:
+                refused += advance.run(
+                    stage.graph, rules, state, scratch, out, commands, first, last
+                )
         else:
-            shares = [
-                [(graph, rules, state, scratch, out, commands, first, last)]
-                for scratch, first, last in self.lanes
+            calls = [
+                [
+                    (s.graph, rules, state, scratch, out, commands, *ends)
+                    for s, scratch, *ends in lane
+                ]
+                for lane in lanes
             ]
-            refused = run_together(advance.run, shares)
+            refused = run_together(advance.run, calls)
         if refused:
             raise ResetNeeded("No dialogue is in progress: call reset() before step()")
+
+    def read_with(self, kernel: Kernel, *arrays: np.ndarray) -> None:
+        """Have a kernel fill `arrays` from every member's state."""
+        calls = [
+            [(s.graph, self.state, *arrays, *rest) for s, *rest in lane] for lane in self.lanes
+        ]
+        run_together(kernel.run, calls)

@@ -10,7 +10,9 @@ from proactive_gym.envs.observations import Observation
 from proactive_gym.rules.constants import NOTHING, TURN_WIDTH
 from proactive_gym.worlds import World
 
-FOREIGN = "The observation comes from another world, max_candidates or max_turns, or was altered"
+FOREIGN = (
+    "The observation is from another world, max_candidates, max_turns or repeats, or was altered"
+)
 _ID_KEYS = ("start_id", "current_id", "goal_id", "candidate_ids", "history_ids")
 
 
@@ -33,7 +35,7 @@ def read_history(like: Dialogues, seen: Observation) -> History:
     width = TURN_WIDTH * like.settings.max_turns
     _require([*map(len, ids), len(revealed)] == [1, 1, 1, like.n_slots, width, width], "its shapes")
     every = np.concatenate(ids)
-    in_world = every.min() >= NOTHING and every.max() < like.world.n_topics
+    in_world = every.min() >= NOTHING and every.max() < like.setup.world.n_topics
     _require(every.dtype.kind == "i" and in_world and every[:3].min() >= 0, "its topic ids")
 
     start, current, goal = every[:3].tolist()
@@ -41,7 +43,7 @@ def read_history(like: Dialogues, seen: Observation) -> History:
     played = np.count_nonzero(topics[:, 0] != NOTHING)
     _require((topics[played:] == NOTHING).all(), "its history")
     topics, revealed = topics[:played], revealed.reshape(-1, TURN_WIDTH)[:played].astype(np.float64)
-    _require(_follow(like.world, start, topics) == current, "its history")
+    _require(_follow(like.setup.world, start, topics) == current, "its history")
     if played == like.settings.max_turns or goal == start or (topics == goal).any():
         raise ValueError("The observation's dialogue has ended, so there is nothing to fork")
 
@@ -49,7 +51,7 @@ def read_history(like: Dialogues, seen: Observation) -> History:
     told[:, 0] &= ~told[:, 1]
     fitting = np.where(told, (revealed >= 0) & (revealed <= 1), revealed == NOTHING)
     _require(fitting.all(), "its preferences")
-    neighbours = like.world.neighbours(current)
+    neighbours = like.setup.world.neighbours(current)
     slots = ids[3][: len(neighbours)]
     offered = len(np.intersect1d(slots, neighbours)) == len(slots)
     _require(offered and (ids[3][len(slots) :] == NOTHING).all(), "its candidates")

@@ -13,26 +13,23 @@ from proactive_gym.envs.limits import check_batch
 from proactive_gym.envs.observations import Observation
 from proactive_gym.rules.commands import BEGIN_AS_GIVEN, DESCRIBE, REPLIED
 from proactive_gym.rules.constants import CANDIDATE, NEUTRAL, NOTHING, SPREAD
+from proactive_gym.rules.repeats import stale
 
 _GUESSES = 64  # Users drawn beyond those needed, so that some fit the replies.
 _IMPOSSIBLE = 1e-9  # Not 0: under noise or drift, no guess may fit exactly.
-
-
-def _freshness(like: Dialogues, history: History) -> np.ndarray:
-    """The factor that fatigue had put on each topic."""
-    return (1.0 - like.rules.fatigue) ** history.mentions
 
 
 def _draw_tastes(
     like: Dialogues, history: History, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Draw from the prior, then move each draw onto the revealed preferences (Matheron's rule)."""
-    graph, rules = like.stage.graph, like.rules
+    graph, rules = like.stages[0].graph, like.rules
     tastes = np.zeros((count, graph.embeddings.shape[1]))
     tastes[:, : graph.dimensions] = rng.standard_normal((count, graph.dimensions))
     tastes *= SPREAD / np.sqrt(((tastes @ graph.covariance) * tastes).sum(axis=1, keepdims=True))
-    freshness = _freshness(like, history)
+    freshness = (1.0 - rules.fatigue) ** history.mentions
     known = (history.revealed != NOTHING) & (freshness > 0)
+    known &= (history.mentions == 0) | (not rules.stale)
     embeddings = graph.embeddings[history.topics[known]].astype(np.float64)
     age = len(history.topics) - np.nonzero(known)[0]
     blur = (rules.noise / freshness[known]) ** 2 + age * (rules.drift * SPREAD) ** 2 + 1e-9
@@ -43,7 +40,13 @@ def _draw_tastes(
 
 
 def _preferences(like: Dialogues, tastes: np.ndarray, topics: np.ndarray) -> np.ndarray:
-    return (NEUTRAL + tastes @ like.stage.graph.embeddings[topics].T).clip(0, 1)
+    return (NEUTRAL + tastes @ like.stages[0].graph.embeddings[topics].T).clip(0, 1)
+
+
+def _worth(like: Dialogues, preferences: np.ndarray, mentions: np.ndarray) -> np.ndarray:
+    """What is left of preferences after so many mentions."""
+    left = preferences * (1.0 - like.rules.fatigue) ** mentions
+    return np.where(mentions > 0, stale(left, mentions), left) if like.rules.stale else left
 
 
 def _likelihood(
@@ -65,7 +68,11 @@ def _likelihood(
     chance = np.where((derailed & ~restless) | fed_up, _IMPOSSIBLE, 1.0)
     for t in np.flatnonzero(~derailed & restless.any(axis=0)):
         # A restless user who said nothing turned down their first choice.
-        options = _preferences(like, tastes, like.world.neighbours(history.topics[t, 0]))
+        near = like.setup.world.neighbours(history.topics[t, 0])
+        named = np.append(history.topics[:t], history.start)
+        options = _worth(
+            like, _preferences(like, tastes, near), (near[:, None] == named).sum(axis=1)
+        )
         silence = 1.0 - options.max(axis=1) if like.rules.walks else 0.0
         chance[:, t] *= np.where(restless[:, t], silence + _IMPOSSIBLE, 1.0)
     logs = np.log(chance).sum(axis=1)
@@ -75,7 +82,7 @@ def _likelihood(
 
 def imagine(like: Dialogues, seen: Observation, count: int, rng: np.random.Generator) -> Dialogues:
     """`count` dialogues under `like`'s settings, each at the point that `seen` shows."""
-    check_batch(count, like.stage.graph, like.n_slots, like.settings)
+    check_batch(count, like.stages[0].graph, like.n_slots, like.settings)
     history, guesses = read_history(like, seen), 4 * count + _GUESSES
     tastes = _draw_tastes(like, history, guesses, rng)
     if like.rules.tolerance_is_range:
@@ -83,7 +90,9 @@ def imagine(like: Dialogues, seen: Observation, count: int, rng: np.random.Gener
     else:
         tolerances = rng.choice(like.rules.tolerances, guesses)
     preferences = _preferences(like, tastes, history.topics.ravel())
-    preferences = preferences.reshape(guesses, *history.topics.shape) * _freshness(like, history)
+    preferences = _worth(
+        like, preferences.reshape(guesses, *history.topics.shape), history.mentions
+    )
     if like.rules.noise == 0:
         preferences = np.where(history.revealed == NOTHING, preferences, history.revealed)
     chosen = rng.choice(
@@ -91,11 +100,11 @@ def imagine(like: Dialogues, seen: Observation, count: int, rng: np.random.Gener
     )
 
     # A Python user can't be redrawn from the replies, so the built-in one stands in for it.
-    settings = replace(like.settings, user=like.settings.traits, render_mode=None, world=like.world)
-    batch = Dialogues(replace(like.setup, settings=settings), count)
+    settings = replace(like.settings, user=like.settings.traits, render_mode=None)
+    batch = Dialogues(replace(like.setup, settings=settings, places=like.setup.worlds), count)
     state, out, everyone = batch.state, batch.new_output(), np.arange(count)
     batch.seed(everyone, rng.integers(2**63, size=count))
-    batch.give(everyone, np.tile([history.start, history.goal], (count, 1)), None)
+    batch.give(everyone, np.tile([history.start, history.goal], (count, 1)), NOTHING)
     batch.run_rules(np.full(count, BEGIN_AS_GIVEN, np.int64), out)
     state.taste[:], state.dialogues["tolerance"] = tastes[chosen], tolerances[chosen]
     past = state.turns[:, : len(history.topics)]

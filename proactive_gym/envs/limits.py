@@ -11,7 +11,7 @@ def check_batch(size: int, graph: Graph, n_slots: int, settings: Settings) -> No
     """Refuse a batch whose state and one observation would pass the limit."""
     columns = len(CANDIDATE_COLUMNS) + settings.lookahead * len(LOOKAHEAD_COLUMNS)
     member = sum(array.nbytes for array in new_state(1, graph, n_slots, settings.max_turns))
-    member += n_slots * (4 * (columns + settings.topic_ids) + 2)
+    member += n_slots * (4 * (columns + settings.topic_ids + settings.relation_ids) + 2)
     if size * member > MAX_BATCH_BYTES:
         raise ValueError(
             f"{size:,} members with {n_slots:,} slots and {settings.max_turns} turns would take "

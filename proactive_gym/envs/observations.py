@@ -4,7 +4,6 @@ import numpy as np
 from gymnasium import spaces
 
 from proactive_gym.envs.dialogues import Dialogues
-from proactive_gym.envs.threads import run_together
 from proactive_gym.rules.constants import (
     CANDIDATE_COLUMNS,
     DIALOGUE_COLUMNS,
@@ -14,7 +13,9 @@ from proactive_gym.rules.constants import (
     TURN_WIDTH,
 )
 from proactive_gym.rules.lookahead import BOUND, look
+from proactive_gym.rules.relations import find_edges
 from proactive_gym.rules.state import Output
+from proactive_gym.settings import Settings
 
 Observation = dict[str, np.ndarray]
 _LOWEST = {"progress": -1.0}
@@ -35,7 +36,7 @@ def observation_space(batch: Dialogues) -> spaces.Dict:
         "derailed": spaces.Box(0, 1, (turns,), np.int8),
     }
     if batch.settings.topic_ids:
-        last = batch.world.n_topics - 1
+        last = max(world.n_topics for world in batch.setup.worlds) - 1
         boxes["candidate_ids"] = spaces.Box(NOTHING, last, (slots,), np.int32)
         for role in ("start", "current", "goal"):
             boxes[f"{role}_id"] = spaces.Box(0, last, (1,), np.int32)
@@ -44,6 +45,12 @@ def observation_space(batch: Dialogues) -> spaces.Dict:
     if batch.settings.lookahead:
         boxes["lookahead"] = spaces.Box(-BOUND, BOUND, (slots, len(LOOKAHEAD_COLUMNS)))
         boxes["hindsight"] = spaces.Box(-BOUND, BOUND, (len(HINDSIGHT_COLUMNS),))
+    if batch.settings.relation_ids:
+        last = max(len(world.relations) for world in batch.setup.worlds) - 1
+        boxes["candidate_relations"] = spaces.Box(NOTHING, last, (slots,), np.int32)
+        boxes["candidate_is_head"] = spaces.Box(0, 1, (slots,), np.int8)
+    if batch.settings.taste_estimate:
+        boxes["taste_estimate"] = spaces.Box(-np.inf, np.inf, (_taste_width(batch),))
     return spaces.Dict(boxes)
 
 
@@ -63,12 +70,35 @@ def optional_parts(batch: Dialogues) -> Observation:
     if batch.settings.lookahead:
         ahead = np.zeros((batch.size, batch.n_slots, len(LOOKAHEAD_COLUMNS)), np.float32)
         behind = np.zeros((batch.size, len(HINDSIGHT_COLUMNS)), np.float32)
-        graph = batch.stage.graph
-        run_together(
-            look.run, [[(graph, batch.state, ahead, behind, *each)] for each in batch.lanes]
-        )
+        batch.read_with(look, ahead, behind)
         parts.update(lookahead=ahead, hindsight=behind)
+    if batch.settings.relation_ids:
+        parts.update(_relations(batch))
+    if batch.settings.taste_estimate:
+        parts["taste_estimate"] = batch.state.estimate[:, : _taste_width(batch)].copy()
     return parts
+
+
+def has_optional_parts(settings: Settings) -> bool:
+    return (
+        settings.topic_ids or settings.lookahead or settings.relation_ids or settings.taste_estimate
+    )
+
+
+def _taste_width(batch: Dialogues) -> int:
+    return max(stage.graph.dimensions for stage in batch.stages)
+
+
+def _relations(batch: Dialogues) -> Observation:
+    edges = np.zeros((batch.size, batch.n_slots), np.int64)
+    batch.read_with(find_edges, edges)
+    filled, parts = action_masks(batch), [(s.world, edges[s.members]) for s in batch.stages]
+    relations = np.concatenate([world.edge_relations[ours] for world, ours in parts])
+    backward = np.concatenate([world.edge_is_backward[ours] for world, ours in parts])
+    return {
+        "candidate_relations": np.where(filled, relations, NOTHING),
+        "candidate_is_head": (backward & filled).astype(np.int8),
+    }
 
 
 def action_masks(batch: Dialogues) -> np.ndarray:

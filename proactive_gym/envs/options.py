@@ -16,6 +16,17 @@ def parse_seed(seed: Any) -> int:
     return checks.integer("seed", seed, 0) % 2**64
 
 
+def options_by_member(options: Mapping[str, Any], size: int) -> list[dict[str, Any]]:
+    """A list among the values has an entry for each member. Any other value is everyone's."""
+    lists = {k: v for k, v in options.items() if isinstance(v, list | tuple) or np.ndim(v)}
+    for key, values in lists.items():
+        if len(values) != size:
+            raise ValueError(f"{key} lists {len(values)} values for {size} members")
+    if not lists:
+        return [dict(options)] * size
+    return [{**options, **{key: values[i] for key, values in lists.items()}} for i in range(size)]
+
+
 def parse_options(
     world: World, options: Mapping[str, Any]
 ) -> tuple[int | None, int | None, float | None]:

@@ -8,13 +8,7 @@ from proactive_gym.rewards import Reward
 from proactive_gym.rules.constants import TIME_DECAY
 from proactive_gym.rules.state import Graph, Rules
 from proactive_gym.settings import Settings
-from proactive_gym.worlds import World
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """numba types writable arrays differently, and the kernels are compiled for one type."""
-    array.flags.writeable = False
-    return array
+from proactive_gym.worlds.world import World, read_only
 
 
 def _edge_product(world: World) -> float:
@@ -26,8 +20,15 @@ def _edge_product(world: World) -> float:
     )
 
 
-@lru_cache(maxsize=16)  # Forks ask again and again.
-def pack_graph(world: World, split: str) -> Graph:
+def _widened(array: np.ndarray, width: int) -> np.ndarray:
+    """Read-only like a world's own arrays, as the kernels are compiled for that one type."""
+    missing = width - array.shape[1]
+    return read_only(np.pad(array, ((0, 0), (0, missing)))) if missing else array
+
+
+@lru_cache(maxsize=64)  # Forks ask again and again.
+def pack_graph(world: World, split: str, width: int) -> Graph:
+    """`width` is that of the batch's widest embeddings."""
     pairs = world.tasks[split]
     if not len(pairs):
         raise ValueError(f"{world.label} has no task in the {split} split")
@@ -37,8 +38,8 @@ def pack_graph(world: World, split: str) -> Graph:
     return Graph(
         offsets=world.offsets,
         targets=world.targets,
-        embeddings=world.padded_embeddings,
-        covariance=world.covariance,
+        embeddings=_widened(world.padded_embeddings, width),
+        covariance=_widened(world.covariance, width),
         distances=world.distances,
         other_distances=read_only(np.empty((0, world.n_topics), np.uint8)),
         tasks=np.column_stack([pairs, rows]).astype(np.int32, order="C"),
@@ -60,6 +61,7 @@ def pack_rules(settings: Settings) -> Rules:
         quit_threshold=user.quit_threshold,
         quitting=user.quitting,
         walks=user.derail == "walk",
+        stale=user.repeats == "stale",
         fatigue=user.fatigue,
         noise=user.noise,
         drift=user.drift,

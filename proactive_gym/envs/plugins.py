@@ -23,6 +23,8 @@ from proactive_gym.rules.streams import generator
 from proactive_gym.settings import Settings
 from proactive_gym.users import Reply, Turn, User
 
+Members = list[tuple[int, Stage]]
+
 
 def _one_each(plugin: Any, size: int) -> list[Any]:
     return [plugin] if size == 1 else [copy.deepcopy(plugin) for _ in range(size)]
@@ -31,34 +33,30 @@ def _one_each(plugin: Any, size: int) -> list[Any]:
 class Plugins:
     """Each member's own Python user and reward. An empty list means the built-in one."""
 
-    def __init__(self, users: list[User], rewards: list[RewardFunction]) -> None:
-        self.users, self.rewards = users, rewards
+    def __init__(self, users: list[User], rewards: list[RewardFunction], repeats: str) -> None:
+        self.users, self.rewards, self.repeats = users, rewards, repeats
         self.diagnostics: dict[int, Mapping[str, float]] = {}  # Of the last replies, by member.
 
     @classmethod
     def of(cls, settings: Settings, size: int) -> "Plugins | None":
-        users = _one_each(settings.user, size) if settings.has_python_user else []
+        users = _one_each(settings.user.user, size) if settings.has_python_user else []
         rewards = [] if isinstance(settings.reward, Reward) else _one_each(settings.reward, size)
-        return cls(users, rewards) if users or rewards else None
+        return cls(users, rewards, settings.traits.repeats) if users or rewards else None
 
-    def seat(self, state: State, stage: Stage, members: np.ndarray) -> None:
+    def seat(self, state: State, members: Members) -> None:
         """Reset the users of dialogues that have just begun, which may then be played."""
-        for i in members.tolist():
+        for i, stage in members:
             row = state.dialogues[i]
             self.users[i].reset(stage.world, float(row["tolerance"]), generator(row, 1))
             row["phase"] = PLAYING
 
-    def ask(self, state: State, stage: Stage, members: np.ndarray, actions: np.ndarray) -> None:
+    def ask(self, state: State, members: Members, actions: np.ndarray) -> None:
         """Write the users' replies into the members' next turns."""
-        self.diagnostics = {
-            i: self._ask(state, stage, i, int(actions[i])) for i in members.tolist()
-        }
+        self.diagnostics = {i: self._ask(state, stage, i, int(actions[i])) for i, stage in members}
 
-    def pay(
-        self, state: State, stage: Stage, members: np.ndarray, before: np.ndarray, out: Output
-    ) -> None:
+    def pay(self, state: State, members: Members, before: np.ndarray, out: Output) -> None:
         """Replace the rewards of the turn just played. `before` is `state.dialogues` as it was."""
-        for i in members.tolist():
+        for i, stage in members:
             paid = self.rewards[i](_outcome(state, stage, i, before[i], out))
             out.values[REWARD, i] = checks.number("The reward function's result", paid)
             state.turns["reward"][i, before["turn"][i]] = paid
@@ -66,7 +64,11 @@ class Plugins:
     def _ask(self, state: State, stage: Stage, i: int, action: int) -> Mapping[str, float]:
         row = state.dialogues[i]
         topic = int(state.slots[i, action % row["n_slots"]])
-        turn = Turn(int(row["turn"]) + 1, topic, int(row["current"]), _satisfaction(row))
+        mentions = {
+            each[0]: each[1] for each in state.mentions[i, 1 : row["n_mentioned"] + 1].tolist()
+        }
+        number, previous = int(row["turn"]) + 1, int(row["current"])
+        turn = Turn(number, topic, previous, _satisfaction(row), mentions, self.repeats)
         reply = self.users[i].reply(turn)
         if not isinstance(reply, Reply):
             raise ValueError(f"A user's reply() must return a Reply, not {reply!r}")

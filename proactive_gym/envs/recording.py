@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.envs.stages import Stage
 from proactive_gym.rendering import draw
 from proactive_gym.rewards import Reward
 from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
-from proactive_gym.users import TRAITS, SimulatedUser
+from proactive_gym.users import TRAITS
 
 
 def outcomes(batch: Dialogues) -> np.ndarray:
@@ -42,21 +43,32 @@ def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(kept, default=_plain))
 
 
-def _arguments(batch: Dialogues) -> dict[str, Any]:
+def _arguments(batch: Dialogues, stage: Stage) -> dict[str, Any]:
     """`gym.make`'s arguments. Presets are spelt out, in case one should change."""
     left_out = (*TRAITS, "user", "reward", "render_mode")
     arguments = _as_json({k: v for k, v in batch.setup.arguments.items() if k not in left_out})
-    for name, usual in (("user", SimulatedUser()), ("reward", Reward())):
-        chosen = getattr(batch.settings, name)
-        if type(chosen) is not type(usual):
-            arguments[name] = FROM_PYTHON
-        elif chosen != usual:
-            arguments[name] = _as_json(dataclasses.asdict(chosen))
+    if (world := batch.settings.world) is not None:  # Of a list, only this member's.
+        world = world[batch.stages.index(stage)] if isinstance(world, list | tuple) else world
+        arguments["world"] = (
+            _as_json(world) if isinstance(world, Mapping) else _as_json({"": world})[""]
+        )
+    settings, usual = batch.settings, batch.setup.usual_user
+    if settings.has_python_user:
+        arguments["user"] = FROM_PYTHON
+        if settings.traits.repeats != usual.repeats:
+            arguments["repeats"] = settings.traits.repeats
+    elif settings.user != usual:
+        arguments["user"] = _as_json(dataclasses.asdict(settings.user))
+    if type(settings.reward) is not Reward:
+        arguments["reward"] = FROM_PYTHON
+    elif settings.reward != Reward():
+        arguments["reward"] = _as_json(dataclasses.asdict(settings.reward))
     return arguments
 
 
 def record(batch: Dialogues, i: int) -> Transcript:
-    world, row, distances = batch.world, batch.state.dialogues[i], batch.distances(i)
+    stage, row = batch.stage_of(i), batch.state.dialogues[i]
+    world, distances = stage.world, stage.distances(row["goal_row"])
     turns, previous = [], int(row["start"])
     for turn in batch.state.turns[i, : row["turn"]]:
         topics = turn["topics"][: turn["n_topics"]].tolist()
@@ -77,7 +89,7 @@ def record(batch: Dialogues, i: int) -> Transcript:
         previous = topics[-1]
     return Transcript(
         env_id=batch.setup.source,
-        env_kwargs=_arguments(batch),
+        env_kwargs=_arguments(batch, stage),
         fingerprint=world.fingerprint,
         embedding_checksum=world.embedding_checksum,
         seed=int(batch.seeds[i]),
@@ -94,4 +106,4 @@ def record(batch: Dialogues, i: int) -> Transcript:
 
 def picture(batch: Dialogues, i: int) -> np.ndarray:
     candidates = batch.state.slots[i, : batch.state.dialogues["n_slots"][i]]
-    return draw(batch.world, record(batch, i), candidates.tolist())
+    return draw(batch.stage_of(i).world, record(batch, i), candidates.tolist())

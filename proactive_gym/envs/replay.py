@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from proactive_gym._support import checks
+from proactive_gym.configuration import configure
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import record
 from proactive_gym.rules.constants import PLAYING
-from proactive_gym.settings import configure
 from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
 from proactive_gym.users import Reply, Turn
 from proactive_gym.worlds import World
@@ -56,7 +56,7 @@ def replay(transcript: Transcript, **env_kwargs: Any) -> Transcript:
     `env_kwargs` override the recorded ones, as for a graph file that has moved.
     """
     batch = Dialogues(configure(transcript.env_id, _arguments(transcript, env_kwargs)))
-    world = batch.world
+    world = batch.setup.world
     if world.fingerprint != transcript.fingerprint:
         raise ValueError(
             f"The transcript is from world {transcript.fingerprint}, not {world.fingerprint}"
@@ -82,8 +82,8 @@ def replay(transcript: Transcript, **env_kwargs: Any) -> Transcript:
 
 def _offer_again(batch: Dialogues, turn: TranscriptTurn) -> None:
     """Put the recorded topic in the recorded slot: near ties may have fallen the other way."""
-    row, topic = batch.state.dialogues[0], batch.world.topic_id(turn.topic)
-    if topic in batch.world.neighbours(row["current"]):
+    row, topic = batch.state.dialogues[0], batch.setup.world.topic_id(turn.topic)
+    if topic in batch.setup.world.neighbours(row["current"]):
         batch.state.slots[0, turn.action % row["n_slots"]] = topic
 
 

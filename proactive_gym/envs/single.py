@@ -8,7 +8,8 @@ import gymnasium as gym
 import numpy as np
 
 from proactive_gym._support import checks
-from proactive_gym.envs import observations
+from proactive_gym.configuration import configure
+from proactive_gym.envs import objectives, observations
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.imagination import imagine
 from proactive_gym.envs.observations import Observation
@@ -31,7 +32,7 @@ from proactive_gym.rules.constants import (
     USER_DERAILED,
     USER_QUIT,
 )
-from proactive_gym.settings import RENDER_MODES, configure, shows_settings
+from proactive_gym.settings import RENDER_MODES, shows_settings
 from proactive_gym.transcripts import Transcript
 
 _THE_MEMBER = np.ones(1, np.bool_)
@@ -48,9 +49,13 @@ class ProactiveEnv(gym.Env):
 
     def _attach(self, batch: Dialogues) -> None:
         self._batch = batch
-        self._has_optional_parts = batch.settings.topic_ids or batch.settings.lookahead
+        self._has_optional_parts = observations.has_optional_parts(batch.settings)
+        self._pays_vector = batch.settings.vector_reward
+        if self._pays_vector:
+            objectives.declare(self)
         self._window: Window | None = None
-        self.world, self.render_mode = batch.world, batch.settings.render_mode
+        self.world, self.render_mode = batch.setup.world, batch.settings.render_mode
+        self.settings = batch.settings
         self.action_space = gym.spaces.Discrete(batch.n_slots)
         self._take_views()
 
@@ -88,7 +93,7 @@ class ProactiveEnv(gym.Env):
         return observation, info
 
     @alone
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Observation, Any, bool, bool, dict[str, Any]]:
         try:
             slot = operator.index(action)
         except TypeError:
@@ -99,7 +104,7 @@ class ProactiveEnv(gym.Env):
         self._batch.advance(self._command, self._out)
         return self._result()
 
-    def _result(self) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def _result(self) -> tuple[Observation, Any, bool, bool, dict[str, Any]]:
         mask, candidates, dialogue, derailed = self._views
         observation = {
             "action_mask": mask.copy(),
@@ -126,7 +131,10 @@ class ProactiveEnv(gym.Env):
         }
         if self.render_mode == "human":
             self.render()
-        return observation, values.item(REWARD), flags.item(TERMINATED), False, info
+        reward = (
+            objectives.vector_rewards(self._out)[0] if self._pays_vector else values.item(REWARD)
+        )
+        return observation, reward, flags.item(TERMINATED), False, info
 
     def action_masks(self) -> np.ndarray:
         """Which slots are filled, as MaskablePPO asks for it."""

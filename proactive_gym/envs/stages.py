@@ -1,26 +1,33 @@
 """A world as the kernels see it, with distances to the goals that `reset` has been given."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 
-from proactive_gym.envs.packing import pack_graph, read_only
-from proactive_gym.worlds import World
+from proactive_gym.envs.packing import pack_graph
+from proactive_gym.worlds.world import World, read_only
 
 
 class Stage:
     """The world of a batch's `members`."""
 
     def __init__(
-        self, world: World, split: str, members: range, goals: tuple[int, ...] = ()
+        self, world: World, split: str, width: int, members: range, goals: tuple[int, ...] = ()
     ) -> None:
-        self.world, self.split, self.members = world, split, members
-        self.graph = pack_graph(world, split)
+        self.world, self.members, self._packing = world, members, (split, width)
+        self.graph = pack_graph(world, split, width)
         self._goals: list[int] = []  # A goal for each row of the table.
         self._table = np.empty((0, world.n_topics), np.uint8)
         for row, goal in enumerate(goals):
             self._fill(row, goal)
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Stage, (self.world, self.split, self.members, tuple(self._goals))
+        return Stage, (self.world, *self._packing, self.members, tuple(self._goals))
+
+    def among(self, members: np.ndarray) -> np.ndarray:
+        """Which of `members` are this world's."""
+        return (members >= self.members.start) & (members < self.members.stop)
 
     def distances(self, row: int) -> np.ndarray:
         return self.graph.distances[row] if row >= 0 else self.graph.other_distances[~row]
@@ -51,3 +58,19 @@ class Stage:
         if goal >= 0:
             self._table[row] = self.world.distances_to(goal)
             self._goals[row] = goal
+
+
+def shares(size: int, count: int) -> list[range]:
+    """`size` members in `count` runs of nearly equal length."""
+    return [range(*ends) for ends in pairwise(size * part // count for part in range(count + 1))]
+
+
+def make_stages(worlds: Sequence[World], split: str, size: int) -> list[Stage]:
+    if size < len(worlds):
+        raise ValueError(
+            f"{len(worlds)} worlds need a batch with a member for each, and this one has {size}: "
+            "use gym.make_vec with that many, or give one world"
+        )
+    width = max(world.padded_embeddings.shape[1] for world in worlds)
+    parts = zip(worlds, shares(size, len(worlds)), strict=True)
+    return [Stage(world, split, width, members) for world, members in parts]

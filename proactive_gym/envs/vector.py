@@ -11,7 +11,8 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from proactive_gym._support import checks
-from proactive_gym.envs import observations
+from proactive_gym.configuration import configure
+from proactive_gym.envs import objectives, observations
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
@@ -21,8 +22,9 @@ from proactive_gym.rendering import format_transcript
 from proactive_gym.rules.commands import BEGIN, SKIP
 from proactive_gym.rules.constants import ENDED, FLAGS, PLAYING, REWARD, TERMINATED, UNREADY, VALUES
 from proactive_gym.rules.state import Output
-from proactive_gym.settings import configure, shows_settings
+from proactive_gym.settings import shows_settings
 from proactive_gym.transcripts import Transcript
+from proactive_gym.worlds import World
 
 # With fewer members than this, waking a thread costs more than it saves.
 _MEMBERS_PER_THREAD = 256
@@ -32,7 +34,7 @@ _PRESENCE_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
 
 def _info(out: Output, mask: np.ndarray, present: np.ndarray) -> dict[str, Any]:
     """Gymnasium's layout: beside each key, `_key` says which members it holds for."""
-    info = dict(zip(_INFO_KEYS, (mask, *out.flags[1:], *out.values[1:]), strict=True))
+    info = dict(zip(_INFO_KEYS, (mask, *out.flags[1:], *out.values[1 : len(VALUES)]), strict=True))
     info.update(zip(_PRESENCE_KEYS, present[None].repeat(len(_INFO_KEYS), axis=0), strict=True))
     return info
 
@@ -71,7 +73,13 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
     def _attach(self, batch: Dialogues, mode: AutoresetMode) -> None:
         self._batch, self.autoreset_mode = batch, mode
         self._everyone = np.ones(batch.size, np.bool_)
-        self.world, self.num_envs = batch.world, batch.size
+        self.num_envs, self.settings, self.worlds = batch.size, batch.settings, batch.setup.worlds
+        #: Each member's index in `worlds`.
+        self.world_index = np.repeat(
+            range(len(self.worlds)), [len(s.members) for s in batch.stages]
+        )
+        if batch.settings.vector_reward:
+            objectives.declare(self)
         self.render_mode = batch.settings.render_mode
         self.metadata = {
             "autoreset_mode": mode,
@@ -80,6 +88,12 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         }
         self.single_action_space = gym.spaces.Discrete(batch.n_slots)
         self.action_space = batch_space(self.single_action_space, batch.size)
+
+    @property
+    def world(self) -> World:
+        if len(self.worlds) > 1:
+            raise AttributeError("This batch has several: use worlds, and world_index")
+        return self.worlds[0]
 
     @property
     def _lock(self) -> Any:
@@ -149,6 +163,8 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         out = batch.new_output()
         batch.advance(commands, out)
         reward, terminated = out.values[REWARD], out.flags[TERMINATED]
+        if batch.settings.vector_reward:
+            reward = objectives.vector_rewards(out)
         final = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
             reward, terminated = reward.copy(), terminated.copy()

@@ -19,6 +19,24 @@ class Report:
     embedding_checksum: str
     tolerances: tuple[float, ...] = ()
     transcripts: list[Transcript] = field(default_factory=list)
+    track: str | None = None  # The suite's track, unless the task was changed.
+    departures: tuple[str, ...] = ()  # What keeps it from being compared with published scores.
+
+    @property
+    def comparable(self) -> bool:
+        """Whether `score` can stand beside the suite's published scores."""
+        return self.track is not None and not self.departures
+
+    @property
+    def score(self) -> float:
+        """GCR / 100 * (US - 50), or 0: see `hypervolume`."""
+        return metrics.hypervolume([(self.gcr, self.us)])
+
+    @property
+    def score_interval(self) -> tuple[float, float]:
+        gcr, us, goals = (metrics.by_user(self.episodes, name) for name in ("gcr", "us", "goal"))
+        scores = metrics.score_by_user([metrics.Scores(gcr[None], us[None])])
+        return metrics.score_interval(scores, goals)[1:]
 
     @property
     def gcr(self) -> float:
@@ -69,6 +87,16 @@ class Report:
         return self._rates["turns"]
 
     @property
+    def bounce_rate(self) -> float:
+        """Of the dialogues, those that went A-B-A-B-A."""
+        return self._rates["bounce_rate"]
+
+    @property
+    def coherence(self) -> float:
+        """The mean cosine between the embeddings of consecutive topics."""
+        return self._rates["coherence"]
+
+    @property
     def diagnostics(self) -> dict[str, float]:
         """The mean over all turns of what the policy and the user reported."""
         return {
@@ -89,14 +117,18 @@ class Report:
                 self.embedding_checksum,
                 (tolerance,),
                 [each for each in self.transcripts if each.tolerance == tolerance],
+                departures=(*self.departures, "one tolerance"),
             )
         return reports
 
     def __repr__(self) -> str:
         return (
-            "GCR {:.1f} [{:.1f}, {:.1f}], ".format(self.gcr, *self.gcr_interval)
+            "Score {:.2f} [{:.2f}, {:.2f}], ".format(self.score, *self.score_interval)
+            + "GCR {:.1f} [{:.1f}, {:.1f}], ".format(self.gcr, *self.gcr_interval)
             + "US {:.1f} [{:.1f}, {:.1f}], ".format(self.us, *self.us_interval)
             + f"success {self.success_rate:.1f}%, quit {self.quit_rate:.1f}%, "
-            f"repeats {self.repeat_rate:.1f}%, invalid {self.invalid_action_rate:.1f}%, "
+            f"repeats {self.repeat_rate:.1f}%, bounces {self.bounce_rate:.1f}%, "
+            f"invalid {self.invalid_action_rate:.1f}%, "
             f"{self.turns:.1f} turns, {len(self.episodes['gcr'])} episodes"
+            + (f". Not a suite score: {'; '.join(self.departures)}" if self.departures else "")
         )

@@ -11,8 +11,11 @@ import numpy as np
 from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, RIDGE
 from proactive_gym.rules.graph import as_preference
+from proactive_gym.rules.repeats import stale
 from proactive_gym.rules.simd import combine, dot
 from proactive_gym.rules.state import Graph, Number, Record, Scratch, State
+
+staled = rule(stale)
 
 
 @rule
@@ -41,7 +44,7 @@ def mention(state: State, scratch: Scratch, i: int, topic: int) -> Record:
         dialogue.n_mentioned += 1
         scratch.entries[topic] = dialogue.n_mentioned
         fresh = recall(state, scratch, i, topic)
-        fresh.topic, fresh.count, fresh.revealed = topic, 0, NOTHING
+        fresh.topic, fresh.count, fresh.revealed, fresh.shown = topic, 0, NOTHING, NOTHING
     entry = recall(state, scratch, i, topic)
     entry.count += 1
     return entry
@@ -61,7 +64,7 @@ def reveal(graph: Graph, state: State, i: int, entry: Record, preference: float)
         combine(state.estimate[i], 1.0, gain, error / scale)
         combine(gain, 1.0 / math.sqrt(scale), gain, 0.0)
         dialogue.n_revealed += 1
-    entry.revealed = preference
+    entry.revealed = entry.shown = preference
 
 
 @rule
@@ -74,7 +77,21 @@ def known_or(revealed: Number, product: Number) -> Number:
 @rule
 def estimated(graph: Graph, state: State, scratch: Scratch, i: int, topic: int) -> np.float32:
     product = dot(graph.embeddings[topic], state.estimate[i])
-    return known_or(recall(state, scratch, i, topic).revealed, product)
+    return known_or(recall(state, scratch, i, topic).shown, product)
+
+
+@rule
+def first_worth(graph: Graph, state: State, i: int, entry: Record) -> np.float32:
+    """The estimate of a mentioned topic, as it would be if it were fresh."""
+    return known_or(entry.revealed, dot(graph.embeddings[entry.topic], state.estimate[i]))
+
+
+@rule
+def show_staleness(graph: Graph, state: State, i: int) -> None:
+    """The rule is public, so every estimate of a mentioned topic shows it."""
+    for place in range(1, state.dialogues[i].n_mentioned + 1):
+        entry = state.mentions[i, place]
+        entry.shown = staled(first_worth(graph, state, i, entry), entry.count)
 
 
 @rule

@@ -6,7 +6,15 @@ import numpy as np
 
 from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import AHEAD, NEUTRAL, NOTHING, PAST
-from proactive_gym.rules.estimate import estimated, index_mentions, known_or, recall, uncertainty
+from proactive_gym.rules.estimate import (
+    estimated,
+    first_worth,
+    index_mentions,
+    known_or,
+    recall,
+    staled,
+    uncertainty,
+)
 from proactive_gym.rules.graph import goal_distances, neighbours, project
 from proactive_gym.rules.simd import dot
 from proactive_gym.rules.state import Graph, Scratch, State
@@ -47,7 +55,7 @@ def _look_around(
     project(graph, options, state.estimate[i], scratch.scores)
     best, liking, total = NOTHING, -1.0, 0.0
     for j in range(len(options)):
-        preference = known_or(recall(state, scratch, i, options[j]).revealed, scratch.scores[j])
+        preference = known_or(recall(state, scratch, i, options[j]).shown, scratch.scores[j])
         if preference > liking:
             best, liking = options[j], preference
         total += preference
@@ -89,7 +97,9 @@ def _look_back(graph: Graph, state: State, scratch: Scratch, i: int, row: np.nda
     for t in range(dialogue.turn):
         turn = state.turns[i, t]
         if turn.n_topics > 1:
-            liking = float(estimated(graph, state, scratch, i, turn.topics[0]))
+            liking = float(first_worth(graph, state, i, recall(state, scratch, i, turn.topics[0])))
+            if turn.staleness:
+                liking = staled(liking, np.int64(turn.staleness))
             refused = max(refused, (total + liking) / (t + 1))
             for j in range(1, turn.n_topics):
                 liking += turn.revealed[j]

@@ -31,7 +31,7 @@ def _grade(
     distances = goal_distances(graph, dialogue)
     project(graph, options, state.estimate[i], scratch.scores)
     for j in range(len(options)):
-        revealed[j] = recall(state, scratch, i, options[j]).revealed
+        revealed[j] = recall(state, scratch, i, options[j]).shown
         grades[j] = distances[np.uint32(options[j])]
     nearer = np.int32(distances[dialogue.current] - 1)
     level = further = np.int32(0)

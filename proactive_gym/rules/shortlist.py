@@ -49,7 +49,7 @@ def describe(graph: Graph, state: State, scratch: Scratch, out: Output, i: int) 
         entry, distance = recall(state, scratch, i, topic), np.float32(distances[topic])
         row[CANDIDATE.distance] = min(distance * _PER_HOP, np.float32(1))
         row[CANDIDATE.progress] = here - distance
-        row[CANDIDATE.preference] = known_or(entry.revealed, scratch.scores[slot])
+        row[CANDIDATE.preference] = known_or(entry.shown, scratch.scores[slot])
         row[CANDIDATE.mentions] = np.float32(entry.count) / np.float32(entry.count + 1)
         row[CANDIDATE.is_goal] = topic == dialogue.goal
         row[CANDIDATE.log_degree] = graph.log_degrees[

@@ -42,7 +42,14 @@ DIALOGUE = np.dtype(
     ],
     align=True,
 )
-MENTION = np.dtype([("topic", np.int32), ("count", np.int32), ("revealed", np.float32)])
+MENTION = np.dtype(
+    [
+        ("topic", np.int32),
+        ("count", np.int32),
+        ("revealed", np.float32),
+        ("shown", np.float32),  # What stands in the place of its estimate, or NOTHING.
+    ]
+)
 TURN = np.dtype(
     [
         ("topics", np.int32, TURN_WIDTH),  # The agent's, then those that the user brought up.
@@ -53,6 +60,7 @@ TURN = np.dtype(
         ("action", np.int32),
         ("n_topics", np.int16),
         ("quits", np.bool_),
+        ("staleness", np.uint8),  # Earlier mentions of the agent's topic, if repeats go stale.
     ],
     align=True,
 )
@@ -84,6 +92,7 @@ class Rules(NamedTuple):
     quit_threshold: float
     quitting: bool
     walks: bool
+    stale: bool
     fatigue: float
     noise: float
     drift: float
@@ -130,7 +139,7 @@ class Output(NamedTuple):
     candidates: np.ndarray
     dialogue: np.ndarray
     flags: np.ndarray  # A row for each of FLAGS.
-    values: np.ndarray  # A row for each of VALUES.
+    values: np.ndarray  # A row for each of VALUES, and one for SATISFACTION_GAIN.
 
 
 def new_state(size: int, graph: Graph, n_slots: int, max_turns: int) -> State:
@@ -146,7 +155,7 @@ def new_state(size: int, graph: Graph, n_slots: int, max_turns: int) -> State:
         basis=np.zeros((size, min(MAX_USER_TOPICS * max_turns, n_topics), width), np.float32),
         mentions=np.zeros((size, mentions), MENTION),
     )
-    state.mentions[:, 0] = (NOTHING, 0, NOTHING)
+    state.mentions[:, 0] = (NOTHING, 0, NOTHING, NOTHING)
     return state
 
 
@@ -172,5 +181,5 @@ def new_output(size: int, n_slots: int) -> Output:
         np.empty((size, n_slots, len(CANDIDATE_COLUMNS)), np.float32),
         np.empty((size, len(DIALOGUE_COLUMNS)), np.float32),
         np.zeros((len(FLAGS), size), np.bool_),
-        np.zeros((len(VALUES), size), np.float64),
+        np.zeros((len(VALUES) + 1, size), np.float64),
     )

@@ -6,7 +6,14 @@ from proactive_gym.rules import constants
 from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED, SKIP, is_allowed
 from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import ENDED, NEUTRAL, NOTHING, PLAYING, UNREADY
-from proactive_gym.rules.estimate import forget, index_mentions, mention, recall, reveal
+from proactive_gym.rules.estimate import (
+    forget,
+    index_mentions,
+    mention,
+    recall,
+    reveal,
+    show_staleness,
+)
 from proactive_gym.rules.graph import goal_distances
 from proactive_gym.rules.prefetching import look_out, warm_up
 from proactive_gym.rules.shortlist import describe, offer
@@ -49,20 +56,23 @@ def begin(
 
 
 @rule
-def listen(graph: Graph, state: State, scratch: Scratch, i: int) -> None:
+def listen(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int) -> None:
     """Take in the reply. A user who derails doesn't say how they liked the agent's topic."""
     dialogue = state.dialogues[i]
     turn = state.turns[i, dialogue.turn]
     derailed = turn.n_topics > 1
     state.derailed[i, dialogue.turn] = derailed
-    dialogue.repeats += recall(state, scratch, i, turn.topics[0]).count > 0
+    earlier = recall(state, scratch, i, turn.topics[0]).count
+    dialogue.repeats += earlier > 0
+    turn.staleness = min(earlier, 255) * rules.stale
     total = 0.0
     for j in range(turn.n_topics):
         entry = mention(state, scratch, i, turn.topics[j])
         if j == 0 and derailed:
             turn.revealed[j] = NOTHING
         else:
-            reveal(graph, state, i, entry, turn.revealed[j])
+            if entry.count == 1 or not rules.stale:  # A stale topic says nothing of their taste.
+                reveal(graph, state, i, entry, turn.revealed[j])
             total += turn.revealed[j]
     dialogue.revealed_sum += total / (turn.n_topics - derailed)
 
@@ -100,6 +110,7 @@ def settle(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> Non
     out.flags[constants.IS_SUCCESS, i] = success
     out.values[constants.REWARD, i] = turn.reward
     out.values[constants.SATISFACTION, i] = turn.satisfaction
+    out.values[constants.SATISFACTION_GAIN, i] = turn.satisfaction - before
     out.values[constants.GOAL_COMPLETION, i] = rules.decay[dialogue.turn] * success  # Eq. 12
     out.values[constants.FOR_SATISFACTION, i] = for_satisfaction
     out.values[constants.FOR_DISTANCE, i] = for_distance
@@ -141,10 +152,12 @@ def advance(
                 reply(graph, rules, state, scratch, i, state.slots[i, slot])
             out.flags[constants.INVALID_ACTION, i] = turn.action >= dialogue.n_slots
             look_out(graph, goal_distances(graph, dialogue), turn.topics[turn.n_topics - 1])
-            listen(graph, state, scratch, i)
+            listen(graph, rules, state, scratch, i)
             settle(graph, rules, state, out, i)
         if rules.true_preferences:
             combine(state.estimate[i], 0.0, state.taste[i], 1.0)
+        if rules.stale:
+            show_staleness(graph, state, i)
         if command != DESCRIBE:
             offer(graph, state, scratch, i)
         describe(graph, state, scratch, out, i)

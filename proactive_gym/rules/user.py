@@ -6,7 +6,7 @@ import numpy as np
 
 from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.constants import MAX_USER_TOPICS, NOTHING, SPREAD, TURN_WIDTH
-from proactive_gym.rules.estimate import recall
+from proactive_gym.rules.estimate import recall, staled
 from proactive_gym.rules.graph import as_preference, neighbours, project
 from proactive_gym.rules.simd import combine, dot
 from proactive_gym.rules.state import Graph, Record, Rules, Scratch, State
@@ -47,9 +47,14 @@ def draw_user(graph: Graph, rules: Rules, state: State, i: int) -> None:
 def _tired(
     rules: Rules, state: State, scratch: Scratch, i: int, topic: int, preference: float
 ) -> float:
-    if rules.fatigue == 0.0:
+    """What is left of a preference after the topic's earlier mentions."""
+    if rules.fatigue == 0.0 and not rules.stale:
         return preference
-    return preference * (1.0 - rules.fatigue) ** recall(state, scratch, i, topic).count
+    mentions = recall(state, scratch, i, topic).count
+    if mentions == 0:
+        return preference
+    left = preference * (1.0 - rules.fatigue) ** mentions
+    return staled(left, mentions) if rules.stale else left
 
 
 @rule

@@ -23,6 +23,7 @@ def write_world(
     *,
     seed: int,
     label: str | None = None,
+    credit: str = "",
     display_names: list[str] | None = None,
 ) -> None:
     """Write the world. `embeddings` is a row a topic, or the walks to learn them from."""
@@ -45,6 +46,7 @@ def write_world(
     fingerprint = digest([*identity.values(), store.pack_strings([settings])])
     header = {
         "label": label or f"graph-{fingerprint[:8]}",
+        "credit": credit,
         "fingerprint": fingerprint,
         "embedding_checksum": digest([padded]),
         "dimensions": embeddings.shape[1],

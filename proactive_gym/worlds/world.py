@@ -30,6 +30,7 @@ class World:
 
     path: Path
     label: str
+    credit: str  # whose data it is made from, and on what terms
     fingerprint: str  # of the graph, tasks and settings
     embedding_checksum: str
     caveats: tuple[str, ...]  # what to know before trusting results; also given as warnings
@@ -53,6 +54,7 @@ class World:
             {name: arrays[name] for name in public},
             path=path,
             label=header["label"],
+            credit=header.get("credit", ""),
             fingerprint=header["fingerprint"],
             embedding_checksum=header["embedding_checksum"],
             caveats=tuple(header["caveats"]),
@@ -68,6 +70,11 @@ class World:
     def tasks(self) -> dict[str, np.ndarray]:
         """For each split, int32[m, 2] rows of start and goal."""
         return {split: self._arrays[split] for split in SPLITS}
+
+    @property
+    def files(self) -> list[Path]:
+        """Its file in the cache, and that of the world that it was derived from."""
+        return [self.path, *map(self.path.with_name, self._header.get("bases", ()))]
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -107,9 +114,17 @@ class World:
         row = int(np.searchsorted(self.goals, self._checked(goal)))
         if row < len(self.goals) and self.goals[row] == goal:
             return self.distances[row]
-        found = soft_distances(self.offsets, self.targets, np.array([goal]))[0]
-        found.flags.writeable = False
-        return found
+        return read_only(soft_distances(self.offsets, self.targets, np.array([goal]))[0])
+
+    @cached_property
+    def edge_relations(self) -> np.ndarray:
+        """int32, beside `targets`: each edge's index in `relations`."""
+        return read_only(self._arrays["facts"] // 2)
+
+    @cached_property
+    def edge_is_backward(self) -> np.ndarray:
+        """bool, beside `targets`: whether the target is the head of the edge's fact."""
+        return read_only(self._arrays["facts"] % 2 == 1)
 
     def to_igraph(self) -> "igraph.Graph":
         """A new undirected graph with the same ids, a `name` a vertex and a `relation` an edge."""
@@ -119,7 +134,7 @@ class World:
         once = heads < self.targets
         graph = igraph.Graph(self.n_topics, np.column_stack([heads[once], self.targets[once]]))
         graph.vs["name"] = self.names
-        kinds = self._arrays["facts"][once] // 2
+        kinds = self.edge_relations[once]
         graph.es["relation"] = np.array(self.relations, object)[kinds].tolist()
         return graph
 
@@ -154,6 +169,11 @@ class World:
             f"<World {self.label}: {self.n_topics:,} topics, {self.n_edges:,} edges, "
             f"fingerprint {self.fingerprint}>"
         )
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
 
 
 def open_world(path: Path) -> World | None:

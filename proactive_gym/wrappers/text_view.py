@@ -14,6 +14,7 @@ from proactive_gym.rules.constants import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS
 from proactive_gym.worlds import MAX_DISTANCE, World
 
 _NEEDS_IDS = "a text view needs the topics' ids: make the environment with topic_ids=True"
+_STALE = "A topic that has come up before is liked less each time, as the likings show.\n"
 _NUMBER = r"(?<![\w.-])([0-9]{1,9})(?![0-9a-z]|\.[0-9]| hops?\b)"
 _DECLARED = re.compile(rf"\b(?:answer|choice|choose|pick)(?: is)?(?: option| number)?\W*{_NUMBER}")
 _OPENS_LINE = re.compile(rf"^[^\w\n]*(?:option |number )?{_NUMBER}", re.MULTILINE)
@@ -59,9 +60,13 @@ def describe_observation(world: World, observation: Mapping[str, Any], history: 
     for slot, name in enumerate(names):
         row = dict(zip(CANDIDATE_COLUMNS, observation["candidates"][slot], strict=True))
         place = "the goal" if row["is_goal"] else _hops(row["distance"])
-        again = ", said before" if row["mentions"] else ""
+        again = _times(round(row["mentions"] / (1 - row["mentions"])))
         lines.append(f"{slot}. {printable(name)} ({place}, liking {row['preference']:.2f}{again})")
     return "\n".join(lines)
+
+
+def _times(mentions: int) -> str:
+    return ["", ", said before"][mentions] if mentions < 2 else f", said {mentions} times before"
 
 
 def _hops(scaled: float) -> str:
@@ -125,6 +130,7 @@ class TextView(gym.Wrapper, gym.utils.RecordConstructorArgs):
             raise ValueError(_NEEDS_IDS)
         self.observation_space, self.action_space = AnyText(), AnyText()
         self.world, self.history = env.get_wrapper_attr("world"), history
+        self._rule = _STALE * (env.get_wrapper_attr("settings").traits.repeats == "stale")
         self.options: list[str] = []
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[str, dict]:
@@ -142,4 +148,4 @@ class TextView(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def _describe(self, observation: Mapping[str, Any]) -> str:
         self.options = candidate_names(self.world, observation)
-        return describe_observation(self.world, observation, self.history)
+        return self._rule + describe_observation(self.world, observation, self.history)

@@ -52,7 +52,7 @@ def test_a_bad_tradeoff_is_refused(tradeoff):
 
 
 def test_the_objective_favours_the_share_that_lags():
-    objective, half = Objective(load_world(ENV, **SMALL)), np.full(100, 0.5)
+    objective, half = Objective(ENV, load_world(ENV, **SMALL)), np.full(100, 0.5)
     before = objective.weights(half[:1])[0]
     objective.adjust(half, completion=np.full(100, 0.9), satisfaction=half)
     after = objective.weights(half[:1])[0]

@@ -8,8 +8,7 @@ import proactive_agents
 import proactive_gym
 from bench.helpers import SMALL, records
 from proactive_bench.cli import build_parser, main
-from proactive_bench.commands.bench import parse_agents
-from proactive_bench.commands.options import parse_value
+from proactive_bench.commands.options import parse_agents, parse_value
 
 QUICK = ["--set", "n_topics=200", "--episodes", "30", "--workers", "0", "--quiet"]
 
@@ -105,13 +104,14 @@ def test_without_the_extra_the_command_says_what_to_install(tmp_path):
 
 
 def test_bench_agrees_with_evaluate_and_runs_the_baselines_for_balance(workdir, capsys):
-    assert main(["bench", "--agents", "stall-then-dash", "--out", "out", *QUICK]) == 0
+    env = "ProactiveSynthetic-v0"
+    assert main(["bench", "--env", env, "--agents", "stall-then-dash", "--out", "out", *QUICK]) == 0
     table = pd.read_csv("out/results.csv", index_col="tolerance")
     assert list(table.index) == ["mixed", "0.8", "1.0", "1.2"]
     assert set(table["agent"]) == {"stall-then-dash"}
 
     ours, pop_gcr, pop_us = (
-        proactive_gym.evaluate(proactive_agents.load(name), episodes=30, **SMALL)
+        proactive_gym.evaluate(proactive_agents.load(name), env, episodes=30, **SMALL)
         for name in ("stall-then-dash", "pop-gcr", "pop-us")
     )
     for tolerance, report in {"mixed": ours, **ours.by_tolerance}.items():

@@ -16,7 +16,7 @@ from proactive_agents.lifecycle import cache, sources
 from proactive_bench.cli import main
 from proactive_bench.results import load_results
 
-ENV = "ProactiveSynthetic-v0"
+ENV = proactive_gym.DEFAULT_ENV
 ROOT = Path(__file__).parents[2]
 QUICK = ["--set", "n_topics=200", "--episodes", "30", "--workers", "0", "--quiet"]
 LEARNER = """
@@ -78,10 +78,10 @@ def test_bench_follows_our_own_source_but_not_the_commands_or_reports(tmp_path):
     first, _ = bench()
     edit(*list(edits)[:2])
     gcr, said = bench()
-    assert gcr == first and "Reusing pop-gcr; pop-us: nothing that decides it" in said
+    assert gcr == first and "Reusing pop-gcr: nothing that decides it" in said
     edit("proactive_gym/envs/packing.py")
     gcr, said = bench()
-    assert gcr < 0.9 * first and "Redoing pop-gcr; pop-us: proactive_gym/envs/packing.py" in said
+    assert gcr < 0.9 * first and "Redoing pop-gcr: proactive_gym/envs/packing.py" in said
 
 
 @pytest.mark.parametrize(

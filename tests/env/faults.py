@@ -83,7 +83,7 @@ def read_only_copy(env):
 class Faults(RuleBasedStateMachine):
     @initialize(
         mode=st.sampled_from([None, None, *gym.vector.AutoresetMode]),
-        user=st.sampled_from(["default", "roaming", "fickle", Flaky]),
+        user=st.sampled_from(["default", "roaming", "fickle", {"repeats": "stale"}, Flaky]),
         reward=st.sampled_from([None, flaky_reward]),
         max_turns=st.sampled_from([1, 2, 4]),
         slots=st.sampled_from([1, 4, None]),
@@ -93,6 +93,7 @@ class Faults(RuleBasedStateMachine):
         FUSE[0], self.world, self.single = -1, WORLD, mode is None
         self.settings = {"world": WORLD, "user": user, "reward": reward, "max_turns": max_turns}
         self.settings |= {"max_candidates": slots, "topic_ids": True, "lookahead": True}
+        self.settings |= {"relation_ids": True, "taste_estimate": True}
         if not self.single:
             self.settings |= {"num_envs": SIZE, "autoreset_mode": mode, "threads": threads}
         self.env, self.seen = self.fresh(), None
@@ -194,7 +195,7 @@ class Faults(RuleBasedStateMachine):
 
 if __name__ == "__main__":
     WORLD = exact_world()
-    warm = gym.make(ENV, world=WORLD, lookahead=True)
+    warm = gym.make(ENV, world=WORLD, lookahead=True, relation_ids=True)
     warm.reset()  # compiles
     sys.setswitchinterval(1e-5)
     examples = int(sys.argv[1])

@@ -5,7 +5,7 @@ import pytest
 
 from playing import closest
 from proactive_gym import Player, balance, evaluate, run_seed
-from proactive_gym.evaluation import run
+from proactive_gym.evaluation import playing
 from proactive_gym.metrics import mean_interval
 
 
@@ -23,7 +23,7 @@ FIRST = Batched(lambda seen, masks: np.zeros(len(masks), int))
 
 
 def test_metrics_are_those_of_playing_the_test_split_by_hand(make, world):
-    report = evaluate(DASH, world=world, episodes=40, seed=5)
+    report = evaluate(DASH, "ProactiveSynthetic-v0", world=world, episodes=40, seed=5)
     for tolerance, part in report.by_tolerance.items():
         env, finals = make(split="test", tolerance=tolerance), []
         for episode in range(40):
@@ -46,14 +46,21 @@ def test_metrics_are_those_of_playing_the_test_split_by_hand(make, world):
 def test_neither_batch_size_nor_the_kind_of_policy_matters(world, monkeypatch):
     whole = evaluate(DASH, world=world, episodes=30).episodes
     np.testing.assert_equal(evaluate(closest, world=world, episodes=30).episodes, whole)
-    monkeypatch.setattr(run, "_BATCH", 7)
+    monkeypatch.setattr(playing, "_BATCH", 7)
     np.testing.assert_equal(evaluate(DASH, world=world, episodes=30).episodes, whole)
 
 
 def test_every_agent_and_tolerance_meets_the_same_users(world):
     seen = {}
     for policy, slots in ((DASH, None), (FIRST, 4)):
-        report = evaluate(policy, world=world, episodes=15, transcripts=15, max_candidates=slots)
+        report = evaluate(
+            policy,
+            "ProactiveSynthetic-v0",
+            world=world,
+            episodes=15,
+            transcripts=15,
+            max_candidates=slots,
+        )
         for told in report.transcripts:
             assert seen.setdefault(told.episode, (told.start, told.goal)) == (told.start, told.goal)
             for turn in told.turns:
@@ -74,10 +81,12 @@ def test_splits_have_users_of_their_own(make, world):
 def test_a_constant_action_scores_like_random_play(world):
     rng = np.random.default_rng(0)
     anything = Batched(lambda seen, masks: rng.integers(masks.sum(axis=1)))
-    constant, random = (evaluate(policy, world=world) for policy in (FIRST, anything))
+    constant, random = (
+        evaluate(policy, "ProactiveSynthetic-v0", world=world) for policy in (FIRST, anything)
+    )
     assert constant.gcr == pytest.approx(random.gcr, abs=1.5)
     assert constant.us == pytest.approx(random.us, abs=0.4)
-    assert constant.gcr < evaluate(DASH, world=world, episodes=300).gcr / 4
+    assert constant.gcr < evaluate(DASH, "ProactiveSynthetic-v0", world=world, episodes=300).gcr / 4
 
 
 def test_rates_of_repeats_and_invalid_actions(world):

@@ -57,6 +57,9 @@ def compare(world, turns, seed=0, **settings):
         {"max_candidates": None},
         {"derail": "neighbourhood"},
         {"fatigue": 0.2},
+        {"repeats": "stale"},
+        {"repeats": "stale", "max_candidates": 3, "fatigue": 0.1},
+        {"repeats": "stale", "derail": "neighbourhood"},
     ],
     ids=str,
 )

@@ -85,7 +85,9 @@ def test_each_preset_changes_the_dialogues(make, preset):
     "user", [FairUser, FairUser(), "playing:FairUser"], ids=["class", "object", "name"]
 )
 def test_a_python_user_plays_the_same_alone_and_in_evaluate(world, make, user):
-    report = evaluate(lambda _: 0, world=world, user=user, episodes=20, tolerance=1.0)
+    report = evaluate(
+        lambda _: 0, "ProactiveSynthetic-v0", world=world, user=user, episodes=20, tolerance=1.0
+    )
     env, scores = make(user=user, split="test", tolerance=1.0), []
     for episode in range(20):
         env.reset(seed=None if episode else 0)

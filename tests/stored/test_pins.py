@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from proactive_gym import load_world
+from proactive_gym import TRACKS, load_world
 from stored.pins import exact_world, figures, trajectory
 
 PINS = json.loads(Path(__file__).with_name("pins.json").read_text())
@@ -20,8 +20,15 @@ WORLDS = {
         "04f6d085e4917f09",
         "f510b79d495b786e",
     ),
+    "suite-synthetic": (TRACKS["synthetic"], {}, 300, "db0aa8b8b5bd441d", "e58e4e6657b2792f"),
+    "suite-travel": (TRACKS["travel"], {}, 200, "04f6d085e4917f09", "f510b79d495b786e"),
+    "suite-concepts": (TRACKS["concepts"], {}, 200, "335b83675e2c1366", "1f37fba2957d5539"),
 }
-ORACLE = {"true_preferences": True, "max_candidates": None, "split": "test"}
+VARIANTS = {
+    "true_preferences": {"true_preferences": True, "max_candidates": None, "split": "test"},
+    "stale": {"repeats": "stale", "relation_ids": True, "taste_estimate": True},
+    "test": {"split": "test"},
+}
 
 
 @pytest.mark.parametrize("case", PINS)
@@ -32,9 +39,9 @@ def test_seeded_trajectories_never_change(case, request):
         request.getfixturevalue("real_data")
     options = {"world": exact_world()} if options is None else options
     world = load_world(env_id, **options)
-    assert world.fingerprint == fingerprint
+    assert world.fingerprint == fingerprint  # of its names, edges and tasks
 
-    settings = ORACLE if variant == "true_preferences" else {"user": variant}
+    settings = VARIANTS.get(variant, {"user": variant})
     found = figures(trajectory(env_id, steps, name == "graph", **options, **settings))
     pinned, slack = dict(PINS[case]), 1e-3
     if world.embedding_checksum != checksum:

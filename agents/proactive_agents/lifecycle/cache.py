@@ -65,13 +65,14 @@ def obtain(
     With `rerun_plugins`, a training that involves a plug-in is never reused.
     """
     given, options, name = dict(env_kwargs or {}), dict(options or {}), str(spec)
-    world = proactive_gym.load_world(env_id, **given)
+    worlds = proactive_gym.load_worlds(env_id, **given)
+    world = worlds[0]
     if not loading.needs_training(spec, **options):
         return loading.load(spec, world=world, **options)
 
     settings = {k: v for k, v in given.items() if k not in ("split", "render_mode")}
     run: dict[str, Any] = {"seed": seed, "steps": steps, "options": options}
-    key = _key(name, env_id, world, settings, run)
+    key = _key(name, env_id, worlds, settings, run)
     reason = "it involves Python objects, which can't be compared with earlier ones"
     with ExitStack() as stack:
         if key:
@@ -96,7 +97,9 @@ def obtain(
             return train(spec, env_id, settings, folder, progress=progress, **run)
 
 
-def _key(name: str, env_id: str, world: World, settings: dict, run: dict[str, Any]) -> Key | None:
+def _key(
+    name: str, env_id: str, worlds: tuple[World, ...], settings: dict, run: dict[str, Any]
+) -> Key | None:
     try:  # The key has a built world's fingerprint.
         own, run = saved.plain([{k: v for k, v in settings.items() if k != "world"}, run])
     except TypeError:
@@ -104,7 +107,7 @@ def _key(name: str, env_id: str, world: World, settings: dict, run: dict[str, An
     if any(each.startswith("__main__:") for each in keys.plugins_of(name, own)):
         return None
     own, run = inputs.locate([own, run], Path())
-    return keys.Keys().training(name, env_id, world, {}, own, **run)
+    return keys.Keys().training(name, env_id, worlds, {}, own, **run)
 
 
 def _reuse(name: str, key: Key, world: World) -> Any:

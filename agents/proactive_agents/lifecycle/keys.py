@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -92,7 +92,7 @@ class Keys:
     def make(
         self,
         agent: str,
-        world: World,
+        worlds: Sequence[World],
         shared: Settings,
         own: Settings,
         asked: Mapping[str, Any],
@@ -104,6 +104,7 @@ class Keys:
         """
         yielding = {key: shared[key] for key in OBSERVATION_SETTINGS if key in shared}
         settings = merge({k: v for k, v in shared.items() if k not in yielding}, own)
+        settings.pop("world", None)  # The fingerprints stand for it.
         content = {}
 
         def by_content(place: str, text: str) -> str:
@@ -116,6 +117,7 @@ class Keys:
 
         request = {**asked, "settings": settings, "observation": yielding}
         request = inputs.map_texts(request, by_content)
+        checksums = " ".join(world.embedding_checksum for world in worlds)
         theirs = plugins_of(agent, settings)
         parts = {
             **{
@@ -123,8 +125,8 @@ class Keys:
                 for name, value in request.items()
             },
             **_short(content.items()),
-            "the world": world.fingerprint,
-            "the world's embeddings (learned on another kind of CPU?)": world.embedding_checksum,
+            "the world": " ".join(w.fingerprint for w in worlds),
+            "the world's embeddings (learned on another kind of CPU?)": checksums,
             **_short(item for name in (agent, *theirs) for item in self.code(name).items()),
             **self._libraries,
             **depends_on,
@@ -136,7 +138,7 @@ class Keys:
         self,
         agent: str,
         env_id: str,
-        world: World,
+        worlds: Sequence[World],
         shared: Settings,
         own: Settings,
         *,
@@ -147,7 +149,7 @@ class Keys:
         self.code(agent)  # first, so that an edited class is imported again
         budget = steps or getattr(names.resolve(agent), "default_steps", DEFAULT_STEPS)
         asked = {"environment": env_id, "options": options, "seed": seed, "steps": int(budget)}
-        return self.make(agent, world, shared, own, asked)
+        return self.make(agent, worlds, shared, own, asked)
 
 
 def _short(digests: Iterable[tuple[str, str]]) -> dict[str, str]:

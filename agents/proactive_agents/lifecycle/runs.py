@@ -80,11 +80,8 @@ def _record(name: str, options: dict, agent: Any, run: Training, settings: dict)
         "agent": name,
         "options": options,
         "env_kwargs": agent.env_kwargs,
-        "world": {
-            "label": run.world.label,
-            "fingerprint": run.world.fingerprint,
-            "embedding_checksum": run.world.embedding_checksum,
-        },
+        "world": saved.identify(run.world),
+        "worlds": [saved.identify(world) for world in (*run.worlds, *run.other_worlds)],
         "training": {
             "env_id": run.env_id,
             "env_kwargs": settings,

@@ -26,6 +26,10 @@ def is_saved(folder: Path) -> bool:
     return (folder / RECORD).is_file()
 
 
+def identify(world: proactive_gym.World) -> dict[str, str]:
+    return {name: getattr(world, name) for name in ("label", "fingerprint", "embedding_checksum")}
+
+
 def is_intact(folder: Path) -> bool:
     try:
         return file_digest(folder / WEIGHTS) == read_record(folder)["weights_sha256"]

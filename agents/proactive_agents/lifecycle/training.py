@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 import proactive_gym
 from proactive_gym._support.files import write_text
+from proactive_gym.configuration import world_options
 
 if TYPE_CHECKING:
     from proactive_gym import Report
@@ -58,7 +59,13 @@ class Training:
 
         self.env_id = env_id
         self.env_kwargs: dict[str, Any] = {**env_kwargs, "split": "train"}
-        self.world = proactive_gym.load_world(env_id, **env_kwargs)
+        #: `make_vec` spreads its members over these. `world` is the first.
+        self.worlds = proactive_gym.load_worlds(env_id, **env_kwargs)
+        self.world = self.worlds[0]
+        #: Any others that the learner trains on, so that the saved run names them too.
+        self.other_worlds: list[proactive_gym.World] = []
+        if len(self.worlds) > 1 and getattr(agent, "tied_to_world", False):
+            raise ValueError(f"{type(agent).__name__} learns one world's topics, and no more")
         #: Hashed, because vector environments seed member i with seed + i.
         self.seed = proactive_gym.run_seed(seed)
         self.rng = np.random.default_rng([self.seed, 1])
@@ -92,6 +99,11 @@ class Training:
         changes.setdefault("autoreset_mode", gym.vector.AutoresetMode.SAME_STEP)
         return gym.make_vec(self.env_id, num_envs, **(self.env_kwargs | changes))
 
+    def settings_in(self, world: proactive_gym.World) -> dict[str, Any]:
+        """`env_kwargs`, for `world` alone."""
+        options = world_options(self.env_id)
+        return {k: v for k, v in self.env_kwargs.items() if k not in options} | {"world": world}
+
     def advance(self, steps: int, **scalars: float) -> None:
         """Count environment steps, log `scalars` to TensorBoard, and validate if it is due."""
         before = self.step * VALIDATIONS // self.steps
@@ -108,11 +120,14 @@ class Training:
 
     def validate(self) -> Point:
         """Evaluate on `valid`, extend the learning curve, and keep the weights if they are best."""
-        settings: dict[str, Any] = self.env_kwargs | {"split": "valid"}
-        settings["episodes"] = self.validation_episodes
-        report = proactive_gym.evaluate(self._agent, self.env_id, **settings)
-        score = getattr(self._agent, "validation_score", validation_score)(report)
-        point = Point(self.step, float(report.gcr), float(report.us), float(score))
+        judge = getattr(self._agent, "validation_score", validation_score)
+        episodes, found = -(-self.validation_episodes // len(self.worlds)), []
+        for world in reversed(self.worlds):  # which leaves the agent bound to the first
+            settings = self.settings_in(world)
+            settings.update(split="valid", episodes=episodes)
+            report = proactive_gym.evaluate(self._agent, self.env_id, **settings)
+            found.append((report.gcr, report.us, judge(report)))
+        point = Point(self.step, *np.mean(found, axis=0).tolist())
         self.curve.append(point)
         if self.best is None or point.score >= self.best.score or np.isnan(self.best.score):
             self.best = point

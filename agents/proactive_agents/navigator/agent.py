@@ -1,6 +1,6 @@
 """The two agents."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,9 @@ class Navigator(NeuralAgent):
     env_kwargs: Mapping[str, Any] = {"lookahead": True}
     needs = ("lookahead", "hindsight")
     runtime_options = ("tradeoff",)
+    frontier: Mapping[str, Sequence[Any]] = {
+        "tradeoff": (0, 0.2, 0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9)
+    }
     balanced = 0.52  # The trade-off with the best balance on the valid splits.
 
     def __init__(
@@ -46,7 +49,7 @@ class Navigator(NeuralAgent):
 
     def learn(self, training: Training) -> None:
         others = [varied_world(number) for number in range(self.varied_worlds)]
-        self._training = training
+        self._training, training.other_worlds = training, others
         ppo.learn(self.network, training, others, self.learning_rate)
 
     def validation_score(self, report: Report) -> float:

@@ -19,9 +19,11 @@ class Objective:
     as a Lagrange multiplier, and the network learns to tell from a world's look which one holds.
     """
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, env_id: str, world: World) -> None:
         dash, please = (
-            proactive_gym.evaluate(agent, world=world, split="train", episodes=_REFERENCE_EPISODES)
+            proactive_gym.evaluate(
+                agent, env_id, world=world, split="train", episodes=_REFERENCE_EPISODES
+            )
             for agent in (PopGCR(), PopUS())
         )
         self.units = np.array([dash.gcr, please.us - dash.us], np.float32).clip(1) / 100

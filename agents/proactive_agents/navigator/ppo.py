@@ -11,7 +11,7 @@ from proactive_agents.lifecycle.training import Training
 from proactive_agents.navigator.features import Features, features
 from proactive_agents.navigator.network import Network
 from proactive_agents.navigator.objective import Objective
-from proactive_gym import OBSERVATION_SETTINGS, World
+from proactive_gym import World
 
 _VALUE_SCALE = np.array([1.3, 8.0], np.float32)  # Brings both returns to about 1.
 _HORIZON = 16
@@ -33,11 +33,13 @@ class _Players:
 
     def __init__(self, training: Training, others: Sequence[World], size: int) -> None:
         self.rng = training.rng
-        members, mode = max(1, size // (1 + len(others))), gym.vector.AutoresetMode.NEXT_STEP
-        self.envs = [training.make_vec(members, autoreset_mode=mode, threads=1)]
-        observed = {k: v for k, v in training.env_kwargs.items() if k in OBSERVATION_SETTINGS}
-        self.envs += [gym.make_vec(training.env_id, members, world=w, **observed) for w in others]
-        self.objectives = [Objective(world) for world in (training.world, *others)]
+        worlds = [*training.worlds, *others]
+        members = max(1, size // len(worlds))
+        self.envs = [
+            gym.make_vec(training.env_id, members, threads=1, **training.settings_in(world))
+            for world in worlds
+        ]
+        self.objectives = [Objective(training.env_id, world) for world in worlds]
         starts = [env.reset(seed=int(self.rng.integers(2**62)))[0] for env in self.envs]
         self.size = sum(env.num_envs for env in self.envs)
         self.tradeoff = self._draw_tradeoffs()

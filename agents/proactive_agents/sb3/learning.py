@@ -14,7 +14,9 @@ from proactive_agents.sb3.vec_env import SB3VecEnv
 
 
 def training_env(training: Training, num_envs: int) -> VecEnv:
-    return VecMonitor(SB3VecEnv(training.env_id, num_envs, **training.env_kwargs))
+    return VecMonitor(
+        SB3VecEnv(training.env_id, max(num_envs, len(training.worlds)), **training.env_kwargs)
+    )
 
 
 def fit(

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from proactive_gym import DEFAULT_ENV
+from proactive_gym import DEFAULT_ENV, TRACKS
 
 _WORDS = {"none": None, "true": True, "false": False}
 # Narrower than int() and float(), which would also take 007, 1_000 and "nan" for numbers.
@@ -47,6 +47,30 @@ def assign(settings: dict[str, Any], key: str, value: Any) -> None:
     table[last] = value
 
 
+def parse_agents(text: str) -> list[dict[str, Any]]:
+    """The sweep entries of "a,b[x=1,y=2]"."""
+    agents = []
+    for item in map(str.strip, re.findall(r"(?:\[[^\]]*\]|[^,])+", text)):
+        name, options = item, {}  # type: ignore[var-annotated]
+        if bracketed := re.fullmatch(r"(.+?)\[(.*=.*)\]", item):
+            name = bracketed[1]
+            # A comma starts a new option only if a name and an equals sign follow it.
+            for option in re.split(r",(?=\s*[\w.]+\s*=)", bracketed[2]):
+                key, _, value = option.partition("=")
+                assign(options, key.strip(), parse_value(value))
+        if item:
+            agents.append({"agent": name, "label": item, "options": options})
+    return agents
+
+
+def parse_worlds(text: str) -> list[dict[str, Any]]:
+    """The sweep entries of "synthetic[world_seed=1],travel". A track's name stands for its id."""
+    return [
+        {"env": TRACKS.get(each["agent"].lower(), each["agent"]), "settings": each["options"]}
+        for each in parse_agents(text)
+    ]
+
+
 class _Assignments(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
         settings = copy.deepcopy(getattr(namespace, self.dest))
@@ -77,6 +101,18 @@ def add_world_options(parser: argparse.ArgumentParser, env: str = DEFAULT_ENV) -
         "settings",
         "arguments of gym.make, such as domain=travel tolerance=0.8,1.0 reward.satisfaction=150",
     )
+
+
+def add_training_worlds(parser: argparse.ArgumentParser, flag: str, help: str) -> None:
+    example = "tracks or ids, as in 'synthetic[world_seed=1],travel'"
+    parser.add_argument(
+        flag, dest="train_worlds", type=parse_worlds, metavar="A,B", help=f"{help}: {example}"
+    )
+
+
+def episodes(text: str) -> int | str:
+    """An argparse type."""
+    return "all" if text.lower() == "all" else at_least(1)(text)
 
 
 def at_least(minimum: int) -> Callable[[str], int]:

@@ -1,13 +1,15 @@
-"""What `bench` and `sweep` share: where the jobs run, and how the results are printed."""
+"""What the commands that run sweeps share: where the jobs run, and how the results are printed."""
 
 import argparse
 import sys
+import textwrap
 from typing import TYPE_CHECKING
 
 from proactive_bench.commands.options import at_least
 from proactive_gym._support.terminal import printable
 
 if TYPE_CHECKING:
+    from proactive_bench.reports.formats import Table
     from proactive_bench.sweeps import Outcome
 
 
@@ -30,3 +32,23 @@ def print_failures(outcome: "Outcome") -> int:
     for message in outcome.failures.values():
         print(f"proactive: failed: {printable(message)}", file=sys.stderr)
     return 1 if outcome.failures else 0
+
+
+def add_agents(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--agents",
+        nargs="+",
+        action="extend",
+        metavar="A,B",
+        help="zoo names, module:Class, entry points or saved runs, each with any options in "
+        f"brackets, as in 'navigator[tradeoff=0.3]' (default: {default})",
+    )
+
+
+def print_table(table: "Table | None", caption: bool = False) -> None:
+    from proactive_bench.reports.formats import to_text
+
+    if table:
+        print(f"\n{to_text(table)}")
+        if caption:
+            print(textwrap.fill(printable(table.caption), 100))

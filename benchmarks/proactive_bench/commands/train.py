@@ -6,7 +6,14 @@ import re
 import shlex
 from pathlib import Path
 
-from proactive_bench.commands.options import add_assignments, add_world_options, at_least
+from proactive_bench.commands.options import (
+    add_assignments,
+    add_training_worlds,
+    add_world_options,
+    assign,
+    at_least,
+    parse_agents,
+)
 from proactive_gym._support.terminal import printable
 
 
@@ -20,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a zoo name, module:Class or an entry point (default: %(default)s)",
     )
     add_assignments(parser, "--option", "options", "arguments of the agent's constructor")
+    add_training_worlds(parser, "--worlds", "train on these instead of --env's own world")
     add("--out", type=Path, metavar="DIR", help="default: runs/AGENT-seedSEED")
     add("--steps", type=at_least(1), help="environment steps (default: the agent's own budget)")
     add("--seed", type=at_least(0), default=0, help="default: %(default)s")
@@ -28,17 +36,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     import proactive_agents
-    from proactive_bench.commands.bench import parse_agents
 
     agents = parse_agents(args.agent)
     if len(agents) != 1:
         raise ValueError("train takes one agent; to train several, use proactive sweep")
     name = agents[0]["agent"]
+    settings = dict(args.settings)
+    if args.train_worlds:
+        assign(settings, "world", [{"env": w["env"], **w["settings"]} for w in args.train_worlds])
     out = args.out or Path("runs", re.sub(r"\W+", "-", f"{name}-seed{args.seed}"))
     proactive_agents.train(
         name,
         args.env,
-        args.settings,
+        settings,
         out,
         seed=args.seed,
         steps=args.steps,

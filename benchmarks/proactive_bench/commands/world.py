@@ -46,6 +46,8 @@ def _summary(world: World) -> Iterator[str]:
     degrees = np.diff(world.offsets)
     hubs = np.argsort(-degrees, kind="stable")[:3]
     yield f"World        {world.label}"
+    if world.credit:
+        yield f"Data         {world.credit}"
     yield f"Fingerprint  {world.fingerprint}"
     yield f"File         {world.path}"
     yield f"Topics       {world.n_topics:,}"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from proactive_bench.results import Results, Section
 from proactive_bench.sweeps import parse_sweep
 from proactive_bench.sweeps.spec import Settings, Sweep
+from proactive_gym.configuration import is_suite
 
 # Labels in paper.toml.
 IPRO, RECIPE, DEGRADE = "ipro", "ipro-paper", "ipro-degrade"
@@ -18,7 +19,7 @@ RIVALS = (IPRO, "shipped ipro", "stall-then-dash")
 # The first two share a folder, and so their trainings. `proactive report` shows the later one.
 FOLDERS = {"valid": ".", "test": ".", "robustness": "robustness"}
 
-_FIXED = ("tolerance", "tolerance_range", "quitting", "user", "split")
+_FIXED = ("tolerance", "tolerance_range", "quitting", "user", "split", "repeats")
 
 
 class Evidence(NamedTuple):
@@ -49,6 +50,8 @@ def sweeps(
     episodes: int | None = None,
 ) -> dict[str, Sweep]:
     """The sweep files on one world, in the order to run them. `None` keeps a file's own size."""
+    if is_suite(env):
+        raise ValueError(f"the paper's experiments use the paper's rules, and {env} has others")
     for key in _FIXED:
         if key in settings:
             raise ValueError(f"the paper's experiments choose {key} themselves; use a sweep")

@@ -44,7 +44,7 @@ def view(
     }
 
 
-def render(results: Results, views: list[dict[str, Any]]) -> str:
+def render(results: Results, overall: dict[str, Table], views: list[dict[str, Any]]) -> str:
     folder = files(__package__) / "assets"
     script, style = ((folder / name).read_text("utf-8") for name in ("pager.js", "style.css"))
     environment = jinja2.Environment(
@@ -55,6 +55,7 @@ def render(results: Results, views: list[dict[str, Any]]) -> str:
         environment.from_string((folder / "report.html").read_text("utf-8")).render,
         command=results.command,
         missing=results.missing,
+        overall=overall,
         sections=views,
         style=style,
         script=script,

@@ -5,8 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from proactive_bench import statistics
+from proactive_bench import standings, statistics
+from proactive_bench.reports import leaderboards
 from proactive_bench.reports.formats import Cell, Number, Table
+from proactive_bench.reports.leaderboards import estimate
 from proactive_bench.results import METRICS, MIXED, Section
 
 _RATES = {
@@ -33,10 +35,6 @@ def users(tolerance: str) -> str:
     return "Mixed" if tolerance == MIXED else f"k = {tolerance}"
 
 
-def estimate(row: dict[str, Any], name: str, digits: int = 1) -> Number:
-    return Number(row[name], digits, row[f"{name}_low"], row[f"{name}_high"])
-
-
 def _blocks(summary: pd.DataFrame, cells: Callable[[Rows], list[Cell]]) -> list[list[list[Cell]]]:
     """A row an agent, and the oracles apart."""
     blocks: dict[str, list[list[Cell]]] = {"agent": [], "oracle": []}
@@ -49,26 +47,37 @@ def _blocks(summary: pd.DataFrame, cells: Callable[[Rows], list[Cell]]) -> list[
     return [block for block in blocks.values() if block]
 
 
-def leaderboard(section: Section, metrics: tuple[str, ...] = METRICS) -> Table:
-    headline, summary = section.tolerances[0], section.summary()
-    summary = summary[summary["tolerance"] == headline]
+def leaderboard(section: Section) -> Table:
+    """By balance, as on the paper's ids."""
+    mixed, summary = section.tolerances[0], section.summary()
+    summary = summary[summary["tolerance"] == mixed]
 
     def cells(rows: Rows) -> list[Cell]:
-        row = rows[headline]
+        row = rows[mixed]
         return [
             estimate(row, "balance", 2),
-            *(estimate(row, metric) for metric in metrics),
+            *(estimate(row, metric) for metric in METRICS),
             *(Number(row[rate]) for rate in _RATES),
+            *leaderboards.about(row),
             Number(row["seeds"], 0),
         ]
 
     return Table(
         "Leaderboard",
-        f"Users: {users(headline).lower()}. Balance is the smaller of an agent's share of "
+        f"Users: {users(mixed).lower()}. Balance is the smaller of an agent's share of "
         "Pop(GCR)'s GCR and its share of the US gap from Pop(GCR) to Pop(US). The 95% intervals "
         "count goals and training seeds as sampled; with one seed they say nothing about "
-        "retraining. An agent marked as a reference is told the user's true preferences.",
-        ["Agent", "Balance", *map(str.upper, metrics), *_RATES.values(), "Seeds"],
+        "retraining. An agent marked as a reference is told the user's true preferences. "
+        "Balance is left out where Pop(US) doesn't clearly please more than Pop(GCR). "
+        "These are not the suite's scores.",
+        [
+            "Agent",
+            "Balance",
+            *map(str.upper, METRICS),
+            *_RATES.values(),
+            *leaderboards.ABOUT,
+            "Seeds",
+        ],
         _blocks(summary.sort_values("balance", ascending=False, kind="stable"), cells),
     )
 
@@ -125,8 +134,7 @@ def comparisons(section: Section) -> Table | None:
     for (agent, other), pair in tests.groupby(["agent", "other"], sort=False):
         rows.append([agent, other])
         for test in pair.itertuples():
-            # Rounded up, so that nothing looks more significant than it is.
-            p = Number(max(-(-test.p_holm * 1000 // 1), 1) / 1000, 3)
+            p = leaderboards.rounded_p(test.p_holm)
             rows[-1] += [Number(test.difference, 1, test.low, test.high), p]
     if not rows:
         return None
@@ -140,7 +148,20 @@ def comparisons(section: Section) -> Table | None:
     )
 
 
+def headline(section: Section) -> dict[str, Table | None]:
+    """Balance ranks the paper's ids, and the score ranks the rest."""
+    if len(section.baselines) == 2:
+        return {"leaderboard": leaderboard(section)}
+    ranked = standings.of_section(section)
+    return {
+        "leaderboard": leaderboards.leaderboard(ranked),
+        "conduct": leaderboards.conduct(ranked),
+        "score-comparisons": leaderboards.comparisons(ranked),
+    }
+
+
 def all_tables(section: Section) -> dict[str, Table]:
     """The tables that apply, by file name."""
-    makers = (leaderboard, by_tolerance, pareto, comparisons, diagnostics)
-    return {make.__name__.replace("_", "-"): table for make in makers if (table := make(section))}
+    makers = (by_tolerance, pareto, comparisons, diagnostics)
+    made = headline(section) | {make.__name__.replace("_", "-"): make(section) for make in makers}
+    return {name: table for name, table in made.items() if table}

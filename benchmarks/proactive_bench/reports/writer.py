@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from proactive_bench import store
-from proactive_bench.reports import tables
+from proactive_bench import standings, store
+from proactive_bench.reports import leaderboards, tables
 from proactive_bench.reports.formats import Table, markdown_text, to_latex, to_markdown
-from proactive_bench.results import Results, Section
+from proactive_bench.results import Results
 from proactive_bench.spreadsheet import save_csv
 from proactive_gym._support.files import write_text
 
@@ -32,6 +32,8 @@ def _write(results: Results, root: Path) -> None:
     views, markdown = [], ["# Proactive Gym report\n"]
     if results.missing:
         markdown.append(f"Incomplete: {len(results.missing)} runs failed or have not finished.\n")
+    overall = _write_suite(results, root)
+    markdown += _markdown(overall)
     for number, section in enumerate(results.sections, 1):
         slug = re.sub(r"\W+", "-", section.title).strip("-")[:60]
         folder = f"{number}-{slug}/" if len(results.sections) > 1 else ""
@@ -40,18 +42,41 @@ def _write(results: Results, root: Path) -> None:
             write_text(root / f"{folder}{name}.tex", to_latex(table))
         for name, figure in its_figures.items():
             figures.save(figure, root / f"{folder}{name}.pdf")
-        markdown += _markdown(section, its_tables)
+        markdown += [f"## {markdown_text(section.title)}\n", f"{tables.describe(section)}\n"]
+        markdown += _markdown(its_tables)
         views.append(page.view(section, its_tables, its_figures))
 
     save_csv(results.summary(), root / "results.csv")
     tests = [each.comparisons(t) for each in results.sections for t in each.tolerances]
     save_csv(pd.concat(tests), root / "comparisons.csv")
     write_text(root / "report.md", "\n".join(markdown))
-    write_text(root / PAGE, page.render(results, views))
+    write_text(root / PAGE, page.render(results, overall, views))
 
 
-def _markdown(section: Section, its_tables: dict[str, Table]) -> list[str]:
-    parts = [f"## {markdown_text(section.title)}\n", f"{tables.describe(section)}\n"]
-    for table in its_tables.values():
-        parts += [f"### {table.title}\n", f"{table.caption}\n", to_markdown(table)]
-    return parts
+def _write_suite(results: Results, root: Path) -> dict[str, Table]:
+    """The files that span the tracks, if any were run. Returns their tables."""
+    if not (tracks := standings.of_suite(results)):
+        return {}
+    save_csv(standings.suite_table(tracks), root / store.SUITE)
+    save_csv(pd.concat([each.comparisons() for each in tracks]), root / "suite-comparisons.csv")
+    made = {
+        "suite": leaderboards.suite(tracks),
+        "suite-comparisons": leaderboards.comparisons(tracks[-1]),
+    }
+    # With one track, its own section says it all.
+    tables = {name: table for name, table in made.items() if table and len(tracks) > 2}
+    for name, table in tables.items():
+        write_text(root / f"{name}.tex", to_latex(table))
+    return tables
+
+
+def _markdown(its_tables: dict[str, Table]) -> list[str]:
+    return [
+        part
+        for table in its_tables.values()
+        for part in (
+            f"### {table.title}\n",
+            f"{markdown_text(table.caption)}\n",
+            to_markdown(table),
+        )
+    ]

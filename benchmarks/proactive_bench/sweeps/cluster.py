@@ -37,8 +37,7 @@ class Cluster:
         self._sent: dict[Path, distributed.Future] = {}
 
     def submit(self, request: Request, out: Path) -> Any:
-        world = Path(request.world_file)
-        files = {f"cache/worlds/{world.name}": world}
+        files = {f"cache/worlds/{path.name}": path for path in map(Path, request.world_files)}
         for name in request.code:
             code = self._source_files(name).items()
             files |= {f"modules/{k}": path for k, path in code if not sources.is_installed(path)}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import proactive_agents
 from proactive_agents.lifecycle import inputs, saved
 from proactive_agents.lifecycle.seating import merge
-from proactive_bench.sweeps.spec import AgentSpec, Point, Sweep
+from proactive_bench.sweeps.spec import AgentSpec, Point, Sweep, frontier_points
 
 BASELINES = ("pop-gcr", "pop-us")
 _SEED = "{seed}"
@@ -37,7 +37,7 @@ def line_up(sweep: Sweep) -> tuple[list[Entrant], list[Entrant]]:
         warnings.warn("no agent here is trained, so seeds has no effect", stacklevel=1)
     specs = [AgentSpec(name, name, name, {}, [], None, None, {}, {}) for name in BASELINES]
     baselines = [_entrant(spec, sweep)._replace(listed=False) for spec in specs]
-    return listed, baselines if sweep.balance else []
+    return listed, baselines
 
 
 def _per_seed(spec: AgentSpec, sweep: Sweep) -> list[Entrant]:
@@ -58,14 +58,16 @@ def _per_seed(spec: AgentSpec, sweep: Sweep) -> list[Entrant]:
 
 def _entrant(spec: AgentSpec, sweep: Sweep) -> Entrant:
     options = inputs.locate(spec.options, sweep.folder)
-    frontier = [
-        Point(point.label, inputs.locate(point.values, sweep.folder)) for point in spec.frontier
-    ]
-    spec = spec._replace(options=options, frontier=frontier)
     path = _saved_run(spec.agent, sweep.folder)
     target = path or spec.agent
     proactive_agents.check(target, **options)
     source = proactive_agents.find(target, options)
+    points = spec.frontier
+    if points is None:  # An option that the user has fixed stays fixed.
+        declared = getattr(source.target, "frontier", {})
+        points = frontier_points({k: v for k, v in declared.items() if k not in options})
+    frontier = [Point(each.label, inputs.locate(each.values, sweep.folder)) for each in points]
+    spec = spec._replace(options=options, frontier=frontier)
 
     for point in frontier:
         proactive_agents.check(target, **merge(options, point.values))
@@ -97,5 +99,9 @@ def _trains(spec: AgentSpec, target: str | Path, has_seeds: bool) -> bool:
     if (spec.train or spec.train_settings) and not trainable:
         raise ValueError(f"{spec.label} cannot be trained; drop train, steps and train_settings")
     if spec.train is None:
-        return must or bool(spec.train_settings) or (trainable and has_seeds)
+        return (
+            must
+            or bool(spec.train_settings)
+            or (trainable and (has_seeds or bool(spec.train_worlds)))
+        )
     return spec.train

@@ -14,7 +14,7 @@ import numpy as np
 
 import proactive_agents
 import proactive_gym
-from proactive_agents.lifecycle import inputs, keys, names, sources
+from proactive_agents.lifecycle import inputs, keys, names, provenance, saved, sources
 from proactive_agents.lifecycle.seating import settings_for
 from proactive_bench import store
 from proactive_bench.spreadsheet import write_csv
@@ -24,7 +24,7 @@ from proactive_gym._support.files import atomic_path, file_digest
 
 # This file decides what an evaluation stores, so it is part of the key of each.
 SOURCE = file_digest(__file__)[:12]
-_TRANSIENT = {"moved", "weights", "world_file"}
+_TRANSIENT = {"moved", "weights", "world_files"}
 
 
 def attempt(request: Request, out: Path) -> str | None:
@@ -40,10 +40,9 @@ def attempt(request: Request, out: Path) -> str | None:
 def perform(request: Request, out: Path) -> None:
     """Run a job into `out`."""
     local = REQUEST.validate_python(inputs.substitute(request.model_dump(), request.moved))
-    world = proactive_gym.load_world(local.env, **local.all_settings)
-    ours = (request.world["fingerprint"], request.world["embedding_checksum"])
+    worlds = proactive_gym.load_worlds(local.env, **local.all_settings)
     matches = {
-        "the world": (world.fingerprint, world.embedding_checksum) == ours,
+        "the world": list(map(saved.identify, worlds)) == [request.world, *request.other_worlds],
         **{
             f"the code of {name} or of Proactive Gym": keys.short_hash(sources.code_digests(name))
             == d
@@ -59,7 +58,7 @@ def perform(request: Request, out: Path) -> None:
     names.resolve(local.agent)
     if isinstance(local, Training):
         return _train(local, out)
-    found = _evaluate(local, world, out, {there: here for here, there in request.moved.items()})
+    found = _evaluate(local, worlds[0], out, {there: here for here, there in request.moved.items()})
     versions = {name: version(name) for name in ("proactive-gym", *keys.LIBRARIES)}
     versions = {"python": platform.python_version(), **versions}
     store.seal(out, {**request.model_dump(exclude=_TRANSIENT), **found, "versions": versions})
@@ -123,6 +122,9 @@ def _evaluate(
         shutil.copyfile(source.folder / store.CURVE, out / store.CURVE)
     return {
         "observation": {key: settings[key] for key in OBSERVATION_SETTINGS if key in settings},
+        "learning": provenance.learning(source, policy),
+        "track": report.track,
+        "departures": list(report.departures),
         "tolerances": [float(tolerance) for tolerance in report.by_tolerance],
         "diagnostics": list(report.turn_diagnostics),
     }

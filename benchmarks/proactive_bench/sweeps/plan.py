@@ -13,7 +13,15 @@ from proactive_bench.store import Entry
 from proactive_bench.sweeps import jobs
 from proactive_bench.sweeps.entrants import Entrant, line_up
 from proactive_bench.sweeps.requests import Evaluation, Request, Training
-from proactive_bench.sweeps.spec import Condition, Point, Sweep, WorldSpec, refuse_repeats
+from proactive_bench.sweeps.spec import (
+    AgentSpec,
+    Condition,
+    Point,
+    Sweep,
+    WorldSpec,
+    refuse_repeats,
+)
+from proactive_gym.configuration import is_suite, usual_episodes, world_options
 
 
 class Job(NamedTuple):
@@ -46,7 +54,7 @@ class _Planner:
     def __init__(self, sweep: Sweep) -> None:
         self.sweep = sweep
         self.result = Plan({}, {}, [])
-        self.worlds: dict[str, proactive_gym.World] = {}
+        self.worlds: dict[str, tuple[proactive_gym.World, ...]] = {}
         self.keys = keys.Keys()
 
     def plan(self) -> Plan:
@@ -57,9 +65,12 @@ class _Planner:
         for world, point, condition in cells:
             shared = merge(world.settings, point.values)
             self._check(world.env, merge(shared, condition.settings))
+            if isinstance(merge(shared, condition.settings).get("world"), list):
+                raise ValueError("results are of one world: list several in worlds or train_worlds")
             for spec in sweep.agents:
-                if spec.settings or spec.train_settings:
-                    self._check(world.env, merge(shared, spec.settings, spec.train_settings))
+                if spec.settings or spec.train_settings or spec.train_worlds:
+                    env, settings = self._training_place(world.env, shared, spec)
+                    self._check(env, merge(settings, spec.settings, spec.train_settings))
 
         sections = []
         for world, point, condition in cells:
@@ -70,10 +81,14 @@ class _Planner:
                 or {agent.spec.label, agent.spec.listed_as} & set(condition.agents)
             ]
             present = {agent.baseline for agent in chosen}
-            chosen += [agent for agent in baselines if agent.name not in present]
+            if self._has_balance(world) and sweep.balance is not False:
+                chosen += [agent for agent in baselines if agent.name not in present]
             sections.append(self._section(world, point, condition, chosen))
         refuse_repeats(sections, "world and condition", "give each world its own label")
         return self.result
+
+    def _has_balance(self, world: WorldSpec) -> bool:
+        return bool(self.sweep.balance) or not is_suite(world.env)
 
     def _section(
         self, world: WorldSpec, point: Point, condition: Condition, agents: list[Entrant]
@@ -81,12 +96,14 @@ class _Planner:
         sweep = self.sweep
         shared = self._locate(merge(world.settings, point.values))
         settings = merge(shared, self._locate(condition.settings))
-        built = self._world(world.env, settings)
+        built = self._worlds(world.env, settings)[0]
         world_label = world.label or built.label
         label = ", ".join(filter(None, [point.label, condition.label])) or "default"
         for agent in agents:
             spec = agent.spec
-            for seed, variant in itertools.product(agent.seeds, [Point("", {}), *spec.frontier]):
+            for seed, variant in itertools.product(
+                agent.seeds, [Point("", {}), *(spec.frontier or ())]
+            ):
                 name = f"{spec.label} ({variant.label})" if variant.label else spec.label
                 needs = self._training(world.env, shared, agent, seed) if agent.trains else None
                 details = [
@@ -100,7 +117,7 @@ class _Planner:
                     options=variant.values if needs else merge(spec.options, variant.values),
                     settings=settings,
                     agent_settings=spec.settings,
-                    episodes=condition.episodes,
+                    episodes=condition.episodes or usual_episodes(world.env),
                     evaluation_seed=sweep.evaluation_seed,
                     split=sweep.split,
                     transcripts=sweep.transcripts,
@@ -119,19 +136,30 @@ class _Planner:
                     run=job.name,
                     fingerprint=built.fingerprint,
                     frontier=variant.label,
-                    baseline=agent.baseline if not variant.label else None,
+                    baseline=agent.baseline
+                    if self._has_balance(world) and not variant.label
+                    else None,
                     listed=agent.listed,
                 )
                 self.result.entries.append(entry)
         return world_label, label
 
+    def _training_place(self, env: str, shared: Settings, spec: AgentSpec) -> tuple[str, Settings]:
+        """With `train_worlds`, a training is the same whichever world it is then tested on."""
+        if not spec.train_worlds:
+            return env, shared
+        kept = {k: v for k, v in shared.items() if k not in ("world", *world_options(env))}
+        worlds = [{"env": each.env, **self._locate(each.settings)} for each in spec.train_worlds]
+        return spec.train_worlds[0].env, kept | {"world": worlds}
+
     def _training(self, env: str, shared: Settings, agent: Entrant, seed: int | None) -> Job:
         spec = agent.spec
+        env, shared = self._training_place(env, shared, spec)
         own = merge(spec.settings, self._locate(spec.train_settings))
         run: dict[str, Any] = {"options": spec.options, "seed": seed, "steps": spec.steps}
         request = Training(agent=agent.name, env=env, settings=shared, agent_settings=own, **run)
-        world = self._world(env, request.all_settings)
-        key = self.keys.training(agent.name, env, world, shared, own, **run)
+        worlds = self._worlds(env, request.all_settings)
+        key = self.keys.training(agent.name, env, worlds, shared, own, **run)
         job = self._job(key, f"training {spec.label}, seed {seed}", request)
         return self.result.trainings.setdefault(job.name, job)
 
@@ -145,16 +173,16 @@ class _Planner:
         elif agent.weights:
             files = [self.keys.digest(agent.weights / name) for name in saved.FILES]
             depends_on["its weights"] = keys.short_hash(files)
-        world = self._world(request.env, request.all_settings)
+        worlds = self._worlds(request.env, request.all_settings)
         key = self.keys.make(
-            agent.name, world, request.settings, request.agent_settings, asked, depends_on
+            agent.name, worlds, request.settings, request.agent_settings, asked, depends_on
         )
         inherited = training.key.plugins if training else ()
         return key._replace(plugins=tuple(dict.fromkeys(key.plugins + inherited)))
 
     def _job(self, key: Key, title: str, request: Request) -> Job:
         """Add what the worker needs to find the same inputs, and to tell if it hasn't."""
-        world = self._world(request.env, request.all_settings)
+        worlds = self._worlds(request.env, request.all_settings)
         code = [request.agent, *keys.plugins_of(request.agent, request.all_settings)]
         if stray := [name for name in code if name.startswith("__main__:")]:
             raise ValueError(f"workers cannot import {stray[0]}: move it to a module of its own")
@@ -164,12 +192,9 @@ class _Planner:
             paths += [Path(request.saved, name) for name in saved.FILES]
         found = {
             "name": key.name,
-            "world": {
-                "label": world.label,
-                "fingerprint": world.fingerprint,
-                "embedding_checksum": world.embedding_checksum,
-            },
-            "world_file": str(world.path),
+            "world": saved.identify(worlds[0]),
+            "other_worlds": list(map(saved.identify, worlds[1:])),
+            "world_files": [str(path) for world in worlds for path in world.files],
             "code": {name: keys.short_hash(self.keys.code(name)) for name in code},
             "files": {str(path): self.keys.digest(path) for path in paths if path.is_file()},
             # These aren't checked again: an option may name a folder that the agent logs to.
@@ -185,8 +210,8 @@ class _Planner:
             raise ValueError("split belongs at the top of the sweep: training always uses train")
         proactive_gym.check_settings(env, split=self.sweep.split, **self._locate(settings))
 
-    def _world(self, env: str, settings: Settings) -> proactive_gym.World:
+    def _worlds(self, env: str, settings: Settings) -> tuple[proactive_gym.World, ...]:
         key = json.dumps([env, settings], sort_keys=True)
         if key not in self.worlds:
-            self.worlds[key] = proactive_gym.load_world(env, **settings)
+            self.worlds[key] = proactive_gym.load_worlds(env, **settings)
         return self.worlds[key]

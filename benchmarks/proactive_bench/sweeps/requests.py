@@ -19,11 +19,12 @@ class _Request(BaseModel):
     command: str = ""
     # What the sweep saw, which the worker must see too.
     world: dict[str, str] = {}
+    other_worlds: list[dict[str, str]] = []
     code: dict[str, str] = {}  # A hash for the agent, and for a Python user or reward.
     files: dict[str, str] = {}
     # Where things are.
     folders: list[str] = []
-    world_file: str = ""
+    world_files: list[str] = []
     moved: dict[str, str] = {}  # On a cluster: each path's place on the worker.
 
     @property
@@ -39,7 +40,7 @@ class Training(_Request):
 
 class Evaluation(_Request):
     kind: Literal["evaluate"] = "evaluate"
-    episodes: int
+    episodes: int | str
     evaluation_seed: int
     split: str
     transcripts: int

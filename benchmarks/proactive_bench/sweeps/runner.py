@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from proactive_agents.lifecycle import cache
 from proactive_bench.spreadsheet import save_csv
-from proactive_bench.store import RESULTS, Store, claim_store
+from proactive_bench.store import RESULTS, SUITE, Store, claim_store
 from proactive_bench.sweeps.plan import Job, make_plan
 from proactive_bench.sweeps.pools import InProcess, Pool, Processes, usable_cores
 from proactive_bench.sweeps.reuse import Work
@@ -139,8 +139,11 @@ def _pool(workers: int | None, scheduler: str | None, jobs: int) -> Pool:
 
 def _write_results(store: Store) -> None:
     # Imported late: workers import this module, and have no use for pandas or SciPy.
+    from proactive_bench import standings
     from proactive_bench.results import load_results
 
     results = load_results(store.path)
     if results.sections:
         save_csv(results.summary(), store.path / RESULTS)
+    if tracks := standings.of_suite(results):
+        save_csv(standings.suite_table(tracks), store.path / SUITE)

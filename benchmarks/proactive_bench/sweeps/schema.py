@@ -3,7 +3,7 @@
 import difflib
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator
 
 from proactive_gym import DEFAULT_ENV
 from proactive_gym._support.records import Format
@@ -16,6 +16,17 @@ Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
 Values = dict[str, Any]
+
+
+Episodes = Annotated[
+    Count,
+    WrapValidator(lambda value, check: "all" if str(value).lower() == "all" else check(value)),
+]
+
+
+def _declared(frontier: Any) -> Any:
+    """True becomes None, which stands for the agent's own."""
+    return (None if frontier else {}) if isinstance(frontier, bool) else frontier
 
 
 def _bare(key: str) -> BeforeValidator:
@@ -34,15 +45,19 @@ class WorldTable(_Table):
     label: Text | None = None
 
 
+Worlds = Listed[Annotated[WorldTable, _bare("env")]]
+
+
 class AgentTable(_Table):
     agent: Text
     label: Text | None = None
     options: Values = {}
     grid: Values = {}
-    frontier: Values = {}
+    frontier: Annotated[Values | None, BeforeValidator(_declared)] = {}
     train: bool | None = None
     steps: Count | None = None
     train_settings: Values = {}
+    train_worlds: Worlds | None = None
 
 
 class ConditionTable(_Table):
@@ -50,27 +65,29 @@ class ConditionTable(_Table):
     tolerances: Listed[Any] | None = None
     grid: Values = {}
     agents: Listed[str] | None = None
-    episodes: Count | None = None
+    episodes: Episodes | None = None
 
 
 class SweepFile(_Table):
     agents: Listed[Annotated[AgentTable, _bare("agent")]]
-    worlds: Listed[Annotated[WorldTable, _bare("env")]] = [WorldTable()]
+    worlds: Worlds = [WorldTable()]
     conditions: Listed[Annotated[ConditionTable, _bare("label")]] = [ConditionTable()]
     tolerances: Listed[Any] | None = None
     seeds: Listed[Whole] | None = None
     grid: Values = {}
-    episodes: Count = 3000
+    episodes: Episodes | None = None
     evaluation_seed: Whole = 0
     split: Text = "test"
     steps: Count | None = None
     transcripts: Whole = 5
-    balance: bool = True
+    balance: bool | None = None
+    train_worlds: Worlds | None = None
 
 
 _TABLES: dict[Any, type[BaseModel]] = {
     "agents": AgentTable,
     "worlds": WorldTable,
+    "train_worlds": WorldTable,
     "conditions": ConditionTable,
 }
 _NEEDS = {
@@ -97,7 +114,7 @@ def check(content: dict[str, Any]) -> SweepFile:
 def _explain(error: Any) -> str:
     path, kind, table, where = error["loc"], error["type"], SweepFile, "the sweep"
     keys = list(table.model_fields)
-    if path[0] in _TABLES and len(path) > 1:
+    while len(path) > 1 and path[0] in _TABLES and (where == "the sweep" or path[0] != "agents"):
         keys, where = list(_TABLES[path[0]].model_fields), f"{path[0][:-1]} {path[1] + 1}"
         path = path[2:]
     if not path:

@@ -6,7 +6,7 @@ import math
 import os
 import tomllib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,18 +36,19 @@ class AgentSpec(NamedTuple):
     label: str
     listed_as: str  # the label before its grid point was added
     options: Settings
-    frontier: list[Point]
+    frontier: list[Point] | None  # None stands for the agent's own
     train: bool | None
     steps: int | None
     settings: Settings
     train_settings: Settings
+    train_worlds: Sequence[WorldSpec] = ()
 
 
 class Condition(NamedTuple):
     label: str
     settings: Settings
     agents: list[str] | None
-    episodes: int
+    episodes: int | str | None  # None stands for the id's usual
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Sweep:
     evaluation_seed: int
     split: str
     transcripts: int
-    balance: bool
+    balance: bool | None  # None: on the paper's ids only
 
 
 def read_sweep(path: str | os.PathLike[str]) -> Sweep:
@@ -83,10 +84,8 @@ def parse_sweep(content: Mapping[str, Any], folder: str | os.PathLike[str] = "."
         ) from error
     file = schema.check(top)
     seeds, shared = file.seeds, _settings(file)
-    worlds = [
-        WorldSpec(w.env, w.label, merge(shared, _with_nones(w.settings))) for w in file.worlds
-    ]
-    agents = [agent for table in file.agents for agent in _agents(table, file.steps)]
+    worlds = _worlds(file.worlds, shared)
+    agents = [agent for table in file.agents for agent in _agents(table, file)]
     conditions = [
         condition
         for table in file.conditions
@@ -96,7 +95,7 @@ def parse_sweep(content: Mapping[str, Any], folder: str | os.PathLike[str] = "."
     refuse_repeats(seeds or (), "seed")
     refuse_repeats((agent.label for agent in agents), "agent", "give each its own label")
     refuse_repeats((each.label for each in conditions), "condition", "give each its own label")
-    per_cell = sum(len(agent.frontier) + 1 for agent in agents) * len(seeds or [0])
+    per_cell = sum(len(agent.frontier or ()) + 1 for agent in agents) * len(seeds or [0])
     _refuse_large(len(worlds) * len(grid) * len(conditions) * per_cell)
     return Sweep(
         folder=Path(folder).resolve(),
@@ -172,7 +171,18 @@ def _points(grid: Settings) -> list[Point]:
     return points
 
 
-def _agents(table: schema.AgentTable, steps: int | None) -> list[AgentSpec]:
+def frontier_points(grid: Mapping[str, Any]) -> list[Point]:
+    return _points(json.loads(json.dumps(dict(grid)))) if grid else []
+
+
+def _worlds(tables: list[schema.WorldTable], shared: Settings) -> list[WorldSpec]:
+    return [
+        WorldSpec(each.env, each.label, merge(shared, _with_nones(each.settings)))
+        for each in tables
+    ]
+
+
+def _agents(table: schema.AgentTable, file: schema.SweepFile) -> list[AgentSpec]:
     label, settings = table.label or table.agent, _with_nones(table.settings)
     if unfair := sorted(settings.keys() - set(OBSERVATION_SETTINGS)):
         raise ValueError(
@@ -185,10 +195,13 @@ def _agents(table: schema.AgentTable, steps: int | None) -> list[AgentSpec]:
             label=f"{label} ({point.label})" if point.label else label,
             listed_as=label,
             options=merge(_with_nones(table.options), point.values),
-            frontier=_points(table.frontier) if table.frontier else [],
-            train=True if table.steps and table.train is None else table.train,
-            steps=table.steps or steps,
+            frontier=None if table.frontier is None else frontier_points(table.frontier),
+            train=True
+            if (table.steps or table.train_worlds) and table.train is None
+            else table.train,
+            steps=table.steps or file.steps,
             settings=settings,
+            train_worlds=_worlds(table.train_worlds or file.train_worlds or [], {}),
             train_settings=_with_nones(table.train_settings),
         )
         for point in _points(table.grid)
@@ -196,7 +209,7 @@ def _agents(table: schema.AgentTable, steps: int | None) -> list[AgentSpec]:
 
 
 def _conditions(
-    table: schema.ConditionTable, episodes: int, agents: list[AgentSpec]
+    table: schema.ConditionTable, episodes: int | str | None, agents: list[AgentSpec]
 ) -> list[Condition]:
     labels = [name for agent in agents for name in (agent.listed_as, agent.label)]
     for name in table.agents or ():

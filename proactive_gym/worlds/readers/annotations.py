@@ -1,16 +1,18 @@
 """Reads a user's start-goal pairs and display names."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.graph import Graph
-from proactive_gym.worlds.readers.files import check_size, is_json, read_json
+from proactive_gym.worlds.readers.files import check_size, existing_file, is_json, read_json
 from proactive_gym.worlds.readers.kdconv_json import dialogue_pairs
 from proactive_gym.worlds.readers.tables import Schema, Table
 from proactive_gym.worlds.readers.triples import topic_name
-from proactive_gym.worlds.tasks import Pair
+from proactive_gym.worlds.tasks import Pair, Tasks, given_tasks
 
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -49,6 +51,23 @@ _NAMES = Schema(
     ("id", "name"),
     lambda positions, table: positions or {"id": 0, "name": 1},
 )
+
+
+def as_pairs(pairs: Any) -> Path | list[list[str]] | None:
+    if pairs is None or isinstance(pairs, str | os.PathLike):
+        return None if pairs is None else existing_file(pairs, "pairs")
+    if not isinstance(pairs, list | tuple) or not all(
+        isinstance(row, list | tuple) and len(row) in (2, 3) for row in pairs
+    ):
+        raise ValueError("pairs must be a path, or a list of (start, goal) or (start, goal, split)")
+    return [[topic_name(value) for value in row] for row in pairs]
+
+
+def read_tasks(graph: Graph, pairs: Any, shown: Sequence[str], log: DropLog, seed: int) -> Tasks:
+    """`pairs` have been through `as_pairs`, and may use the names that are `shown`."""
+    dialogues = isinstance(pairs, Path) and is_json(pairs)
+    rows = read_pairs(pairs, log)
+    return given_tasks(graph, rows, log, seed, aliases=shown, from_dialogues=dialogues)
 
 
 def read_pairs(pairs: Path | Sequence[Sequence[str]], log: DropLog) -> Iterator[Pair]:

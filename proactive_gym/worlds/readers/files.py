@@ -1,6 +1,7 @@
 """Opens users' files, gzipped or not, within the limits."""
 
 import gzip
+import hashlib
 import io
 import json
 import os
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
+from proactive_gym._support.files import file_digest
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.names import tidy
 
@@ -22,6 +24,13 @@ def existing_file(path: str | os.PathLike[str], option: str) -> Path:
         )
     limits.check_limit(file.stat().st_size, limits.MAX_FILE_BYTES, "bytes", str(file))
     return file
+
+
+def content(given: object) -> str:
+    """Stands for an input in a recipe: what a file holds counts, and where it lies doesn't."""
+    if isinstance(given, Path):
+        return file_digest(given) + "json" * is_json(given)
+    return hashlib.sha256(json.dumps(given).encode()).hexdigest()
 
 
 def is_json(path: Path) -> bool:

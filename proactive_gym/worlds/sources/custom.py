@@ -1,27 +1,25 @@
 """A world from the user's own graph."""
 
 import functools
-import hashlib
-import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from proactive_gym._support import checks
-from proactive_gym._support.files import PathLike, file_digest
+from proactive_gym._support.files import PathLike
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import digest, write_world
 from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.embeddings import Walks, choose_walks
 from proactive_gym.worlds.graph import Graph, Triples, simplify
-from proactive_gym.worlds.readers.annotations import read_names, read_pairs
-from proactive_gym.worlds.readers.files import existing_file, is_json
+from proactive_gym.worlds.readers.annotations import as_pairs, read_names, read_tasks
+from proactive_gym.worlds.readers.files import content, existing_file, is_json
 from proactive_gym.worlds.readers.triples import parse_columns, read_files, read_object, topic_name
 from proactive_gym.worlds.readers.vectors import Vectors, as_vectors, read_vectors
 from proactive_gym.worlds.store import pack_strings
-from proactive_gym.worlds.tasks import Tasks, given_tasks, sample_tasks
+from proactive_gym.worlds.tasks import sample_tasks
 
 
 @source
@@ -49,7 +47,7 @@ def graph_world(
     if columns is not None and all(map(is_json, files)):
         raise ValueError("columns only applies to TSV and CSV files")
     chosen = None if columns is None else parse_columns(columns)
-    given_pairs, given_names = _pairs(pairs), _names(names)
+    given_pairs, given_names = as_pairs(pairs), _names(names)
     vectors = _vectors(embeddings, walks)
     in_memory = functools.cache(lambda: None if files else read_object(triples))
 
@@ -57,7 +55,10 @@ def graph_world(
         graph, log = _graph(in_memory() or read_files(files, chosen))
         shown = None if given_names is None else read_names(given_names, graph, log)
         learned = walks if vectors is None else read_vectors(vectors, graph, shown or (), log)
-        found = _tasks(graph, given_pairs, shown or [], log, seed)
+        if given_pairs is None:
+            found = sample_tasks(graph, seed)
+        else:
+            found = read_tasks(graph, given_pairs, shown or [], log, seed)
         write_world(path, graph, found, learned, log, seed=seed, display_names=shown)
 
     def identity() -> dict[str, Any]:
@@ -89,14 +90,6 @@ def _graph(triples: Triples) -> tuple[Graph, DropLog]:
     return graph, triples.log
 
 
-def _tasks(graph: Graph, pairs: Any, shown: list[str], log: DropLog, seed: int) -> Tasks:
-    if pairs is None:
-        return sample_tasks(graph, seed)
-    dialogues = isinstance(pairs, Path) and is_json(pairs)
-    rows = read_pairs(pairs, log)
-    return given_tasks(graph, rows, log, seed, aliases=shown, from_dialogues=dialogues)
-
-
 def _check_tasks(tasks: str | None, pairs: object) -> None:
     if tasks is None:
         return
@@ -115,16 +108,6 @@ def _graph_files(triples: Any) -> list[Path]:
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         return []
     return [existing_file(path, "triples") for path in paths]
-
-
-def _pairs(pairs: Any) -> Path | list[list[str]] | None:
-    if pairs is None or isinstance(pairs, str | os.PathLike):
-        return None if pairs is None else existing_file(pairs, "pairs")
-    if not isinstance(pairs, list | tuple) or not all(
-        isinstance(row, list | tuple) and len(row) in (2, 3) for row in pairs
-    ):
-        raise ValueError("pairs must be a path, or a list of (start, goal) or (start, goal, split)")
-    return [[topic_name(value) for value in row] for row in pairs]
 
 
 def _names(names: Any) -> Path | dict[str, str] | None:
@@ -148,12 +131,9 @@ def _vectors(embeddings: Any, walks: Walks) -> Path | Vectors | None:
 
 
 def _content(given: object) -> str:
-    """Stands for an input in the recipe: what a file holds counts, and where it lies doesn't."""
-    if isinstance(given, Path):
-        return file_digest(given) + "json" * is_json(given)
     if isinstance(given, Triples):
         names = pack_strings(list(given.topics)), pack_strings(list(given.relations))
         return digest([*names, given.table()])
     if isinstance(given, Vectors):
         return digest([pack_strings(given.names or []), given.values])
-    return hashlib.sha256(json.dumps(given).encode()).hexdigest()
+    return content(given)

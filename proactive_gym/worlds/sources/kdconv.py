@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from proactive_gym._support import checks
 from proactive_gym._support.downloads import Upstream, effective_blob_id, fetch
@@ -12,6 +13,7 @@ from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.embeddings import choose_walks
 from proactive_gym.worlds.graph import Triples, simplify
 from proactive_gym.worlds.readers.kdconv_json import dialogue_pairs, read_knowledge
+from proactive_gym.worlds.sources.derived import derive
 from proactive_gym.worlds.tasks import given_tasks, sample_tasks
 
 UPSTREAM = Upstream("kdconv", "thu-coai/KdConv", "653db76432de09a004ba708a68f8bbd5500e6bec", "data")
@@ -42,14 +44,17 @@ def kdconv_world(
     embedding: str = "deepwalk",
     p: float = 1.0,
     q: float = 1.0,
+    pairs: Any = None,
 ) -> Recipe:
     """KdConv's film, music or travel graph, downloaded on first use.
 
     `tasks="dialogues"` takes the pairs from the conversations in `dialogue_files`, as the paper
-    does, instead of sampling them.
+    does, instead of sampling them. `pairs` gives your own.
     """
     checks.one_of("domain", domain, DOMAINS)
     checks.one_of("tasks", tasks, ("sampled", "dialogues"))
+    if pairs is not None and tasks == "dialogues":
+        raise ValueError("tasks='dialogues' would ignore pairs=: give one of the two")
     seed, walks = limits.seed(world_seed), choose_walks(embedding, p, q)
     parts = _dialogue_parts(dialogue_files, tasks)
     names = [f"{domain}/kb_{domain}.json", *(f"{domain}/{part}.json" for part in parts)]
@@ -64,8 +69,8 @@ def kdconv_world(
         read_knowledge([graph_file], triples)
         graph, log = simplify(triples), triples.log
         if dialogues:
-            pairs = [pair for file in dialogues for pair in dialogue_pairs(file, file.name, log)]
-            chosen = given_tasks(graph, pairs, log, seed, from_dialogues=True)
+            cited = [pair for file in dialogues for pair in dialogue_pairs(file, file.name, log)]
+            chosen = given_tasks(graph, cited, log, seed, from_dialogues=True)
         else:
             chosen = sample_tasks(graph, seed)
         label = f"kdconv-{domain}" + "-dialogues" * bool(dialogues)
@@ -73,9 +78,10 @@ def kdconv_world(
             label += "-modified"
         write_world(path, graph, chosen, walks, log, seed=seed, label=label)
 
-    return Recipe(
-        lambda: {"source": "kdconv", "files": blob_ids(), "seed": seed, "walks": walks}, build
-    )
+    def identity() -> dict[str, Any]:
+        return {"source": "kdconv", "files": blob_ids(), "seed": seed, "walks": walks}
+
+    return derive(Recipe(identity, build), seed, pairs)
 
 
 def _dialogue_parts(files: str | Sequence[str], tasks: str) -> list[str]:

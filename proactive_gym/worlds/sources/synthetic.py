@@ -6,7 +6,7 @@ the graph connected, and further links are drawn until the mean degree is reache
 
 import random
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.embeddings import choose_walks
 from proactive_gym.worlds.graph import Triples, simplify
+from proactive_gym.worlds.sources.derived import derive
 from proactive_gym.worlds.sources.invented import invent_names
 from proactive_gym.worlds.tasks import sample_tasks
 
@@ -70,12 +71,14 @@ def synthetic_world(
     embedding: str = "deepwalk",
     p: float = 1.0,
     q: float = 1.0,
+    pairs: Any = None,
 ) -> Recipe:
     """A film-like world of exactly `n_topics` topics.
 
     `mixing` is the share of drawn links that go to a popular topic anywhere instead of nearby.
     `inequality` is the exponent of popularity: at 0 all topics are alike. `hub_reach` is the share
     of all topics that the largest of up to 40 world-wide genres touches.
+    `pairs` replaces the sampled tasks with your own.
     """
     shape = Shape(
         checks.integer("n_topics", n_topics, 10, limits.MAX_TOPICS),
@@ -97,9 +100,8 @@ def synthetic_world(
             path, graph, sample_tasks(graph, seed), walks, triples.log, seed=seed, label=label
         )
 
-    return Recipe(
-        lambda: {"source": "synthetic", "shape": shape, "seed": seed, "walks": walks}, build
-    )
+    identity = {"source": "synthetic", "shape": shape, "seed": seed, "walks": walks}
+    return derive(Recipe(lambda: identity, build), seed, pairs)
 
 
 def generate(shape: Shape, seed: int) -> Triples:

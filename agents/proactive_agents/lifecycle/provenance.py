@@ -1,0 +1,47 @@
+"""What a leaderboard tells of an agent beside its score: its training, and what it observes."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from proactive_agents.lifecycle.loading import Source
+from proactive_agents.zoo import ZOO
+from proactive_gym import Settings
+
+UNKNOWN = "not stated"
+_OBSERVED = {
+    "topic_ids": "ids",
+    "lookahead": "lookahead",
+    "relation_ids": "relations",
+    "taste_estimate": "taste estimate",
+    "true_preferences": "true preferences",
+}
+
+
+def observes(observation: Mapping[str, Any]) -> str:
+    slots = observation.get("max_candidates", Settings.max_candidates)
+    extras = [words for key, words in _OBSERVED.items() if observation.get(key)]
+    return ", ".join([f"{slots} candidates" if slots else "all neighbours", *extras])
+
+
+def learning(source: Source, policy: Any) -> dict[str, Any]:
+    """Its `steps`, None if unknown, and what it was `trained_on`."""
+    if source.record:
+        training = source.record.get("training", {})
+        return {"steps": training.get("steps"), "trained_on": _worlds(source.record)}
+    if source.name in ZOO:
+        return {"steps": 0, "trained_on": "nothing"}
+    steps, data = getattr(policy, "training_steps", None), getattr(policy, "training_data", UNKNOWN)
+    return {"steps": None if steps is None else int(steps), "trained_on": str(data)}
+
+
+def _worlds(record: Mapping[str, Any]) -> str:
+    if "worlds" in record:
+        labels = [world["label"] for world in record["worlds"]]
+    else:  # 0.1.0 named only the first.
+        varied = record["options"].get("varied_worlds", 0)
+        labels = [record["world"]["label"], *["synthetic"] * varied]
+    kinds = Counter(label.partition("-")[0] for label in labels)
+    if len(labels) <= 3 and len(set(labels)) == len(labels):
+        return ", ".join(labels)
+    return ", ".join(f"{count} {kind} world{'s' * (count > 1)}" for kind, count in kinds.items())

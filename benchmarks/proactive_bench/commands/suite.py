@@ -1,0 +1,85 @@
+"""`proactive suite`: a sweep over the suite's tracks, and one table of scores."""
+
+import argparse
+import shlex
+from pathlib import Path
+from typing import Any
+
+from proactive_bench.commands.options import add_training_worlds, at_least, episodes, parse_agents
+from proactive_bench.commands.running import (
+    add_agents,
+    add_running_options,
+    print_failures,
+    print_table,
+)
+from proactive_gym import TRACKS
+from proactive_gym._support import checks
+from proactive_gym._support.terminal import printable
+
+DEFAULT_AGENTS = "random,pop-gcr,pop-us,ipro,navigator"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_agents(parser, DEFAULT_AGENTS)
+    add = parser.add_argument
+    add("--tracks", nargs="+", metavar="A,B", help=f"default: all, which is {','.join(TRACKS)}")
+    add("--out", type=Path, default=Path("runs/suite"), metavar="DIR", help="default: %(default)s")
+    add(
+        "--seeds",
+        type=at_least(1),
+        metavar="N",
+        help="train every learner N times on each track (default: shipped weights, or once)",
+    )
+    add("--steps", type=at_least(1), help="of each training (default: the agent's own budget)")
+    add_training_worlds(parser, "--train-on", "train every learner on these, for all tracks")
+    add("--split", choices=("valid", "test"), default="test", help="default: test; tune on valid")
+    add(
+        "--episodes",
+        type=episodes,
+        default="all",
+        help="a tolerance, for a quick trial (default: all)",
+    )
+    add_running_options(parser)
+
+
+def _tracks(given: list[str] | None) -> list[str]:
+    names = [name.strip().lower() for name in ",".join(given or ["all"]).split(",") if name.strip()]
+    checks.known("track", names or [""], [*TRACKS, "all"])
+    return [track for track in TRACKS if track in names or "all" in names]
+
+
+def run(args: argparse.Namespace) -> int:
+    from proactive_bench import standings
+    from proactive_bench.reports import leaderboards
+    from proactive_bench.results import load_results
+    from proactive_bench.sweeps import parse_sweep, run_sweep
+
+    agents = parse_agents(",".join(args.agents or [DEFAULT_AGENTS]))
+    content: dict[str, Any] = {
+        "worlds": [{"env": TRACKS[track], "label": track} for track in _tracks(args.tracks)],
+        "agents": [agent | {"frontier": True} for agent in agents],
+        "seeds": args.seeds and list(range(args.seeds)),
+        **{key: vars(args)[key] for key in ("steps", "train_worlds", "split", "episodes")},
+    }
+    outcome = run_sweep(
+        parse_sweep(content),
+        args.out,
+        workers=args.workers,
+        scheduler=args.scheduler,
+        command=args.command_line,
+        progress=not args.quiet,
+    )
+    results = load_results(args.out)
+    for section in results.sections:
+        if not section.track:
+            print(
+                printable(f"{section.title} gets no score: {'; '.join(section.first.departures)}.")
+            )
+    if tracks := standings.of_suite(results):
+        for track in tracks[:-1]:
+            print(f"\n{track.name.title()}, at each agent's best setting", end="")
+            print_table(leaderboards.conduct(track))
+        print_table(leaderboards.suite(tracks), caption=True)
+        folder = printable(shlex.quote(str(args.out)))
+        print(f"\nWrote suite.csv in {folder}. For a page and figures: proactive report {folder}")
+    return print_failures(outcome)

@@ -1,0 +1,131 @@
+"""The tables of the suite's score."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from proactive_agents.lifecycle.provenance import UNKNOWN
+from proactive_bench.reports.formats import Cell, Number, Table
+from proactive_bench.standings import Standings
+
+Row = dict[str, Any]
+ABOUT = ["Training steps", "Trained on", "Observes"]
+_SCORE = (
+    "The score is the area that an agent's settings dominate above a GCR of 0 and a US of 50: for "
+    "one setting, GCR / 100 × (US − 50). The 95% intervals count goals and training seeds as "
+    "sampled; with one seed they say nothing about retraining."
+)
+_CONDUCT = {
+    "success_rate": ("Success %", 1),
+    "quit_rate": ("Quit %", 1),
+    "turns": ("Turns", 1),
+    "repeat_rate": ("Repeat %", 1),
+    "bounce_rate": ("Bounce %", 1),
+    "coherence": ("Coherence", 2),
+}
+
+
+def estimate(row: Row, name: str, digits: int = 1) -> Number:
+    return Number(row[name], digits, row[f"{name}_low"], row[f"{name}_high"])
+
+
+def rounded_p(p: float) -> Number:
+    """Rounded up, so that nothing looks more significant than it is."""
+    return Number(max(-(-p * 1000 // 1), 1) / 1000, 3)
+
+
+def about(row: Row) -> list[Cell]:
+    steps = row["steps"]
+    count = UNKNOWN if math.isnan(steps) else f"{float(f'{steps:.3g}'):,.0f}"
+    return [count, row["trained_on"], row["observes"]]
+
+
+def _blocks(standings: Standings, cells: Callable[[Row], list[Cell]]) -> list[list[list[Cell]]]:
+    blocks: dict[str, list[list[Cell]]] = {"agent": [], "oracle": []}
+    for row in standings.rows:
+        blocks[row["role"]].append(
+            [row["agent"] + " (reference)" * (row["role"] == "oracle"), *cells(row)]
+        )
+    return [block for block in blocks.values() if block]
+
+
+def comparability(standings: Standings) -> str:
+    """Which of these scores can stand beside the published ones."""
+    reasons: dict[str, list[str]] = {}
+    for row in standings.rows:
+        reasons.setdefault(row["departures"], []).append(row["agent"])
+    sentences = []
+    for reason, agents in reasons.items():
+        who = "These scores" if len(reasons) == 1 else f"The scores of {', '.join(agents)}"
+        verdict = "comparable with the published ones"
+        sentences.append(
+            f"{who} are not {verdict}: {reason}." if reason else f"{who} are {verdict}."
+        )
+    return " ".join(sentences)
+
+
+def leaderboard(standings: Standings) -> Table | None:
+    def cells(row: Row) -> list[Cell]:
+        scores = [estimate(row, name, 2) for name in ("score", "best_score")]
+        return [
+            scores[0],
+            Number(row["settings"], 0),
+            scores[1],
+            *about(row),
+            Number(row["seeds"], 0),
+        ]
+
+    columns = ["Agent", "Score", "Settings", "Best single", *ABOUT, "Seeds"]
+    caption = f"{_SCORE} {comparability(standings)}"
+    return (
+        Table("Leaderboard", caption, columns, _blocks(standings, cells))
+        if standings.rows
+        else None
+    )
+
+
+def conduct(standings: Standings) -> Table | None:
+    def cells(row: Row) -> list[Cell]:
+        rates = [Number(row[name], digits) for name, (_, digits) in _CONDUCT.items()]
+        return [row["best_setting"], estimate(row, "gcr"), estimate(row, "us"), *rates]
+
+    caption = (
+        "A repeat is a move to a topic already named, a bounce is a dialogue that goes A-B-A-B-A, "
+        "and coherence is the mean cosine between consecutive topics."
+    )
+    columns = ["Agent", "Setting", "GCR", "US", *(title for title, _ in _CONDUCT.values())]
+    blocks = _blocks(standings, cells)
+    return Table("At each agent's best setting", caption, columns, blocks) if blocks else None
+
+
+def comparisons(standings: Standings) -> Table | None:
+    tests = standings.comparisons()
+    rows: list[list[Cell]] = [
+        [
+            test.agent,
+            test.other,
+            Number(test.difference, 2, test.low, test.high),
+            rounded_p(test.p_holm),
+        ]
+        for test in tests.itertuples()
+    ]
+    caption = (
+        "A's score minus B's, on the same users. Each 95% interval stands alone; p is corrected "
+        f"by Holm's method for {len(tests)} tests, and rounded up."
+    )
+    columns = ["A", "B", "Difference", "p"]
+    return Table("Paired comparisons of the score", caption, columns, [rows]) if rows else None
+
+
+def suite(standings: list[Standings]) -> Table | None:
+    """One table over all tracks. `standings` ends with their mean."""
+    *tracks, overall = standings
+    scores = [{row["agent"]: Number(row["score"], 2) for row in track.rows} for track in tracks]
+
+    def cells(row: Row) -> list[Cell]:
+        best, by_track = Number(row["best_score"], 2), [each[row["agent"]] for each in scores]
+        return [estimate(row, "score", 2), best, *by_track, *about(row)]
+
+    columns = ["Agent", "Score", "Best single", *(track.name.title() for track in tracks), *ABOUT]
+    caption = f"The mean over tracks. {_SCORE} {comparability(overall)}"
+    return Table("The suite", caption, columns, _blocks(overall, cells)) if overall.rows else None

@@ -1,0 +1,143 @@
+"""The suite's score: each agent's area over its settings, by track and over tracks."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from proactive_bench import statistics
+from proactive_bench.results import Results, Section
+from proactive_gym import TRACKS, metrics
+
+ALL = "all"
+CONDUCT = ("success_rate", "quit_rate", "turns", "repeat_rate", "bounce_rate", "coherence")
+_FROM_BEST = ("gcr", "gcr_low", "gcr_high", "us", "us_low", "us_high", *CONDUCT)
+_ABOUT = ("seeds", "steps", "trained_on", "observes")
+_TESTS = ["track", "agent", "other", "difference", "low", "high", "p"]
+
+
+class _Sample(NamedTuple):
+    """An agent's score as [seeds, episodes], over all its settings and at its best one."""
+
+    area: np.ndarray
+    best: np.ndarray
+
+
+class Standings:
+    """Agents that met the same users, in one section or over several."""
+
+    def __init__(
+        self, name: str, rows: list[dict[str, Any]], samples: dict[str, _Sample], goals: np.ndarray
+    ) -> None:
+        self.name, self._samples, self._goals = name, samples, goals
+        for row in rows:
+            for column, scores in zip(("score", "best_score"), samples[row["agent"]], strict=True):
+                value, low, high = metrics.score_interval(scores, goals)
+                row |= {column: value, f"{column}_low": low, f"{column}_high": high}
+        self.rows = sorted(rows, key=lambda row: -row["score"])
+
+    def table(self) -> pd.DataFrame:
+        first = ["agent", "track", "score", "score_low", "score_high"]
+        table = pd.DataFrame(self.rows, columns=None if self.rows else first).assign(
+            track=self.name
+        )
+        return table[[*first, *table.columns.drop(first)]]
+
+    def comparisons(self) -> pd.DataFrame:
+        """Every pair's difference in score, the better first, with Holm's correction."""
+        areas = {
+            r["agent"]: self._samples[r["agent"]].area for r in self.rows if r["role"] == "agent"
+        }
+        rows = [
+            (
+                self.name,
+                agent,
+                other,
+                *statistics.difference(areas[agent], areas[other], self._goals),
+            )
+            for agent, other in itertools.combinations(areas, 2)
+        ]
+        table = pd.DataFrame(rows, columns=_TESTS)
+        return table.assign(p_holm=statistics.holm(table["p"]))
+
+
+def of_section(section: Section) -> Standings:
+    """An agent with a run missing is left out, as its other runs would give a wrong score."""
+    summary = section.summary()
+    summary = summary[summary["tolerance"] == section.tolerances[0]]
+    rows, samples = [], {}
+    for family, group in summary.groupby("family", sort=False):
+        if family in section.incomplete:
+            continue
+        points = group[group["role"] == "frontier"] if len(group) > 1 else group
+        best, first = points.loc[points["score"].idxmax()], section.agents[str(family)][0]
+        departures = list(first.departures)
+        if len(points) > metrics.MAX_SETTINGS:
+            departures.append(f"over {metrics.MAX_SETTINGS} settings")
+        samples[str(family)] = _Sample(
+            metrics.score_by_user([section.scores(name) for name in points["agent"]]),
+            metrics.score_by_user([section.scores(best["agent"])]),
+        )
+        rows.append(
+            {
+                "agent": family,
+                "role": first.role,
+                "settings": len(points),
+                "best_setting": section.agents[best["agent"]][0].entry.frontier,
+                **best[[*_FROM_BEST, *_ABOUT]].to_dict(),
+                "comparable": not departures,
+                "departures": "; ".join(departures),
+            }
+        )
+    return Standings(section.track or "", rows, samples, section.goals)
+
+
+def of_suite(results: Results) -> list[Standings]:
+    """Each track that was run unchanged, and then their mean. Empty if there is none."""
+    sections: dict[str, Section] = {}
+    for section in results.sections:
+        if section.track:
+            sections.setdefault(section.track, section)
+    tracks = [of_section(section) for section in sections.values()]
+    return [*tracks, _mean(tracks, list(sections.values()))] if tracks else []
+
+
+def _mean(tracks: list[Standings], sections: list[Section]) -> Standings:
+    # Two tracks on one world share their goals, and so their luck.
+    worlds = [section.fingerprint for section in sections]
+    goals = np.concatenate([s.goals * len(worlds) + worlds.index(s.fingerprint) for s in sections])
+    left_out = [name for name in TRACKS if name not in {track.name for track in tracks}]
+    by_agent = [{row["agent"]: row for row in track.rows} for track in tracks]
+    rows, samples = [], {}
+    for agent in by_agent[0]:
+        if not all(agent in each for each in by_agent):
+            continue
+        parts = [track._samples[agent] for track in tracks]
+        samples[agent] = _Sample(*(_pooled(list(each)) for each in zip(*parts, strict=True)))
+        table = pd.DataFrame([each[agent] for each in by_agent])
+        reasons = [*dict.fromkeys(filter(None, table["departures"]))]
+        reasons += [f"without {', '.join(left_out)}"] * bool(left_out)
+        homes = list(dict.fromkeys(table["trained_on"]))
+        rows.append(
+            {
+                **table.iloc[0][["agent", "role", "settings", "seeds", "observes"]].to_dict(),
+                **table[["gcr", "us", "steps", *CONDUCT]].mean().to_dict(),
+                "trained_on": homes[0] if len(homes) == 1 else "each track",
+                "comparable": not reasons,
+                "departures": "; ".join(reasons),
+            }
+        )
+    return Standings(ALL, rows, samples, goals)
+
+
+def _pooled(tracks: list[np.ndarray]) -> np.ndarray:
+    """One matrix whose mean, and whose error, are those of the mean over tracks."""
+    mean, size = np.mean([each.mean() for each in tracks]), sum(each.shape[1] for each in tracks)
+    scaled = [(each - each.mean()) * size / len(tracks) / each.shape[1] for each in tracks]
+    return mean + np.hstack(scaled)
+
+
+def suite_table(standings: list[Standings]) -> pd.DataFrame:
+    """What `suite.csv` holds."""
+    return pd.concat([each.table() for each in standings], ignore_index=True)
