@@ -3,6 +3,7 @@
 Whether a member may be stepped is its `phase`, which lives in the state and which the kernel obeys.
 """
 
+import operator
 import threading
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +18,7 @@ from proactive_gym.envs.packing import pack_rules
 from proactive_gym.envs.plugins import Plugins
 from proactive_gym.envs.stages import Stage, make_stages, shares
 from proactive_gym.envs.threads import alone, run_together
+from proactive_gym.rules.bundles import Bundle
 from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED
 from proactive_gym.rules.compiler import Kernel
 from proactive_gym.rules.constants import NOTHING, PLAYING, UNREADY
@@ -54,21 +56,26 @@ class Dialogues:
         self.state = new_state(
             self.size, self._largest_graph, self.n_slots, self.settings.max_turns
         )
-        self.phases, self._filled = self.state.dialogues["phase"], self.state.dialogues["n_slots"]
-        # For each thread, its members in each world.
-        self.lanes = [
+        self.phases, self._filled = self.state.phases, self.state.dialogues["n_slots"]
+        self._share_out()
+
+    def _share_out(self) -> None:
+        """A lane is one thread's members in one world, with all that a kernel needs for them."""
+        self._lanes = [
             [
-                (stage, new_scratch(stage.graph, self.rules), first, last)
-                for stage in self.stages
-                if (first := max(share.start, stage.members.start))
-                < (last := min(share.stop, stage.members.stop))
+                Bundle(graph, self.rules, self.state, new_scratch(graph, self.rules), first, last)
+                for graph, members in ((stage.graph, stage.members) for stage in self.stages)
+                if (first := max(share.start, members.start))
+                < (last := min(share.stop, members.stop))
             ]
             for share in shares(self.size, self._threads)
         ]
+        self._only_lane = self._lanes[0][0] if self._threads == len(self.stages) == 1 else None
+        self._graphs = [stage.graph for stage in self.stages]
 
     @alone
     def __getstate__(self) -> dict[str, Any]:
-        remade = ("lock", "_lock", "rules", "phases", "_filled", "lanes")
+        remade = ("lock", "_lock", "rules", "phases", "_filled", "_lanes", "_only_lane", "_graphs")
         kept = {key: value for key, value in vars(self).items() if key not in remade}
         return kept | {"state": State(*(array.copy() for array in self.state))}
 
@@ -138,6 +145,8 @@ class Dialogues:
             in_use = rows["goal_row"][stage.members.start : stage.members.stop]
             goal_rows = stage.goal_rows(tasks[ours, 1], in_use)
             rows["given_task"][members[ours]] = np.column_stack([tasks[ours], goal_rows])
+        if any(map(operator.is_not, self._graphs, (stage.graph for stage in self.stages))):
+            self._share_out()
 
     def as_commands(self, actions: Any, count: int) -> np.ndarray:
         """A checked copy of `count` actions."""
@@ -161,7 +170,7 @@ class Dialogues:
         if plugins is None:
             return self.run_rules(commands, out)
         before = self.state.dialogues.copy()
-        playing = (commands >= 0) & (before["phase"] == PLAYING)
+        playing = (commands >= 0) & (self.phases == PLAYING)
         if plugins.users:
             plugins.ask(self.state, self._with_stages(playing), commands)
             commands = np.where(playing, REPLIED, commands)
@@ -177,28 +186,13 @@ class Dialogues:
         return [(i, stage) for stage in self.stages for i in stage.members if flags[i]]
 
     def run_rules(self, commands: np.ndarray, out: Output) -> None:
-        rules, state, lanes = self.rules, self.state, self.lanes
-        if len(lanes) == 1:
-            refused = 0
-            for stage, scratch, first, last in lanes[0]:
-                refused += advance.run(
-                    stage.graph, rules, state, scratch, out, commands, first, last
-                )
+        if self._only_lane is not None:
+            refused = advance.run(self._only_lane, out, commands)
         else:
-            calls = [
-                [
-                    (s.graph, rules, state, scratch, out, commands, *ends)
-                    for s, scratch, *ends in lane
-                ]
-                for lane in lanes
-            ]
-            refused = run_together(advance.run, calls)
+            refused = run_together(advance.run, self._lanes, out, commands)
         if refused:
             raise ResetNeeded("No dialogue is in progress: call reset() before step()")
 
     def read_with(self, kernel: Kernel, *arrays: np.ndarray) -> None:
         """Have a kernel fill `arrays` from every member's state."""
-        calls = [
-            [(s.graph, self.state, *arrays, *rest) for s, *rest in lane] for lane in self.lanes
-        ]
-        run_together(kernel.run, calls)
+        run_together(kernel.run, self._lanes, *arrays)

@@ -48,7 +48,7 @@ class Plugins:
         for i, stage in members:
             row = state.dialogues[i]
             self.users[i].reset(stage.world, float(row["tolerance"]), generator(row, 1))
-            row["phase"] = PLAYING
+            state.phases[i] = PLAYING
 
     def ask(self, state: State, members: Members, actions: np.ndarray) -> None:
         """Write the users' replies into the members' next turns."""

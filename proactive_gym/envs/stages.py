@@ -53,7 +53,8 @@ class Stage:
             larger = np.zeros((2 * row + 1, self.world.n_topics), np.uint8)
             larger[: len(self._table)] = self._table
             self._table = larger
-        self.graph = self.graph._replace(other_distances=read_only(self._table.view()))
+        if self.graph.other_distances.base is not self._table:
+            self.graph = self.graph._replace(other_distances=read_only(self._table.view()))
         self._goals[row : row + 1] = [-1]
         if goal >= 0:
             self._table[row] = self.world.distances_to(goal)

@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-Share = Sequence[tuple[Any, ...]]  # The arguments of one thread's calls.
+Share = Sequence[Any]  # One thread's lanes.
 
 _inboxes: list[SimpleQueue] = []
 if hasattr(os, "register_at_fork"):
@@ -39,22 +39,25 @@ def alone(method: Method) -> Method:
     return cast(Method, guarded)
 
 
-def _run(kernel: Callable[..., Any], share: Share) -> int:
-    return sum(kernel(*arguments) or 0 for arguments in share)
+def _run(kernel: Callable[..., Any], share: Share, arguments: tuple) -> int:
+    total = 0
+    for lane in share:
+        total += kernel(lane, *arguments) or 0
+    return total
 
 
 def _serve(inbox: SimpleQueue) -> None:
     while True:
-        kernel, share, done = inbox.get()
+        *job, done = inbox.get()
         try:
-            done.put(_run(kernel, share))
+            done.put(_run(*job))
         except BaseException as error:
             done.put(error)
-        del share  # An idle thread shouldn't keep a closed environment's arrays alive.
+        del job  # An idle thread shouldn't keep a closed environment's arrays alive.
 
 
-def run_together(kernel: Callable[..., Any], shares: Sequence[Share]) -> int:
-    """Run each share on a thread, the first on this one, and add up what the kernel returns.
+def run_together(kernel: Callable[..., Any], shares: Sequence[Share], *arguments: Any) -> int:
+    """Add up `kernel(lane, *arguments)`, with a thread for each share and this one for the first.
 
     A share always goes to the same thread, so two calls can't overlap on the same members.
     """
@@ -65,13 +68,13 @@ def run_together(kernel: Callable[..., Any], shares: Sequence[Share]) -> int:
     done: SimpleQueue = SimpleQueue()
     try:
         for inbox, share in zip(_inboxes, shares[1:], strict=False):
-            inbox.put((kernel, share, done))
-        results = [_run(kernel, shares[0]), *(done.get() for _ in shares[1:])]
+            inbox.put((kernel, share, arguments, done))
+        results = [_run(kernel, shares[0], arguments), *(done.get() for _ in shares[1:])]
     except BaseException:
         # After an interrupt, the caller must not get the state back while it is still changing.
         for inbox in _inboxes[: len(shares) - 1]:
             drained: SimpleQueue = SimpleQueue()
-            inbox.put((kernel, (), drained))
+            inbox.put((kernel, (), (), drained))
             drained.get()
         raise
     for result in results:

@@ -43,7 +43,7 @@ def _is_reply(graph: Graph, turn: Record) -> bool:
 def is_allowed(graph: Graph, state: State, i: int, command: int) -> bool:
     dialogue = state.dialogues[i]
     if command >= 0 or command == REPLIED:
-        if dialogue.phase != PLAYING or dialogue.turn >= state.turns.shape[1]:
+        if state.phases[i] != PLAYING or dialogue.turn >= state.turns.shape[1]:
             return False
         return command >= 0 or _is_reply(graph, state.turns[i, dialogue.turn])
     if command == BEGIN_AS_GIVEN:

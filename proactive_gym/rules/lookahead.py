@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from proactive_gym.rules.bundles import Bundle, unpack
 from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import AHEAD, NEUTRAL, NOTHING, PAST
 from proactive_gym.rules.estimate import (
@@ -122,16 +123,9 @@ def _look_back(graph: Graph, state: State, scratch: Scratch, i: int, row: np.nda
 
 
 @Kernel
-def look(
-    graph: Graph,
-    state: State,
-    lookahead: np.ndarray,
-    hindsight: np.ndarray,
-    scratch: Scratch,
-    first: int,
-    last: int,
-) -> None:
+def look(lane: Bundle, lookahead: np.ndarray, hindsight: np.ndarray) -> None:
     """Fill the two arrays, which come zeroed."""
+    graph, _, state, scratch, first, last = unpack(lane)
     for i in range(first, last):
         dialogue = state.dialogues[i]
         index_mentions(state, scratch, i, True)

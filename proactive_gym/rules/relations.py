@@ -2,15 +2,14 @@
 
 import numpy as np
 
+from proactive_gym.rules.bundles import Bundle, unpack
 from proactive_gym.rules.compiler import Kernel
-from proactive_gym.rules.state import Graph, Scratch, State
 
 
 @Kernel
-def find_edges(
-    graph: Graph, state: State, edges: np.ndarray, scratch: Scratch, first: int, last: int
-) -> None:
+def find_edges(lane: Bundle, edges: np.ndarray) -> None:
     """Write each filled slot's place in `graph.targets`, by bisection."""
+    graph, _, state, _, first, last = unpack(lane)
     for i in range(first, last):
         dialogue = state.dialogues[i]
         for slot in range(dialogue.n_slots):

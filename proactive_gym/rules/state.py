@@ -35,7 +35,6 @@ DIALOGUE = np.dtype(
         ("n_slots", np.int32),
         ("n_mentioned", np.int32),
         ("n_revealed", np.int32),
-        ("phase", np.int32),  # UNREADY, PLAYING or ENDED. Only the kernel makes it ENDED.
         # What the command BEGIN_AS_GIVEN takes in place of a draw, unless it is NOTHING.
         ("given_tolerance", np.float64),
         ("given_task", np.int32, 3),  # As a row of Graph.tasks.
@@ -108,6 +107,7 @@ class Rules(NamedTuple):
 class State(NamedTuple):
     """A row for each member of a batch."""
 
+    phases: np.ndarray  # UNREADY, PLAYING or ENDED. Only the kernel makes one ENDED.
     dialogues: np.ndarray
     turns: np.ndarray
     derailed: np.ndarray
@@ -146,6 +146,7 @@ def new_state(size: int, graph: Graph, n_slots: int, max_turns: int) -> State:
     n_topics, width = graph.embeddings.shape
     mentions = 1 + min(1 + TURN_WIDTH * max_turns, n_topics)
     state = State(
+        phases=np.zeros(size, np.uint8),
         dialogues=np.zeros(size, DIALOGUE),
         turns=np.zeros((size, max_turns), TURN),
         derailed=np.zeros((size, max_turns), np.int8),

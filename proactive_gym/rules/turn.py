@@ -3,6 +3,7 @@
 import numpy as np
 
 from proactive_gym.rules import constants
+from proactive_gym.rules.bundles import Bundle, unpack
 from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED, SKIP, is_allowed
 from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import ENDED, NEUTRAL, NOTHING, PLAYING, UNREADY
@@ -39,7 +40,7 @@ def begin(
     if given and dialogue.given_tolerance != NOTHING:
         dialogue.tolerance = dialogue.given_tolerance
     # A Python user has yet to be reset, which may fail.
-    dialogue.phase = UNREADY if rules.python_user else PLAYING
+    state.phases[i] = UNREADY if rules.python_user else PLAYING
     dialogue.current = dialogue.start
     dialogue.turn = dialogue.repeats = 0
     dialogue.satisfaction_sum = dialogue.revealed_sum = 0.0
@@ -94,7 +95,7 @@ def settle(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> Non
     success = last == dialogue.goal
     quits = turn.quits and not success
     ended = success or quits or dialogue.turn == state.turns.shape[1]
-    dialogue.phase = ENDED if ended else PLAYING
+    state.phases[i] = ENDED if ended else PLAYING
     for_satisfaction = rules.satisfaction_weight * (turn.satisfaction - before)
     for_distance = rules.distance_weight * rules.decay[dialogue.turn] * progress
     for_ending = 0.0
@@ -118,17 +119,9 @@ def settle(graph: Graph, rules: Rules, state: State, out: Output, i: int) -> Non
 
 
 @Kernel
-def advance(
-    graph: Graph,
-    rules: Rules,
-    state: State,
-    scratch: Scratch,
-    out: Output,
-    commands: np.ndarray,
-    first: int,
-    last: int,
-) -> int:
+def advance(lane: Bundle, out: Output, commands: np.ndarray) -> int:
     """Carry out the command of each member from `first` up to `last`, and count those refused."""
+    graph, rules, state, scratch, first, last = unpack(lane)
     refused = 0
     for i in range(first, last):
         command, dialogue = commands[i], state.dialogues[i]
