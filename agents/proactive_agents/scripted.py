@@ -43,7 +43,10 @@ class PopUS(Scripted):
 class StallThenDash(Scripted):
     """Liked topics within `radius` hops of the goal for `stall` turns, then the shortest path."""
 
-    frontier: Mapping[str, Sequence[Any]] = {"stall": (0, 2, 4, 6, 8, 10, 12, 14, 16)}
+    frontier: Mapping[str, Sequence[Any]] = {
+        "stall": (0, 3, 4, 5, 6, 7, 8, 10, 12, 14, 15),
+        "radius": (5,),
+    }
 
     def __init__(self, stall: int = 16, radius: int = 4) -> None:
         super().__init__()

@@ -65,7 +65,8 @@ def _entrant(spec: AgentSpec, sweep: Sweep) -> Entrant:
     points = spec.frontier
     if points is None:  # An option that the user has fixed stays fixed.
         declared = getattr(source.target, "frontier", {})
-        points = frontier_points({k: v for k, v in declared.items() if k not in options})
+        free = {key: values for key, values in declared.items() if key not in options}
+        points = frontier_points(free) if any(len(each) > 1 for each in free.values()) else []
     frontier = [Point(each.label, inputs.locate(each.values, sweep.folder)) for each in points]
     spec = spec._replace(options=options, frontier=frontier)
 
