@@ -30,6 +30,7 @@ from proactive_gym.worlds import (
     conceptnet_world,
     graph_world,
     kdconv_world,
+    mindreader_world,
     synthetic_world,
 )
 from proactive_gym.wrappers.adapters import (
@@ -99,6 +100,7 @@ __all__ = [
     "load_transcripts",
     "load_world",
     "load_worlds",
+    "mindreader_world",
     "parse_choice",
     "record_dataset",
     "replay",

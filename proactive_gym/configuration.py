@@ -29,6 +29,7 @@ class Setup:
     arguments: dict[str, Any]  # As they were given, for transcripts.
     settings: Settings
     places: tuple[World | partial[World], ...]  # Each world, or the call that builds it.
+    imagined: bool = False  # A planner's copy, which meets none of the split's real people.
 
     @cached_property
     def worlds(self) -> tuple[World, ...]:

@@ -1,7 +1,8 @@
 """The rates and the intervals, for `evaluate` and for reports alike.
 
 Scores come as an array [seeds, episodes]: every seed of every agent meets the same users, and
-episodes that share a goal are not independent. So seeds and goals are crossed random effects.
+episodes that share a goal are not independent. So seeds, goals and real people are crossed
+random effects.
 SciPy is imported late, as it would double the time of importing the package.
 """
 
@@ -81,28 +82,49 @@ class Error(NamedTuple):
         return float(np.exp(brentq(excess, low, high, xtol=1e-8)))
 
 
+def clusters(episodes: Mapping[str, Any]) -> np.ndarray:
+    """For each user, their goal and, on a world with people, below it their person."""
+    return np.array([by_user(episodes, name) for name in ("goal", "person") if name in episodes])
+
+
+def _numbered(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _clustered(row: np.ndarray, cluster: np.ndarray) -> float:
+    """The variance of a mean, where the members of a cluster aren't independent."""
+    totals = np.bincount(cluster, row - row.mean())
+    return float(totals @ totals) * len(totals) / (len(totals) - 1) / len(row) ** 2
+
+
 def error(
     terms: Sequence[tuple[float, np.ndarray]], goals: ArrayLike, cautious: bool = False
 ) -> Error:
     """The error of a weighted sum of agents' means, from each one's (weight, scores).
 
+    `goals` has each episode's goal, or is what `clusters` gives.
+
     Seeds also differ by luck on these goals, which the goals' part has counted already, so it is
     taken off theirs. That sometimes leaves nothing, which a 95% interval can bear but the small
     p-values that Holm's method asks for cannot. `cautious` counts it twice instead.
     """
-    _, cluster = np.unique(np.asarray(goals), return_inverse=True)
-    if not cluster.any():  # With one goal, the users are the only sample.
-        cluster = np.arange(len(cluster))
-    n_goals = cluster.max() + 1
-    if n_goals < 2:
+    goal, *people = (_numbered(row) for row in np.atleast_2d(goals))
+    if not goal.any():  # With one goal, the users are the only sample.
+        goal = np.arange(len(goal))
+    if len(goal) < 2:
         return Error(np.array([np.nan]), np.array([1]))
 
     def goal_variance(row: np.ndarray) -> float:
-        totals = np.bincount(cluster, row - row.mean())
-        return float(totals @ totals) * n_goals / (n_goals - 1) / len(row) ** 2
+        return _clustered(row, goal)
 
     combined = np.sum([weight * scores.mean(axis=0) for weight, scores in terms], axis=0)
-    parts = [(goal_variance(combined), n_goals - 1)]
+    parts = [(goal_variance(combined), goal.max())]
+    for person in (row for row in people if row.any()):
+        # Two-way clustering: what a person and a goal share has been counted already.
+        both = _numbered(person * len(goal) + goal)
+        parts.append(
+            (max(_clustered(combined, person) - _clustered(combined, both), 0), person.max())
+        )
     for weight, scores in terms:
         n_seeds = len(scores)
         if n_seeds > 1:

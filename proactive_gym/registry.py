@@ -20,6 +20,8 @@ class Id(NamedTuple):
 
 
 _STALE = {"repeats": "stale"}
+_RESTLESS = {**_STALE, "initiative": 0.28, "max_hops": 2, "noise": 0.1}
+_MINDREADER = "12f1c3982186e315"
 IDS = {
     "ProactiveKdConv-v0": Id("kdconv_world"),
     "ProactiveSynthetic-v0": Id("synthetic_world"),
@@ -31,6 +33,8 @@ IDS = {
     "ProactiveSuite/Concepts-v0": Id(
         "conceptnet_world", {}, _STALE, "concepts", "335b83675e2c1366"
     ),
+    "ProactiveSuite/People-v0": Id("mindreader_world", {}, _STALE, "people", _MINDREADER),
+    "ProactiveSuite/Restless-v0": Id("mindreader_world", {}, _RESTLESS, "restless", _MINDREADER),
 }
 TRACKS = {each.track: env_id for env_id, each in IDS.items() if each.track}
 

@@ -15,7 +15,14 @@ from proactive_gym.worlds.world import SPLITS
 RENDER_MODES = ("ansi", "rgb_array", "human")
 MAX_TURNS = 1000
 MAX_CANDIDATES = 10_000
-_SWITCHES = ("topic_ids", "lookahead", "relation_ids", "taste_estimate", "true_preferences")
+_SWITCHES = (
+    "topic_ids",
+    "lookahead",
+    "relation_ids",
+    "taste_estimate",
+    "prior",
+    "true_preferences",
+)
 OBSERVATION_SETTINGS = ("max_candidates", *_SWITCHES)
 _TOLERANCES = (0.8, 1.0, 1.2)
 
@@ -38,6 +45,8 @@ class Settings:
         lookahead: Observe what lies beyond each candidate too.
         relation_ids: Observe the relation that leads to each candidate too.
         taste_estimate: Observe the estimate of the user's taste vector too.
+        prior: On a world with people, start the estimate from the training people's tastes.
+            False gives the paper's Eq. 2.
         true_preferences: Observe the user's real tastes. For reference agents only.
         user: A preset's name, traits, or your own: a class, an instance or "module:name".
         reward: A `Reward`, a dict of its weights, or a function of an `Outcome`.
@@ -55,6 +64,7 @@ class Settings:
     lookahead: bool = False
     relation_ids: bool = False
     taste_estimate: bool = False
+    prior: bool = True
     true_preferences: bool = False
     user: Any = None
     reward: Any = None

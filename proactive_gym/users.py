@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from proactive_gym._support import checks, plugins
+from proactive_gym.rules.constants import MAX_USER_TOPICS
 from proactive_gym.rules.repeats import stale
 from proactive_gym.rules.thresholds import COOPERATION, QUITTING, falls_to
 from proactive_gym.worlds import World
@@ -67,11 +68,22 @@ class SimulatedUser:
     drift: float = 0.0
     tolerance_range: tuple[float, float] | None = None
     repeats: str = "free"
+    initiative: float = 0.0
+    max_hops: int = MAX_USER_TOPICS
 
     def __post_init__(self) -> None:
-        for name in ("cooperation_threshold", "quit_threshold", "fatigue", "noise", "drift"):
+        for name in (
+            "cooperation_threshold",
+            "quit_threshold",
+            "fatigue",
+            "noise",
+            "drift",
+            "initiative",
+        ):
             object.__setattr__(self, name, checks.number(name, getattr(self, name), 0, 1))
         object.__setattr__(self, "quitting", checks.flag("quitting", self.quitting))
+        hops = MAX_USER_TOPICS if self.max_hops is None else self.max_hops
+        object.__setattr__(self, "max_hops", checks.integer("max_hops", hops, 1, MAX_USER_TOPICS))
         checks.one_of("derail", self.derail, ("walk", "neighbourhood"))
         checks.one_of("repeats", self.repeats, ("free", "stale"))
         ends = self.tolerance_range

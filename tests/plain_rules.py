@@ -67,7 +67,10 @@ class PlainRules:
         fatigue=0,
         quitting=True,
         repeats="free",
+        initiative=0,
+        max_hops=3,
     ):
+        self.initiative, self.max_hops = initiative, max_hops
         self.stale = repeats == "stale"
         self.neighbours = [world.neighbours(topic).tolist() for topic in range(world.n_topics)]
         self.embeddings = world.embeddings.astype(float)
@@ -85,6 +88,7 @@ class PlainRules:
 
     def reset(self):
         user, self.replies = (Stream(self.seed, self.episode, purpose) for purpose in range(2))
+        self.whims = Stream(self.seed, self.episode, 3)
         self.episode += 1
         self.current, self.goal = self.tasks[user.below(len(self.tasks))]
         self.u = user.normals(self.embeddings.shape[1])
@@ -115,31 +119,33 @@ class PlainRules:
         means = [*self.turn_means, sum(map(self.preference, topics)) / len(topics)]
         return sum(means) / len(means)
 
-    def walk(self, named):
-        while len(named) < 4 and named[-1] != self.goal:
+    def walk(self, named, eager):
+        while len(named) <= self.max_hops and named[-1] != self.goal:
             options = [topic for topic in self.neighbours[named[-1]] if topic not in named]
             if not options:
                 break
             best = max(options, key=self.preference)
-            if self.replies.uniform() >= self.preference(best):
+            certain = eager and len(named) == 1
+            if not certain and self.replies.uniform() >= self.preference(best):
                 break
             named.append(best)
 
     def roam(self, named):
         """Eq. 11."""
-        near = list(hops_from(self.neighbours, named[0], 3))
+        near = list(hops_from(self.neighbours, named[0], self.max_hops))
         for place in range(1, len(near)):
             other = place + self.replies.below(len(near) - place)
             near[place], near[other] = near[other], near[place]
             if self.replies.uniform() < self.preference(near[place]):
                 named.append(near[place])
-                if len(named) == 4 or named[-1] == self.goal:
+                if len(named) > self.max_hops or named[-1] == self.goal:
                     break
 
     def step(self, topic):
         named = [topic]
-        if topic != self.goal and self.satisfaction(named) <= 0.5 / self.tolerance:
-            self.walk(named) if self.derail == "walk" else self.roam(named)
+        eager = self.whims.uniform() < self.initiative
+        if topic != self.goal and (eager or self.satisfaction(named) <= 0.5 / self.tolerance):
+            self.walk(named, eager) if self.derail == "walk" else self.roam(named)
         before = sum(self.turn_means) / len(self.turn_means) if self.turn_means else 0.5
         satisfaction = self.satisfaction(named)
         reply = {said: self.preference(said) for said in named[1:] or named}

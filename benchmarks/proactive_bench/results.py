@@ -132,6 +132,11 @@ class Section:
     def goals(self) -> np.ndarray:
         return self.first.episodes.groupby("episode")["goal"].first().to_numpy()
 
+    @cached_property
+    def clusters(self) -> np.ndarray:
+        """What tests and intervals count as sampled: the goals, and any real people."""
+        return metrics.clusters(self.first.episodes)
+
     def scores(self, agent: str, tolerance: str | None = None) -> Scores:
         """GCR and US as [seeds, episodes]. A mixed user's are means over their tolerances."""
         return _scores(self.agents[agent], tolerance or self.tolerances[0])
@@ -181,14 +186,14 @@ class Section:
 
     def _estimates(self, scores: Scores, anchors: dict[str, Scores]) -> dict[str, float]:
         intervals = {
-            "gcr": metrics.mean_interval(scores.gcr, self.goals),
-            "us": metrics.mean_interval(scores.us, self.goals),
-            "score": metrics.score_interval(metrics.score_by_user([scores]), self.goals),
+            "gcr": metrics.mean_interval(scores.gcr, self.clusters),
+            "us": metrics.mean_interval(scores.us, self.clusters),
+            "score": metrics.score_interval(metrics.score_by_user([scores]), self.clusters),
             "balance": metrics.Interval(np.nan, np.nan, np.nan),
         }
         if len(anchors) == 2:
             intervals["balance"] = metrics.balance_interval(
-                scores, anchors["pop-gcr"], anchors["pop-us"], self.goals
+                scores, anchors["pop-gcr"], anchors["pop-us"], self.clusters
             )
         return {
             name + end: value
@@ -205,7 +210,7 @@ class Section:
             if runs[0].role == "agent"
         }
         rows = [
-            (tolerance, agent, other, metric, *statistics.difference(ours, theirs, self.goals))
+            (tolerance, agent, other, metric, *statistics.difference(ours, theirs, self.clusters))
             for agent, other in itertools.combinations(scores, 2)
             for metric, ours, theirs in zip(METRICS, scores[agent], scores[other], strict=True)
         ]

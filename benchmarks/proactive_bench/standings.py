@@ -90,7 +90,7 @@ def of_section(section: Section) -> Standings:
                 "departures": "; ".join(departures),
             }
         )
-    return Standings(section.track or "", rows, samples, section.goals)
+    return Standings(section.track or "", rows, samples, section.clusters)
 
 
 def of_suite(results: Results) -> list[Standings]:
@@ -104,9 +104,7 @@ def of_suite(results: Results) -> list[Standings]:
 
 
 def _mean(tracks: list[Standings], sections: list[Section]) -> Standings:
-    # Two tracks on one world share their goals, and so their luck.
-    worlds = [section.fingerprint for section in sections]
-    goals = np.concatenate([s.goals * len(worlds) + worlds.index(s.fingerprint) for s in sections])
+    goals = _pooled_clusters(sections)
     left_out = [name for name in TRACKS if name not in {track.name for track in tracks}]
     by_agent = [{row["agent"]: row for row in track.rows} for track in tracks]
     rows, samples = [], {}
@@ -129,6 +127,17 @@ def _mean(tracks: list[Standings], sections: list[Section]) -> Standings:
             }
         )
     return Standings(ALL, rows, samples, goals)
+
+
+def _pooled_clusters(sections: list[Section]) -> np.ndarray:
+    """Two tracks on one world share their goals and their people, and so their luck."""
+    worlds, parts = [section.fingerprint for section in sections], []
+    for section in sections:
+        goals, *people = section.clusters
+        # Where every user is a new person, their goals stand in, which adds nothing.
+        labels = np.array([goals, people[0] if people else goals])
+        parts.append(labels * len(worlds) + worlds.index(section.fingerprint))
+    return np.hstack(parts)
 
 
 def _pooled(tracks: list[np.ndarray]) -> np.ndarray:

@@ -33,7 +33,7 @@ class Dialogues:
 
     def __init__(self, setup: Setup, size: int = 1, threads: int = 1) -> None:
         self.setup, self.settings, self.size = setup, setup.settings, size
-        self.stages = make_stages(setup.worlds, self.settings.split, size)
+        self.stages = make_stages(setup, size)
         self.n_slots = self.settings.max_candidates or max(w.max_degree for w in setup.worlds)
         if size > 1:
             check_batch(size, self._largest_graph, self.n_slots, self.settings)

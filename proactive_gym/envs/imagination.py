@@ -24,23 +24,28 @@ def _draw_tastes(
 ) -> np.ndarray:
     """Draw from the prior, then move each draw onto the revealed preferences (Matheron's rule)."""
     graph, rules = like.stages[0].graph, like.rules
-    tastes = np.zeros((count, graph.embeddings.shape[1]))
-    tastes[:, : graph.dimensions] = rng.standard_normal((count, graph.dimensions))
-    tastes *= SPREAD / np.sqrt(((tastes @ graph.covariance) * tastes).sum(axis=1, keepdims=True))
+    prior = like.setup.world.prior
+    size = prior.factors.shape[1] if prior else graph.dimensions
+    tastes = np.tile(graph.crowd.astype(np.float64), (count, 1))
+    tastes[:, :size] = rng.standard_normal((count, size))
+    if not prior:
+        tastes *= SPREAD / np.sqrt(
+            ((tastes @ graph.covariance) * tastes).sum(axis=1, keepdims=True)
+        )
     freshness = (1.0 - rules.fatigue) ** history.mentions
     known = (history.revealed != NOTHING) & (freshness > 0)
     known &= (history.mentions == 0) | (not rules.stale)
-    embeddings = graph.embeddings[history.topics[known]].astype(np.float64)
+    embeddings = graph.likings[history.topics[known]].astype(np.float64)
     age = len(history.topics) - np.nonzero(known)[0]
     blur = (rules.noise / freshness[known]) ** 2 + age * (rules.drift * SPREAD) ** 2 + 1e-9
     wanted = history.revealed[known] / freshness[known] - NEUTRAL
     error = wanted + np.sqrt(blur) * rng.standard_normal((count, len(blur))) - tastes @ embeddings.T
-    gram = embeddings @ embeddings.T + np.diag(blur * graph.variance / SPREAD**2)
+    gram = embeddings @ embeddings.T + np.diag(blur * (1 if prior else graph.variance / SPREAD**2))
     return tastes + np.linalg.solve(gram, error.T).T @ embeddings
 
 
 def _preferences(like: Dialogues, tastes: np.ndarray, topics: np.ndarray) -> np.ndarray:
-    return (NEUTRAL + tastes @ like.stages[0].graph.embeddings[topics].T).clip(0, 1)
+    return (NEUTRAL + tastes @ like.stages[0].graph.likings[topics].T).clip(0, 1)
 
 
 def _worth(like: Dialogues, preferences: np.ndarray, mentions: np.ndarray) -> np.ndarray:
@@ -65,7 +70,8 @@ def _likelihood(
     restless = user.is_restless(provisional, tolerances[:, None])
     fed_up = user.is_fed_up(totals / turns, tolerances[:, None])
     derailed = said[:, 1]
-    chance = np.where((derailed & ~restless) | fed_up, _IMPOSSIBLE, 1.0)
+    chance = np.where(fed_up, _IMPOSSIBLE, 1.0)
+    chance *= np.where(derailed & ~restless, user.initiative + _IMPOSSIBLE, 1.0)
     for t in np.flatnonzero(~derailed & restless.any(axis=0)):
         # A restless user who said nothing turned down their first choice.
         near = like.setup.world.neighbours(history.topics[t, 0])
@@ -101,7 +107,9 @@ def imagine(like: Dialogues, seen: Observation, count: int, rng: np.random.Gener
 
     # A Python user can't be redrawn from the replies, so the built-in one stands in for it.
     settings = replace(like.settings, user=like.settings.traits, render_mode=None)
-    batch = Dialogues(replace(like.setup, settings=settings, places=like.setup.worlds), count)
+    batch = Dialogues(
+        replace(like.setup, settings=settings, places=like.setup.worlds, imagined=True), count
+    )
     state, out, everyone = batch.state, batch.new_output(), np.arange(count)
     batch.seed(everyone, rng.integers(2**63, size=count))
     batch.give(everyone, np.tile([history.start, history.goal], (count, 1)), NOTHING)

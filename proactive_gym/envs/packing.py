@@ -1,6 +1,7 @@
 """Turns a world and settings into the tuples that the compiled rules take."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,16 +9,27 @@ from proactive_gym.rewards import Reward
 from proactive_gym.rules.constants import TIME_DECAY
 from proactive_gym.rules.state import Graph, Rules
 from proactive_gym.settings import Settings
-from proactive_gym.worlds.world import World, read_only
+from proactive_gym.worlds.people import PINNED
+from proactive_gym.worlds.world import World, hidden, read_only
 
 
-def _edge_product(world: World) -> float:
-    """The mean dot product of neighbours' embeddings, over evenly spaced edges."""
+class Packing(NamedTuple):
+    split: str  # of the tasks
+    people: str  # the split of the users, on a world with people
+    prior: bool
+    width: int  # that of the batch's widest vectors
+
+
+def width_of(world: World) -> int:
+    likings = hidden(world).likings if world.prior else world.padded_embeddings
+    return max(world.padded_embeddings.shape[1], likings.shape[1])
+
+
+def _edge_product(world: World, vectors: np.ndarray) -> float:
+    """The mean dot product of neighbours' vectors, over evenly spaced edges."""
     edges = np.linspace(0, len(world.targets) - 1, 2048).astype(np.int64)
-    heads = world.embeddings[np.searchsorted(world.offsets, edges, side="right") - 1]
-    return float((heads * world.embeddings[world.targets[edges]]).sum(dtype=np.float64)) / len(
-        edges
-    )
+    heads = vectors[np.searchsorted(world.offsets, edges, side="right") - 1]
+    return float((heads * vectors[world.targets[edges]]).sum(dtype=np.float64)) / len(edges)
 
 
 def _widened(array: np.ndarray, width: int) -> np.ndarray:
@@ -27,26 +39,39 @@ def _widened(array: np.ndarray, width: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)  # Forks ask again and again.
-def pack_graph(world: World, split: str, width: int) -> Graph:
-    """`width` is that of the batch's widest embeddings."""
-    pairs = world.tasks[split]
+def pack_graph(world: World, packing: Packing) -> Graph:
+    pairs, width = world.tasks[packing.split], packing.width
     if not len(pairs):
-        raise ValueError(f"{world.label} has no task in the {split} split")
+        raise ValueError(f"{world.label} has no task in the {packing.split} split")
     rows = np.searchsorted(world.goals, pairs[:, 1])
     degrees = np.arange(world.max_degree + 1).clip(1)
-    variance = float(world.covariance.trace(dtype=np.float64))
+    embeddings = likings = _widened(world.padded_embeddings, width)
+    vectors, variance = world.embeddings, float(world.covariance.trace(dtype=np.float64))
+    users = read_only(np.empty((0, width), np.float32))
+    prior, crowd = np.zeros((2, width), np.float32)
+    if world.prior:
+        likings = _widened(hidden(world).likings, width)
+        users = _widened(hidden(world).users[packing.people], width)
+        crowd[world.prior.factors.shape[1]] = PINNED
+        if packing.prior:
+            embeddings, prior, vectors = likings, crowd, world.prior.factors
+            variance = float(np.square(vectors).sum(dtype=np.float64)) / len(vectors)
     return Graph(
         offsets=world.offsets,
         targets=world.targets,
-        embeddings=_widened(world.padded_embeddings, width),
+        embeddings=embeddings,
+        prior=prior,
+        likings=likings,
+        users=users,
+        crowd=crowd,
         covariance=_widened(world.covariance, width),
         distances=world.distances,
         other_distances=read_only(np.empty((0, world.n_topics), np.uint8)),
         tasks=np.column_stack([pairs, rows]).astype(np.int32, order="C"),
         log_degrees=(np.log(degrees) / 10).astype(np.float32),
-        dimensions=world.embeddings.shape[1],
+        dimensions=vectors.shape[1],
         variance=variance,
-        likeness=_edge_product(world) / variance,
+        likeness=_edge_product(world, vectors) / variance,
     )
 
 
@@ -65,6 +90,8 @@ def pack_rules(settings: Settings) -> Rules:
         fatigue=user.fatigue,
         noise=user.noise,
         drift=user.drift,
+        initiative=user.initiative,
+        max_hops=user.max_hops,
         true_preferences=settings.true_preferences,
         python_user=settings.has_python_user,
         satisfaction_weight=reward.satisfaction,

@@ -46,7 +46,10 @@ def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
 def _arguments(batch: Dialogues, stage: Stage) -> dict[str, Any]:
     """`gym.make`'s arguments. Presets are spelt out, in case one should change."""
     left_out = (*TRAITS, "user", "reward", "render_mode")
-    arguments = _as_json({k: v for k, v in batch.setup.arguments.items() if k not in left_out})
+    given = {k: v for k, v in batch.setup.arguments.items() if k not in left_out}
+    if isinstance(given.get("ratings"), list | tuple):
+        given["ratings"] = FROM_PYTHON
+    arguments = _as_json(given)
     if (world := batch.settings.world) is not None:  # Of a list, only this member's.
         world = world[batch.stages.index(stage)] if isinstance(world, list | tuple) else world
         arguments["world"] = (

@@ -1,11 +1,11 @@
 """A world as the kernels see it, with distances to the goals that `reset` has been given."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from proactive_gym.envs.packing import pack_graph
+from proactive_gym.configuration import Setup
+from proactive_gym.envs.packing import Packing, pack_graph, width_of
 from proactive_gym.worlds.world import World, read_only
 
 
@@ -13,17 +13,17 @@ class Stage:
     """The world of a batch's `members`."""
 
     def __init__(
-        self, world: World, split: str, width: int, members: range, goals: tuple[int, ...] = ()
+        self, world: World, packing: Packing, members: range, goals: tuple[int, ...] = ()
     ) -> None:
-        self.world, self.members, self._packing = world, members, (split, width)
-        self.graph = pack_graph(world, split, width)
+        self.world, self.members, self._packing = world, members, packing
+        self.graph = pack_graph(world, packing)
         self._goals: list[int] = []  # A goal for each row of the table.
         self._table = np.empty((0, world.n_topics), np.uint8)
         for row, goal in enumerate(goals):
             self._fill(row, goal)
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Stage, (self.world, *self._packing, self.members, tuple(self._goals))
+        return Stage, (self.world, self._packing, self.members, tuple(self._goals))
 
     def among(self, members: np.ndarray) -> np.ndarray:
         """Which of `members` are this world's."""
@@ -66,12 +66,15 @@ def shares(size: int, count: int) -> list[range]:
     return [range(*ends) for ends in pairwise(size * part // count for part in range(count + 1))]
 
 
-def make_stages(worlds: Sequence[World], split: str, size: int) -> list[Stage]:
+def make_stages(setup: Setup, size: int) -> list[Stage]:
+    worlds, settings = setup.worlds, setup.settings
     if size < len(worlds):
         raise ValueError(
             f"{len(worlds)} worlds need a batch with a member for each, and this one has {size}: "
             "use gym.make_vec with that many, or give one world"
         )
-    width = max(world.padded_embeddings.shape[1] for world in worlds)
+    people = "train" if setup.imagined else settings.split
+    prior = settings.prior or settings.true_preferences  # The truth is in the prior's terms.
+    packing = Packing(settings.split, people, prior, max(map(width_of, worlds)))
     parts = zip(worlds, shares(size, len(worlds)), strict=True)
-    return [Stage(world, split, width, members) for world, members in parts]
+    return [Stage(world, packing, members) for world, members in parts]

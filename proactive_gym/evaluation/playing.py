@@ -17,6 +17,7 @@ from proactive_gym.evaluation.policies import Driver
 from proactive_gym.rules.commands import SKIP
 from proactive_gym.rules.constants import GOAL_COMPLETION, INVALID_ACTION, SATISFACTION, TERMINATED
 from proactive_gym.rules.state import Output
+from proactive_gym.worlds.world import hidden
 
 Columns = dict[str, np.ndarray]
 Watcher = Callable[[Dialogues, Output], None]
@@ -120,4 +121,6 @@ def _play(
         "invalid_actions": invalid,
         **conduct(batch),
     }
+    if batch.setup.world.prior and not batch.settings.has_python_user:
+        table["person"] = rows["user"] // hidden(batch.setup.world).summary["draws"]
     return table, by_turn

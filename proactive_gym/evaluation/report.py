@@ -34,9 +34,9 @@ class Report:
 
     @property
     def score_interval(self) -> tuple[float, float]:
-        gcr, us, goals = (metrics.by_user(self.episodes, name) for name in ("gcr", "us", "goal"))
+        gcr, us = (metrics.by_user(self.episodes, name) for name in ("gcr", "us"))
         scores = metrics.score_by_user([metrics.Scores(gcr[None], us[None])])
-        return metrics.score_interval(scores, goals)[1:]
+        return metrics.score_interval(scores, metrics.clusters(self.episodes))[1:]
 
     @property
     def gcr(self) -> float:
@@ -57,8 +57,8 @@ class Report:
         return self._interval("us")
 
     def _interval(self, metric: str) -> tuple[float, float]:
-        scores, goals = (metrics.by_user(self.episodes, name) for name in (metric, "goal"))
-        return metrics.mean_interval(scores, goals)[1:]
+        scores = metrics.by_user(self.episodes, metric)
+        return metrics.mean_interval(scores, metrics.clusters(self.episodes))[1:]
 
     @cached_property
     def _rates(self) -> dict[str, float]:

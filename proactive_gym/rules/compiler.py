@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import extending
 
-from proactive_gym.worlds import MAX_DISTANCE
+from proactive_gym.worlds import MAX_DISTANCE, people
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,7 +19,14 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 _FILES = sorted(Path(__file__).parent.glob("*.py"))
 # numba watches only a kernel's own file, and not whether bounds are checked.
 _BUILD = zlib.crc32(
-    repr([MAX_DISTANCE, vars(numba.config)["BOUNDSCHECK"], *map(Path.read_bytes, _FILES)]).encode()
+    repr(
+        [
+            MAX_DISTANCE,
+            people.SPREAD,
+            vars(numba.config)["BOUNDSCHECK"],
+            *map(Path.read_bytes, _FILES),
+        ]
+    ).encode()
 )
 
 

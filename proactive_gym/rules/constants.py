@@ -3,8 +3,10 @@
 from collections import namedtuple
 from typing import Any
 
+from proactive_gym.worlds import people
+
 NEUTRAL = 0.5  # The mean preference, and US_0.
-SPREAD = 0.125  # The standard deviation of a user's preferences over all topics.
+SPREAD = people.SPREAD  # The standard deviation of a user's preferences over all topics.
 RIDGE = 0.0064  # Eq. 2's beta, as a share of the embeddings' total variance.
 TIME_DECAY = 0.02  # Lambda, in the reward and Eq. 12.
 MAX_USER_TOPICS = 3

@@ -32,8 +32,8 @@ def recall(state: State, scratch: Scratch, i: int, topic: Number) -> Record:
 
 
 @rule
-def forget(state: State, i: int) -> None:
-    combine(state.estimate[i], 0.0, state.estimate[i], 0.0)
+def forget(graph: Graph, state: State, i: int) -> None:
+    combine(state.estimate[i], 0.0, graph.prior, 1.0)
     state.dialogues[i].n_mentioned = state.dialogues[i].n_revealed = 0
 
 

@@ -32,22 +32,24 @@ def as_preference(product: Number) -> Number:
 
 
 @view
-def _embedding(graph: Graph, topics: np.ndarray, j: int) -> np.ndarray:
+def _embedding(embeddings: np.ndarray, topics: np.ndarray, j: int) -> np.ndarray:
     # Unsigned indices, here and elsewhere, spare numba's test for a negative one.
-    return graph.embeddings[np.uint32(topics[np.uint64(min(j, len(topics) - 1))])]
+    return embeddings[np.uint32(topics[np.uint64(min(j, len(topics) - 1))])]
 
 
 @rule
-def project(graph: Graph, topics: np.ndarray, vector: np.ndarray, scores: np.ndarray) -> None:
+def project(
+    embeddings: np.ndarray, topics: np.ndarray, vector: np.ndarray, scores: np.ndarray
+) -> None:
     """Put `e·vector` for each of `topics` into `scores`, which needs room for three more."""
     for j in range(0, len(topics), 4):
         if len(topics) > _HUB:
             for k in range(j + _AHEAD, min(j + _AHEAD + 4, len(topics))):
-                fetch(graph.embeddings, topics[np.uint64(k)], 256)
+                fetch(embeddings, topics[np.uint64(k)], 256)
         rows = (
-            _embedding(graph, topics, j),
-            _embedding(graph, topics, j + 1),
-            _embedding(graph, topics, j + 2),
-            _embedding(graph, topics, j + 3),
+            _embedding(embeddings, topics, j),
+            _embedding(embeddings, topics, j + 1),
+            _embedding(embeddings, topics, j + 2),
+            _embedding(embeddings, topics, j + 3),
         )
         dot_four(rows, vector, scores, j)

@@ -53,7 +53,7 @@ def _look_around(
 ) -> None:
     distances, embedding = goal_distances(graph, state.dialogues[i]), graph.embeddings[topic]
     options = neighbours(graph, topic)[:_SAMPLE]
-    project(graph, options, state.estimate[i], scratch.scores)
+    project(graph.embeddings, options, state.estimate[i], scratch.scores)
     best, liking, total = NOTHING, -1.0, 0.0
     for j in range(len(options)):
         preference = known_or(recall(state, scratch, i, options[j]).shown, scratch.scores[j])

@@ -29,7 +29,7 @@ def _grade(
     """Fill `scratch.grades`, and return the size of each class."""
     dialogue, grades, revealed = state.dialogues[i], scratch.grades, scratch.revealed
     distances = goal_distances(graph, dialogue)
-    project(graph, options, state.estimate[i], scratch.scores)
+    project(graph.embeddings, options, state.estimate[i], scratch.scores)
     for j in range(len(options)):
         revealed[j] = recall(state, scratch, i, options[j]).shown
         grades[j] = distances[np.uint32(options[j])]

@@ -43,7 +43,7 @@ def describe(graph: Graph, state: State, scratch: Scratch, out: Output, i: int) 
     for cell in range(len(cells)):
         cells[cell] = 0
 
-    project(graph, topics, state.estimate[i], scratch.scores)
+    project(graph.embeddings, topics, state.estimate[i], scratch.scores)
     for slot in range(len(topics)):
         topic, row = np.uint32(topics[slot]), rows[slot]
         entry, distance = recall(state, scratch, i, topic), np.float32(distances[topic])

@@ -32,6 +32,7 @@ DIALOGUE = np.dtype(
         ("current", np.int32),
         ("turn", np.int32),
         ("repeats", np.int32),
+        ("user", np.int32),  # A row of Graph.users, if it has any.
         ("n_slots", np.int32),
         ("n_mentioned", np.int32),
         ("n_revealed", np.int32),
@@ -70,7 +71,11 @@ class Graph(NamedTuple):
 
     offsets: np.ndarray
     targets: np.ndarray
-    embeddings: np.ndarray
+    embeddings: np.ndarray  # What the estimate is made of.
+    prior: np.ndarray  # The estimate before any reply.
+    likings: np.ndarray  # What the user's preferences are made of. Without people, the embeddings.
+    users: np.ndarray  # Real people's tastes, or no rows.
+    crowd: np.ndarray  # Their mean.
     covariance: np.ndarray
     distances: np.ndarray
     other_distances: np.ndarray  # To goals that `reset` was given.
@@ -95,6 +100,8 @@ class Rules(NamedTuple):
     fatigue: float
     noise: float
     drift: float
+    initiative: float
+    max_hops: int
     true_preferences: bool
     python_user: bool
     satisfaction_weight: float
@@ -112,7 +119,7 @@ class State(NamedTuple):
     turns: np.ndarray
     derailed: np.ndarray
     slots: np.ndarray  # The shortlist's topics.
-    taste: np.ndarray  # The hidden u, scaled so that a preference is 0.5 + e·taste.
+    taste: np.ndarray  # The hidden u, scaled so that a preference is 0.5 + likings·taste.
     estimate: np.ndarray  # Eq. 2's estimate of it.
     basis: np.ndarray  # See estimate.py.
     mentions: np.ndarray  # Entry 0 stands for every topic not yet mentioned.

@@ -46,7 +46,7 @@ def begin(
     dialogue.satisfaction_sum = dialogue.revealed_sum = 0.0
     for t in range(state.derailed.shape[1]):
         state.derailed[i, t] = 0
-    forget(state, i)
+    forget(graph, state, i)
     mention(state, scratch, i, dialogue.start)
 
     for row in range(len(out.flags)):

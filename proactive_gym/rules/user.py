@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from proactive_gym.rules.compiler import rule
-from proactive_gym.rules.constants import MAX_USER_TOPICS, NOTHING, SPREAD, TURN_WIDTH
+from proactive_gym.rules.constants import NOTHING, SPREAD
 from proactive_gym.rules.estimate import recall, staled
 from proactive_gym.rules.graph import as_preference, neighbours, project
 from proactive_gym.rules.simd import combine, dot
@@ -35,7 +35,11 @@ def _draw_taste(graph: Graph, streams: np.ndarray, purpose: int, taste: np.ndarr
 @rule
 def draw_user(graph: Graph, rules: Rules, state: State, i: int) -> None:
     dialogue = state.dialogues[i]
-    _draw_taste(graph, dialogue.streams, USER, state.taste[i])
+    if len(graph.users):
+        dialogue.user = below(dialogue.streams, USER, len(graph.users))
+        combine(state.taste[i], 0.0, graph.users[dialogue.user], 1.0)
+    else:
+        _draw_taste(graph, dialogue.streams, USER, state.taste[i])
     draw, values = uniform(dialogue.streams, USER), rules.tolerances
     if rules.tolerance_is_range:
         dialogue.tolerance = values[0] + draw * (values[1] - values[0])
@@ -62,7 +66,7 @@ def _preference(
     graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, topic: int
 ) -> float:
     return _tired(
-        rules, state, scratch, i, topic, as_preference(dot(graph.embeddings[topic], state.taste[i]))
+        rules, state, scratch, i, topic, as_preference(dot(graph.likings[topic], state.taste[i]))
     )
 
 
@@ -83,12 +87,17 @@ def satisfaction_after(dialogue: Record, turn: Record) -> float:
 
 
 @rule
-def _walk(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, turn: Record) -> None:
-    """Follow the best-liked neighbour, saying each with its preference as the probability."""
+def _walk(
+    graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, turn: Record, eager: bool
+) -> None:
+    """Follow the best-liked neighbour, saying each with its preference as the probability.
+
+    An `eager` user has decided to speak, and says the first for certain.
+    """
     dialogue = state.dialogues[i]
-    while turn.n_topics < TURN_WIDTH:
+    while turn.n_topics <= rules.max_hops:
         options = neighbours(graph, turn.topics[turn.n_topics - 1])
-        project(graph, options, state.taste[i], scratch.scores)
+        project(graph.likings, options, state.taste[i], scratch.scores)
         # Only the turn's first two topics can come up again: there are no self-loops.
         first, second = turn.topics[0], turn.topics[min(1, turn.n_topics - 1)]
         best, liking = NOTHING, -1.0
@@ -98,7 +107,9 @@ def _walk(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, tu
             )
             if (preference > liking) & (options[j] != first) & (options[j] != second):
                 best, liking = options[j], preference
-        if best == NOTHING or uniform(dialogue.streams, REPLIES) >= liking:
+        if best == NOTHING:
+            return
+        if not (eager and turn.n_topics == 1) and uniform(dialogue.streams, REPLIES) >= liking:
             return
         _say(turn, best, liking)
         if best == dialogue.goal:
@@ -106,12 +117,12 @@ def _walk(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, tu
 
 
 @rule
-def _search(graph: Graph, scratch: Scratch, centre: int) -> int:
-    """List the topics within 3 hops in `scratch.queue`, the centre first, and count them."""
+def _search(graph: Graph, scratch: Scratch, centre: int, hops: int) -> int:
+    """List the topics within `hops` in `scratch.queue`, the centre first, and count them."""
     queue, seen = scratch.queue, scratch.seen
     queue[0], seen[centre] = centre, True
     done, found = 0, 1
-    for _ in range(MAX_USER_TOPICS):
+    for _ in range(hops):
         ring = range(done, found)
         done = found
         for j in ring:
@@ -128,15 +139,31 @@ def _search(graph: Graph, scratch: Scratch, centre: int) -> int:
 def _roam(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, turn: Record) -> None:
     """Eq. 11: try the topics within 3 hops in random order, until three are said."""
     dialogue, queue = state.dialogues[i], scratch.queue
-    found = _search(graph, scratch, turn.topics[0])
+    found = _search(graph, scratch, turn.topics[0], rules.max_hops)
     for j in range(1, found):
         pick = j + below(dialogue.streams, REPLIES, found - j)
         topic, queue[pick] = queue[pick], queue[j]
         preference = _preference(graph, rules, state, scratch, i, topic)
         if uniform(dialogue.streams, REPLIES) < preference:
             _say(turn, topic, preference)
-            if topic == dialogue.goal or turn.n_topics == TURN_WIDTH:
+            if topic == dialogue.goal or turn.n_topics > rules.max_hops:
                 return
+
+
+@rule
+def _drift(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int) -> None:
+    streams, taste, kept = (
+        state.dialogues[i].streams,
+        state.taste[i],
+        math.sqrt(1.0 - rules.drift**2),
+    )
+    if len(graph.users):  # Toward another person, around the crowd's mean.
+        combine(taste, kept, graph.users[below(streams, TRAITS, len(graph.users))], rules.drift)
+        combine(taste, 1.0, graph.crowd, 1.0 - kept - rules.drift)
+    else:
+        _draw_taste(graph, streams, TRAITS, scratch.vector)
+        combine(taste, kept, scratch.vector, rules.drift)
+        _standardise(graph, taste)
 
 
 @rule
@@ -148,9 +175,10 @@ def reply(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, to
     _say(turn, topic, _preference(graph, rules, state, scratch, i, topic))
     tolerance = dialogue.tolerance
     restless = _falls_to(satisfaction_after(dialogue, turn), rules.cooperation_threshold, tolerance)
-    if restless and topic != dialogue.goal:
+    eager = rules.initiative > 0.0 and uniform(dialogue.streams, TRAITS) < rules.initiative
+    if (restless or eager) and topic != dialogue.goal:
         if rules.walks:
-            _walk(graph, rules, state, scratch, i, turn)
+            _walk(graph, rules, state, scratch, i, turn, eager)
         else:
             _roam(graph, rules, state, scratch, i, turn)
     fed_up = _falls_to(satisfaction_after(dialogue, turn), rules.quit_threshold, tolerance)
@@ -162,6 +190,4 @@ def reply(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, to
             error = rules.noise * normal_pair(dialogue.streams, TRAITS)[0]
             turn.revealed[j] = min(max(turn.preferences[j] + error, 0.0), 1.0)
     if rules.drift > 0.0:
-        _draw_taste(graph, dialogue.streams, TRAITS, scratch.vector)
-        combine(state.taste[i], math.sqrt(1.0 - rules.drift**2), scratch.vector, rules.drift)
-        _standardise(graph, state.taste[i])
+        _drift(graph, rules, state, scratch, i)

@@ -9,6 +9,7 @@ from proactive_gym.worlds.distances import MAX_DISTANCE
 from proactive_gym.worlds.sources.conceptnet import conceptnet_world
 from proactive_gym.worlds.sources.custom import graph_world
 from proactive_gym.worlds.sources.kdconv import kdconv_world
+from proactive_gym.worlds.sources.mindreader import mindreader_world
 from proactive_gym.worlds.sources.synthetic import synthetic_world
 from proactive_gym.worlds.world import World
 
@@ -18,5 +19,6 @@ __all__ = [
     "conceptnet_world",
     "graph_world",
     "kdconv_world",
+    "mindreader_world",
     "synthetic_world",
 ]

@@ -1,7 +1,7 @@
 """Start-goal pairs, sampled or given, and their split by goal."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ class Pair(NamedTuple):
     place: str
 
 
-def sample_tasks(graph: Graph, seed: int) -> Tasks:
+def sample_tasks(graph: Graph, seed: int, no_goals: Sequence[int] = ()) -> Tasks:
     """Up to 500 goals, each with up to 10 starts 3 to 6 hops away."""
     if len(graph.names) < len(SPLITS):
         raise ValueError(
@@ -42,7 +42,7 @@ def sample_tasks(graph: Graph, seed: int) -> Tasks:
             "a goal each. Give a larger graph, or a pairs file with a split column."
         )
     rng = random.Random(seed)
-    goals, min_hops = _choose_goals(graph, rng)
+    goals, min_hops = _choose_goals(graph, rng, no_goals)
     distances = soft_distances(graph.offsets, graph.targets, goals)
     pairs = []
     for goal, hops in zip(goals, distances, strict=True):
@@ -58,10 +58,13 @@ def sample_tasks(graph: Graph, seed: int) -> Tasks:
     return Tasks(goals, distances, _split_by_goal(np.array(pairs, np.int32), rng), caveats)
 
 
-def _choose_goals(graph: Graph, rng: random.Random) -> tuple[np.ndarray, int]:
+def _choose_goals(
+    graph: Graph, rng: random.Random, no_goals: Sequence[int]
+) -> tuple[np.ndarray, int]:
     """Goals, and the largest distance up to MIN_HOPS at which every split can have one."""
     n_topics = len(graph.names)
     candidates = np.array(rng.sample(range(n_topics), min(n_topics, MAX_GOALS_EXAMINED)), np.int32)
+    candidates = candidates[~np.isin(candidates, no_goals)]
     reach, suitable = [], 0
     for hops in farthest_hops(graph.offsets, graph.targets, candidates):
         reach.append(hops)

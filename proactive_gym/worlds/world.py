@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,10 @@ from proactive_gym.worlds import store
 from proactive_gym.worlds.distances import soft_distances
 from proactive_gym.worlds.dropped import Dropped, read_dropped
 from proactive_gym.worlds.names import name_index, tidy
+from proactive_gym.worlds.people import PINNED, SPLITS, Prior
 
 if TYPE_CHECKING:
     import igraph
-
-SPLITS = ("train", "valid", "test")
 
 
 class World:
@@ -83,6 +82,20 @@ class World:
     @cached_property
     def relations(self) -> tuple[str, ...]:
         return store.unpack_strings(self._arrays["relations"])
+
+    @cached_property
+    def prior(self) -> Prior | None:
+        """What the training people say of a new user, if the world has people."""
+        if "people" not in self._header:
+            return None
+        likings, count = self._arrays["likings"], self._header["people"]["factors"]
+        return Prior(read_only(0.5 + likings[:, count] * np.float32(PINNED)), likings[:, :count])
+
+    @property
+    def people(self) -> dict[str, tuple[str, ...]]:
+        """For each split, the names of its people. Their ratings and tastes are hidden."""
+        splits = SPLITS if self.prior else ()
+        return {split: store.unpack_strings(self._arrays[f"{split}_people"]) for split in splits}
 
     def neighbours(self, topic: int) -> np.ndarray:
         topic = self._checked(topic)
@@ -207,3 +220,19 @@ def _near_names(name: str, names: tuple[str, ...]) -> list[str]:
     wanted = name.casefold()
     near = difflib.get_close_matches(wanted, folded, n=3, cutoff=0.5)
     return [folded[known] for known in near or [k for k in folded if wanted and wanted in k][:3]]
+
+
+class Hidden(NamedTuple):
+    """What a world with people holds for its simulator and its owner, and never for an agent."""
+
+    likings: np.ndarray  # A preference is 0.5 + likings[topic] · users[split][row].
+    users: dict[str, np.ndarray]  # Each person has `summary["draws"]` rows.
+    summary: dict[str, Any]
+    dropped: Iterator[Dropped]
+
+
+def hidden(world: World) -> Hidden:
+    arrays = world._arrays
+    users = {split: arrays[f"{split}_users"] for split in SPLITS}
+    dropped = read_dropped(arrays["dropped_ratings"])
+    return Hidden(arrays["likings"], users, world._header["people"], dropped)

@@ -19,7 +19,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 SWEEP = """
 episodes = 20
 steps = 4
-worlds = [{ env = "ProactiveGraph-v0", settings = { triples = "kg.tsv" } }]
+worlds = [{ env = "ProactiveGraph-v0", settings = { triples = "kg.tsv", ratings = "ratings.csv" } }]
 agents = [{ agent = "plugins:Gated", grid = { weight = [0.2, 0.8] } }, "plugins:Learner", "saved"]
 """
 
@@ -44,6 +44,8 @@ def start():
 
 def test_a_cluster_with_no_shared_disk_survives_a_killed_worker(workdir, tmp_path, start):
     write_ring(workdir / "kg.tsv")
+    rows = (f"{who},topic {t},{int((who + t) % 3 > 0)}\n" for who in range(12) for t in range(40))
+    (workdir / "ratings.csv").write_text("".join(rows))
     (workdir / "sweep.toml").write_text(SWEEP)
     proactive_agents.train(
         "plugins:Learner", "ProactiveGraph-v0", {"triples": "kg.tsv"}, "saved", seed=5, steps=2
@@ -90,3 +92,4 @@ def test_a_cluster_with_no_shared_disk_survives_a_killed_worker(workdir, tmp_pat
     assert len(records(tmp_path / "out")) == 6
     assert outputs(tmp_path / "out") == outputs(tmp_path / "local")
     assert not (remote / "cache").exists()
+    assert not any("Fitting" in log.read_text() for log in tmp_path.glob("out/runs/*/log.txt"))

@@ -58,6 +58,8 @@ def compare(world, turns, seed=0, **settings):
         {"derail": "neighbourhood"},
         {"fatigue": 0.2},
         {"repeats": "stale"},
+        {"repeats": "stale", "initiative": 0.28, "max_hops": 2},
+        {"derail": "neighbourhood", "initiative": 0.5, "max_hops": 1},
         {"repeats": "stale", "max_candidates": 3, "fatigue": 0.1},
         {"repeats": "stale", "derail": "neighbourhood"},
     ],

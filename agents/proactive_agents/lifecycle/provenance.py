@@ -21,6 +21,7 @@ _OBSERVED = {
 def observes(observation: Mapping[str, Any]) -> str:
     slots = observation.get("max_candidates", Settings.max_candidates)
     extras = [words for key, words in _OBSERVED.items() if observation.get(key)]
+    extras += ["no prior"] * (not observation.get("prior", True))
     return ", ".join([f"{slots} candidates" if slots else "all neighbours", *extras])
 
 

@@ -4,12 +4,14 @@ import argparse
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from proactive_bench.commands.options import add_world_options
 from proactive_gym import MAX_DISTANCE, World, check_settings, load_world
 from proactive_gym._support.terminal import printable
+from proactive_gym.worlds.world import hidden
 
 _EXAMPLES = 10
 _TEXT_WIDTH = 100
@@ -33,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
     for section in (
         _summary(world),
         _structure(world),
+        _people(world),
         caveats,
         _tasks(world),
         _dropped(world, args.all),
@@ -77,6 +80,23 @@ def _structure(world: World) -> Iterator[str]:
     yield f"Paths        mean {found.mean_path:.2f} hops, longest {found.longest_path}{sampled}"
 
 
+def _people(world: World) -> Iterator[str]:
+    if not world.prior:
+        return
+    fit = hidden(world).summary
+    counts = ", ".join(f"{count:,} {split}" for split, count in fit["people"].items())
+    yield f"People       {sum(fit['people'].values()):,}: {counts}"
+    yield f"Ratings      {fit['ratings']:,}, of which {fit['likes']:.0%} are likes"
+    yield f"Scale        {fit['scale']}"
+    if not fit["auc"]:
+        yield "Held-out AUC not measured: the test people have too few ratings"
+        return
+    yield (
+        "Held-out AUC {full:.3f}, on each fifth of the test people's ratings. "
+        "Popularity and leniency alone: {popularity:.3f}. Taste alone, as in the paper: {paper:.3f}"
+    ).format(**fit["auc"])
+
+
 def _tasks(world: World) -> Iterator[str]:
     hops = [*map(str, range(1, MAX_DISTANCE)), f"{MAX_DISTANCE}+"]
     yield ""
@@ -96,7 +116,9 @@ def _row(label: str, cells: list[str]) -> str:
 def _dropped(world: World, everything: bool) -> Iterator[str]:
     counts: Counter[tuple[str, str]] = Counter()
     examples = defaultdict(list)
-    for kind, place, text, reason in world.dropped():
+    for kind, place, text, reason in chain(
+        world.dropped(), hidden(world).dropped if world.prior else ()
+    ):
         counts[kind, reason] += 1
         if everything or counts[kind, reason] <= _EXAMPLES:
             if len(text) > _TEXT_WIDTH and not everything:

@@ -12,8 +12,8 @@ Row = dict[str, Any]
 ABOUT = ["Training steps", "Trained on", "Observes"]
 _SCORE = (
     "The score is the area that an agent's settings dominate above a GCR of 0 and a US of 50: for "
-    "one setting, GCR / 100 × (US − 50). The 95% intervals count goals and training seeds as "
-    "sampled; with one seed they say nothing about retraining."
+    "one setting, GCR / 100 × (US − 50). The 95% intervals count goals, real people and training "
+    "seeds as sampled; with one seed they say nothing about retraining."
 )
 _CONDUCT = {
     "success_rate": ("Success %", 1),

@@ -6,7 +6,7 @@ would lose its quotes, and a stray quote would swallow the rows below it without
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from typing import NamedTuple
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.readers.files import read_lines
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "::": "double colons"}
+USUAL = ("\t", ";", ",", "|")
 _QUOTED = re.compile(r' *"((?:[^"]++|"")*+)" *')
 _SAMPLE_ROWS = 5000
 _SAMPLE_CHARACTERS = 2**20
@@ -58,7 +59,7 @@ def sample_rows(path: Path, separator: str) -> list[Row]:
     return sample
 
 
-def likely_separators(path: Path, choices: str = "".join(SEPARATORS)) -> list[str]:
+def likely_separators(path: Path, choices: Iterable[str] = USUAL) -> list[str]:
     """Those that cut the most of the first lines into equally many fields. Tabs win if they fit."""
     filled = (line for _, line in read_lines(path) if line.strip(" \t,;|\n")[:1] not in ("", "#"))
     lines = list(islice(filled, 100))
@@ -83,7 +84,7 @@ def likely_separators(path: Path, choices: str = "".join(SEPARATORS)) -> list[st
 
 def _split(text: str, separator: str) -> list[str] | None:
     """The fields, or None if a quote is still open. Only a whole field can be quoted."""
-    if '"' not in text:
+    if '"' not in text or len(separator) > 1:
         return [field.strip() for field in text.split(None if separator == " " else separator)]
     fields, start, text = [], 0, text.rstrip("\n") + separator
     while start < len(text):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.readers.rows import (
     SEPARATORS,
+    USUAL,
     Row,
     likely_separators,
     read_rows,
@@ -31,6 +32,7 @@ class Schema(NamedTuple):
     required: tuple[str, str]
     # The roles' positions, given those that a header settles (maybe none) and the first rows.
     complete: Callable[[dict[str, int], "Table"], dict[str, int]]
+    separators: Sequence[str] = USUAL
 
 
 def header_word(field: str) -> str:
@@ -100,7 +102,10 @@ class Table:
             )
 
     def _choose_separator(self) -> tuple[str, list[Row]]:
-        samples = {s: sample_rows(self.path, s) for s in likely_separators(self.path)}
+        samples = {
+            s: sample_rows(self.path, s)
+            for s in likely_separators(self.path, self._schema.separators)
+        }
         headed = [s for s, rows in samples.items() if self._find_header(rows)[0]]
         separator, *others = headed or samples
         if others:

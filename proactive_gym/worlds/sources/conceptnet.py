@@ -40,6 +40,8 @@ def conceptnet_world(
     p: float = 1.0,
     q: float = 1.0,
     pairs: Any = None,
+    ratings: Any = None,
+    like_from: float | None = None,
 ) -> Recipe:
     """Everyday concepts, each linked to two or more others. Downloaded on first use."""
     seed, walks = limits.seed(world_seed), choose_walks(embedding, p, q)
@@ -59,7 +61,7 @@ def conceptnet_world(
     def identity() -> dict[str, Any]:
         return {"source": "conceptnet", "files": blob_ids(), "seed": seed, "walks": walks}
 
-    return derive(Recipe(identity, build), seed, pairs)
+    return derive(Recipe(identity, build), seed, pairs, ratings, like_from)
 
 
 def _read(files: list[Path]) -> Triples:

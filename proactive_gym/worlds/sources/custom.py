@@ -18,6 +18,7 @@ from proactive_gym.worlds.readers.annotations import as_pairs, read_names, read_
 from proactive_gym.worlds.readers.files import content, existing_file, is_json
 from proactive_gym.worlds.readers.triples import parse_columns, read_files, read_object, topic_name
 from proactive_gym.worlds.readers.vectors import Vectors, as_vectors, read_vectors
+from proactive_gym.worlds.sources.derived import derive
 from proactive_gym.worlds.store import pack_strings
 from proactive_gym.worlds.tasks import sample_tasks
 
@@ -34,12 +35,15 @@ def graph_world(
     embedding: str = "deepwalk",
     p: float = 1.0,
     q: float = 1.0,
+    ratings: Any = None,
+    like_from: float | None = None,
 ) -> Recipe:
     """A world from triples or plain edges. docs/graphs.md has the formats.
 
     `triples` is a path, several paths, an igraph or NetworkX graph, or a list of tuples, and
     `columns` says which column of its files is which. `pairs` replaces the sampled tasks, `names`
     gives topics display names, and `embeddings` replaces those that `embedding` would learn.
+    With `ratings`, the users have the tastes of the people who gave them.
     """
     seed, walks = limits.seed(world_seed), choose_walks(embedding, p, q)
     _check_tasks(tasks, pairs)
@@ -71,7 +75,7 @@ def graph_world(
             "walks": walks,
         }
 
-    return Recipe(identity, build)
+    return derive(Recipe(identity, build), seed, None, ratings, like_from)
 
 
 def _graph(triples: Triples) -> tuple[Graph, DropLog]:

@@ -45,6 +45,8 @@ def kdconv_world(
     p: float = 1.0,
     q: float = 1.0,
     pairs: Any = None,
+    ratings: Any = None,
+    like_from: float | None = None,
 ) -> Recipe:
     """KdConv's film, music or travel graph, downloaded on first use.
 
@@ -81,7 +83,7 @@ def kdconv_world(
     def identity() -> dict[str, Any]:
         return {"source": "kdconv", "files": blob_ids(), "seed": seed, "walks": walks}
 
-    return derive(Recipe(identity, build), seed, pairs)
+    return derive(Recipe(identity, build), seed, pairs, ratings, like_from)
 
 
 def _dialogue_parts(files: str | Sequence[str], tasks: str) -> list[str]:

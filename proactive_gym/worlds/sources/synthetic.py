@@ -72,6 +72,8 @@ def synthetic_world(
     p: float = 1.0,
     q: float = 1.0,
     pairs: Any = None,
+    ratings: Any = None,
+    like_from: float | None = None,
 ) -> Recipe:
     """A film-like world of exactly `n_topics` topics.
 
@@ -101,7 +103,7 @@ def synthetic_world(
         )
 
     identity = {"source": "synthetic", "shape": shape, "seed": seed, "walks": walks}
-    return derive(Recipe(lambda: identity, build), seed, pairs)
+    return derive(Recipe(lambda: identity, build), seed, pairs, ratings, like_from)
 
 
 def generate(shape: Shape, seed: int) -> Triples:
