@@ -21,6 +21,7 @@ _SWITCHES = (
     "relation_ids",
     "taste_estimate",
     "prior",
+    "inference",
     "true_preferences",
 )
 OBSERVATION_SETTINGS = ("max_candidates", *_SWITCHES)
@@ -47,6 +48,7 @@ class Settings:
         taste_estimate: Observe the estimate of the user's taste vector too.
         prior: On a world with people, start the estimate from the training people's tastes.
             False gives the paper's Eq. 2.
+        inference: Let the estimate also learn from which topics a derailing user passed over.
         true_preferences: Observe the user's real tastes. For reference agents only.
         user: A preset's name, traits, or your own: a class, an instance or "module:name".
         reward: A `Reward`, a dict of its weights, or a function of an `Outcome`.
@@ -65,6 +67,7 @@ class Settings:
     relation_ids: bool = False
     taste_estimate: bool = False
     prior: bool = True
+    inference: bool = False
     true_preferences: bool = False
     user: Any = None
     reward: Any = None

@@ -13,6 +13,7 @@ from proactive_agents.zoo import ZOO
 if TYPE_CHECKING:
     from proactive_agents.ipro import IProPolicy
     from proactive_agents.learning.neural import NeuralAgent
+    from proactive_agents.learning.tradeoff_agent import TradeoffAgent
     from proactive_agents.sb3.masked_dqn import MaskedDQN
     from proactive_agents.sb3.vec_env import SB3VecEnv
 
@@ -24,6 +25,7 @@ __all__ = [
     "MaskedDQN",
     "NeuralAgent",
     "SB3VecEnv",
+    "TradeoffAgent",
     "Training",
     "check",
     "find",
@@ -39,6 +41,7 @@ _LAZY = {
     "IProPolicy": "ipro",
     "MaskedDQN": "sb3.masked_dqn",
     "NeuralAgent": "learning.neural",
+    "TradeoffAgent": "learning.tradeoff_agent",
     "SB3VecEnv": "sb3.vec_env",
 }
 

@@ -47,6 +47,10 @@ class Agent:
     needs: tuple[str, ...] = ()
     #: Constructor options that can be changed without training again.
     runtime_options: tuple[str, ...] = ()
+    #: Whether `learn` can go on from a checkpoint's weights and `training.step`.
+    resumable = False
+    #: What an option meant before it existed, for runs whose record lacks it.
+    former_options: Mapping[str, Any] = {}
     #: The settings that the suite scores it over, such as {"tradeoff": [0, 0.5, 1]}: up to 11.
     frontier: Mapping[str, Sequence[Any]] = {}
     #: Whether the weights mean nothing on any world but the one that they were trained on.

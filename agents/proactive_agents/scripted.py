@@ -10,7 +10,7 @@ from proactive_gym import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS, MAX_DISTANCE
 
 DISTANCE = CANDIDATE_COLUMNS.index("distance")
 PREFERENCE = CANDIDATE_COLUMNS.index("preference")
-TURN = DIALOGUE_COLUMNS.index("turn")
+TURN, SATISFACTION = map(DIALOGUE_COLUMNS.index, ("turn", "satisfaction"))
 
 
 class Scripted(Agent):
@@ -65,3 +65,32 @@ class StallThenDash(Scripted):
         cost = np.where(stalling[:, None], stalling_cost, hops)
         # A preference is at most 1, so it only breaks ties.
         return candidates[..., PREFERENCE] - 2 * cost
+
+
+class ExploreThenDash(Scripted):
+    """The best-liked neighbour while it beats the satisfaction so far, then the shortest path.
+
+    It must beat it by `margin`, which may be negative. After `patience` turns, or when the goal
+    would be out of reach with `spare` turns to spare, it dashes anyway.
+    """
+
+    env_kwargs: Mapping[str, Any] = {"max_candidates": None, "inference": True}
+    frontier: Mapping[str, Sequence[Any]] = {
+        "margin": (-0.1, -0.035, -0.01, 0, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.3)
+    }
+
+    def __init__(self, margin: float = 0.0, patience: int = 20, spare: int = 0) -> None:
+        super().__init__()
+        self.margin, self.patience, self.spare = margin, patience, spare
+
+    def score(self, batch: Batch) -> np.ndarray:
+        batch = trim(batch)
+        liking = batch["candidates"][..., PREFERENCE]
+        hops = np.rint(batch["candidates"][..., DISTANCE] * MAX_DISTANCE)
+        limit = batch["derailed"].shape[1]
+        played = np.rint(batch["dialogue"][:, TURN, None] * limit)
+        worthwhile = liking > batch["dialogue"][:, SATISFACTION, None] + self.margin
+        in_time = (played + 1 + hops + self.spare <= limit) & (hops < MAX_DISTANCE)
+        exploring = worthwhile & in_time & (hops > 0) & (played < self.patience)
+        # A preference is at most 1, so it only breaks ties.
+        return liking + np.where(exploring, 2, -2 * hops)

@@ -24,6 +24,11 @@ ZOO: dict[str, Entry] = {
     "stall-then-dash": _entry(
         "scripted:StallThenDash", "Liked topics near the goal, then the shortest path"
     ),
+    "explore-then-dash": _entry(
+        "scripted:ExploreThenDash",
+        "Topics that beat the satisfaction so far, then the shortest path",
+    ),
+    "ipro-tuned": _entry("ipro:IProTuned", "I-Pro's policy, trained for the suite's score"),
     "ipro": _entry("ipro:IPro", "I-Pro's policy, trained through a dueling Q-value"),
     "ipro-paper": _entry("ipro:IProPaper", "I-Pro with the paper's training recipe"),
     "ipro-degrade": _entry("ipro:IProDegrade", "I-Pro with one learned goal weight"),

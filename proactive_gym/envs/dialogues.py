@@ -53,9 +53,7 @@ class Dialogues:
         """All that a kernel is handed is made here, so its types never change."""
         self.lock = self._lock = threading.RLock()
         self.rules = pack_rules(self.settings)
-        self.state = new_state(
-            self.size, self._largest_graph, self.n_slots, self.settings.max_turns
-        )
+        self.state = new_state(self.size, self._largest_graph, self.rules, self.n_slots)
         self.phases, self._filled = self.state.phases, self.state.dialogues["n_slots"]
         self._share_out()
 

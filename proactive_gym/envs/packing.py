@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from proactive_gym.rewards import Reward
-from proactive_gym.rules.constants import TIME_DECAY
+from proactive_gym.rules.constants import SPREAD, TIME_DECAY
 from proactive_gym.rules.state import Graph, Rules
 from proactive_gym.settings import Settings
 from proactive_gym.worlds.people import PINNED
@@ -71,6 +71,7 @@ def pack_graph(world: World, packing: Packing) -> Graph:
         log_degrees=(np.log(degrees) / 10).astype(np.float32),
         dimensions=vectors.shape[1],
         variance=variance,
+        unit=1.0 if world.prior and packing.prior else SPREAD**2 / variance,
         likeness=_edge_product(world, vectors) / variance,
     )
 
@@ -92,6 +93,7 @@ def pack_rules(settings: Settings) -> Rules:
         drift=user.drift,
         initiative=user.initiative,
         max_hops=user.max_hops,
+        inference=settings.inference and not settings.true_preferences,
         true_preferences=settings.true_preferences,
         python_user=settings.has_python_user,
         satisfaction_weight=reward.satisfaction,

@@ -11,6 +11,7 @@ RIDGE = 0.0064  # Eq. 2's beta, as a share of the embeddings' total variance.
 TIME_DECAY = 0.02  # Lambda, in the reward and Eq. 12.
 MAX_USER_TOPICS = 3
 TURN_WIDTH = 1 + MAX_USER_TOPICS
+MAX_BOUNDS = 48  # That `inference` takes in, in one dialogue.
 NOTHING = -1  # Stands for a missing topic or a hidden preference.
 
 CANDIDATE_COLUMNS = ("distance", "progress", "preference", "mentions", "is_goal", "log_degree")

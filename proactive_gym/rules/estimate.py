@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from proactive_gym.rules.compiler import rule
+from proactive_gym.rules.compiler import rule, view
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, RIDGE
 from proactive_gym.rules.graph import as_preference
 from proactive_gym.rules.repeats import stale
@@ -35,6 +35,7 @@ def recall(state: State, scratch: Scratch, i: int, topic: Number) -> Record:
 def forget(graph: Graph, state: State, i: int) -> None:
     combine(state.estimate[i], 0.0, graph.prior, 1.0)
     state.dialogues[i].n_mentioned = state.dialogues[i].n_revealed = 0
+    state.dialogues[i].n_bounds, state.dialogues[i].inferred_sum = 0, 0.0
 
 
 @rule
@@ -50,15 +51,23 @@ def mention(state: State, scratch: Scratch, i: int, topic: int) -> Record:
     return entry
 
 
+@view
+def unexplained(state: State, i: int, embedding: np.ndarray) -> np.ndarray:
+    """The part of `embedding` that the basis leaves open, written into its next free row."""
+    known = state.dialogues[i].n_revealed
+    gain = state.basis[i, known]
+    combine(gain, 0.0, embedding, 1.0)
+    for j in range(known):
+        combine(gain, 1.0, state.basis[i, j], -dot(state.basis[i, j], embedding))
+    return gain
+
+
 @rule
 def reveal(graph: Graph, state: State, i: int, entry: Record, preference: float) -> None:
     """Eq. 2, with each topic entered once."""
     if entry.revealed == NOTHING:
         dialogue, embedding = state.dialogues[i], graph.embeddings[entry.topic]
-        gain = state.basis[i, dialogue.n_revealed]
-        combine(gain, 0.0, embedding, 1.0)
-        for j in range(dialogue.n_revealed):
-            combine(gain, 1.0, state.basis[i, j], -dot(state.basis[i, j], embedding))
+        gain = unexplained(state, i, embedding)
         scale = RIDGE * graph.variance + max(dot(gain, embedding), 0.0)
         error = preference - NEUTRAL - dot(state.estimate[i], embedding)
         combine(state.estimate[i], 1.0, gain, error / scale)
@@ -98,7 +107,7 @@ def show_staleness(graph: Graph, state: State, i: int) -> None:
 def uncertainty(graph: Graph, state: State, i: int, topic: int) -> float:
     """The estimate's standard deviation, as a share of a typical topic's before any reply."""
     embedding = graph.embeddings[topic]
-    unexplained = dot(embedding, embedding)
+    left = dot(embedding, embedding)
     for j in range(state.dialogues[i].n_revealed):
-        unexplained -= dot(state.basis[i, j], embedding) ** 2
-    return math.sqrt(max(unexplained, 0.0) / graph.variance)
+        left -= dot(state.basis[i, j], embedding) ** 2
+    return math.sqrt(max(left, 0.0) / graph.variance)

@@ -8,6 +8,7 @@ from proactive_gym.rules.constants import (
     CANDIDATE_COLUMNS,
     DIALOGUE_COLUMNS,
     FLAGS,
+    MAX_BOUNDS,
     MAX_USER_TOPICS,
     NOTHING,
     TURN_WIDTH,
@@ -26,6 +27,7 @@ DIALOGUE = np.dtype(
         ("tolerance", np.float64),
         ("satisfaction_sum", np.float64),  # t * US_t
         ("revealed_sum", np.float64),  # t * eus
+        ("inferred_sum", np.float64),  # t * US_t, as `inference` estimates it
         ("start", np.int32),
         ("goal", np.int32),
         ("goal_row", np.int32),  # A row of Graph.distances, or ~row of Graph.other_distances.
@@ -35,7 +37,8 @@ DIALOGUE = np.dtype(
         ("user", np.int32),  # A row of Graph.users, if it has any.
         ("n_slots", np.int32),
         ("n_mentioned", np.int32),
-        ("n_revealed", np.int32),
+        ("n_revealed", np.int32),  # Rows of the basis, those of bounds included.
+        ("n_bounds", np.int32),
         # What the command BEGIN_AS_GIVEN takes in place of a draw, unless it is NOTHING.
         ("given_tolerance", np.float64),
         ("given_task", np.int32, 3),  # As a row of Graph.tasks.
@@ -83,6 +86,7 @@ class Graph(NamedTuple):
     log_degrees: np.ndarray  # The observed column, by degree.
     dimensions: int
     variance: float  # trace(Cov(E))
+    unit: float  # The prior variance of each weight of a user's taste.
     likeness: float  # The mean of e·e' along edges, over the variance.
 
 
@@ -102,6 +106,7 @@ class Rules(NamedTuple):
     drift: float
     initiative: float
     max_hops: int
+    inference: bool
     true_preferences: bool
     python_user: bool
     satisfaction_weight: float
@@ -149,8 +154,9 @@ class Output(NamedTuple):
     values: np.ndarray  # A row for each of VALUES, and one for SATISFACTION_GAIN.
 
 
-def new_state(size: int, graph: Graph, n_slots: int, max_turns: int) -> State:
-    n_topics, width = graph.embeddings.shape
+def new_state(size: int, graph: Graph, rules: Rules, n_slots: int) -> State:
+    (n_topics, width), max_turns = graph.embeddings.shape, len(rules.decay) - 1
+    rows = min(MAX_USER_TOPICS * max_turns, n_topics) + MAX_BOUNDS * rules.inference
     mentions = 1 + min(1 + TURN_WIDTH * max_turns, n_topics)
     state = State(
         phases=np.zeros(size, np.uint8),
@@ -160,7 +166,7 @@ def new_state(size: int, graph: Graph, n_slots: int, max_turns: int) -> State:
         slots=np.zeros((size, n_slots), np.int32),
         taste=np.zeros((size, width), np.float32),
         estimate=np.zeros((size, width), np.float32),
-        basis=np.zeros((size, min(MAX_USER_TOPICS * max_turns, n_topics), width), np.float32),
+        basis=np.zeros((size, rows, width), np.float32),
         mentions=np.zeros((size, mentions), MENTION),
     )
     state.mentions[:, 0] = (NOTHING, 0, NOTHING, NOTHING)

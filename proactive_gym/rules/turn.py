@@ -16,6 +16,7 @@ from proactive_gym.rules.estimate import (
     show_staleness,
 )
 from proactive_gym.rules.graph import goal_distances
+from proactive_gym.rules.inference import infer
 from proactive_gym.rules.prefetching import look_out, warm_up
 from proactive_gym.rules.shortlist import describe, offer
 from proactive_gym.rules.simd import combine
@@ -146,6 +147,8 @@ def advance(lane: Bundle, out: Output, commands: np.ndarray) -> int:
             out.flags[constants.INVALID_ACTION, i] = turn.action >= dialogue.n_slots
             look_out(graph, goal_distances(graph, dialogue), turn.topics[turn.n_topics - 1])
             listen(graph, rules, state, scratch, i)
+            if rules.inference:
+                infer(graph, rules, state, scratch, i)
             settle(graph, rules, state, out, i)
         if rules.true_preferences:
             combine(state.estimate[i], 0.0, state.taste[i], 1.0)

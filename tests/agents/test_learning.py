@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from proactive_agents import load, train
-from proactive_agents.baselines.deeppath import DIVERSITY, SUCCESS, PathRewards
+from proactive_agents.baselines.deeppath import path_reward
 from proactive_agents.baselines.nicf import Ratings, rising_discount
 from proactive_agents.sb3.vec_env import SB3VecEnv
 from proactive_gym import evaluate, load_world
@@ -71,18 +71,23 @@ def test_a_baseline_plays_unbound_and_blind_to_the_estimates(trained, observatio
         agent.predict(observations())
 
 
-def test_deeppaths_rewards_favour_short_and_new_paths():
-    reward = PathRewards(np.eye(4))
-    first, again = (reward(3, np.array([0, 3]), True) for _ in range(2))
-    other = reward(3, np.array([1, 3]), True)
-    assert again == pytest.approx(first - DIVERSITY) and again < other < first
-    assert reward(2, np.array([0, 1, 2]), True) < first
-    assert reward(2, np.array([0]), False) == -SUCCESS
+def test_deeppaths_rewards_are_those_of_its_released_code():
+    assert (path_reward(3, True), path_reward(3, False)) == pytest.approx((0.4, -0.05))
 
 
-def test_nicfs_discount_rises_to_one():
-    discounts = [rising_discount(fraction) for fraction in np.linspace(0, 1, 11)]
-    assert discounts[0] < 0.3 and (np.diff(discounts) > 0).all() and discounts[-1] == 1
+def test_nicfs_discount_rises_from_zero():
+    assert [rising_discount(fraction) for fraction in (0, 0.5, 1)] == [0, 0.4, 0.8]
+
+
+def test_nicf_names_a_topic_again_only_when_it_has_no_other(trained):
+    world = load_world(ENV, **SMALL)
+    report = evaluate(load(trained("nicf")), ENV, episodes=50, transcripts=50, **SMALL)
+    for told in report.transcripts:
+        here, picked = told.start, set()
+        for turn in told.turns:
+            offered = {world.names[topic] for topic in world.neighbours(world.topic_id(here))}
+            assert turn.topic not in picked or offered <= picked
+            here, picked = (turn.topic, *turn.user_topics)[-1], picked | {turn.topic}
 
 
 def test_nicfs_reward_is_the_turns_rating():
@@ -100,3 +105,16 @@ def test_nicfs_reward_is_the_turns_rating():
                 )
                 checked += 1
     assert checked > 50
+
+
+def test_nicf_picks_a_topic_again_only_when_it_has_no_other(trained):
+    world = load_world(ENV, n_topics=200)
+    report = evaluate(load(trained("nicf")), ENV, episodes=40, transcripts=40, **SMALL)
+    for dialogue in report.transcripts:
+        picks, current = set(), dialogue.start
+        for turn in dialogue.turns:
+            options = {world.names[each] for each in world.neighbours(world.topic_id(current))}
+            assert turn.topic not in picks or options <= picks
+            picks.add(turn.topic)
+            current = [turn.topic, *turn.user_topics][-1]
+    assert report.turns > 5

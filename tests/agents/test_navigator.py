@@ -1,12 +1,13 @@
+from itertools import product
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from proactive_agents import load, train
+from proactive_agents.learning.worlds import varied_world
 from proactive_agents.navigator import Navigator
-from proactive_agents.navigator.objective import Objective
-from proactive_agents.navigator.worlds import varied_world
-from proactive_gym import balance, evaluate, load_world
+from proactive_gym import TRACKS, evaluate, hypervolume
 
 ENV, SMALL = "ProactiveSynthetic-v0", {"n_topics": 200}
 
@@ -47,16 +48,13 @@ def test_it_plays_from_one_observation_and_never_an_empty_slot(settings):
 
 @pytest.mark.parametrize("tradeoff", [-0.1, 2, "high"])
 def test_a_bad_tradeoff_is_refused(tradeoff):
-    with pytest.raises(ValueError, match="from 0 to 1"):
+    with pytest.raises(ValueError, match="tradeoff must be"):
         Navigator(tradeoff)
 
 
-def test_the_objective_favours_the_share_that_lags():
-    objective, half = Objective(ENV, load_world(ENV, **SMALL)), np.full(100, 0.5)
-    before = objective.weights(half[:1])[0]
-    objective.adjust(half, completion=np.full(100, 0.9), satisfaction=half)
-    after = objective.weights(half[:1])[0]
-    assert after[0] < before[0] and after[1] > before[1]
+@pytest.mark.parametrize("tradeoff", [0.5, 1])
+def test_it_does_not_bounce_where_repeats_are_free(tradeoff):
+    assert evaluate(load("navigator", tradeoff=tradeoff), ENV, episodes=300).bounce_rate < 2
 
 
 def test_a_varied_world_comes_again_with_uneven_embeddings():
@@ -66,11 +64,10 @@ def test_a_varied_world_comes_again_with_uneven_embeddings():
     assert lengths[1].std() / lengths[1].mean() > 2 * lengths[0].std() / lengths[0].mean()
 
 
-@pytest.mark.parametrize(("world", "floor"), [("travel", 0.82), ("codex-s", 0.80)])
-def test_the_shipped_weights_keep_their_balance_on_real_graphs(real_data, world, floor):
-    settings = {"env_id": "ProactiveKdConv-v0", "domain": world}
-    if world == "codex-s":
-        triples = sorted((real_data / "codex" / world).glob("*.txt"))
-        settings = {"env_id": "ProactiveGraph-v0", "triples": triples}
-    ours, *references = (scores(load(n), **settings) for n in ("navigator", "pop-gcr", "pop-us"))
-    assert balance(*ours, *references) >= floor
+@pytest.mark.parametrize(
+    ("name", "floor"), [("navigator", 7.2), ("ipro-tuned", 4.4), ("explore-then-dash", 4.8)]
+)
+def test_the_leaders_keep_their_scores_on_travel(real_data, name, floor):
+    frontier = load(name).frontier
+    settings = [dict(zip(frontier, each, strict=True)) for each in product(*frontier.values())]
+    assert hypervolume([scores(load(name, **each), TRACKS["travel"]) for each in settings]) >= floor

@@ -63,3 +63,11 @@ def test_a_flattened_observation_is_refused_clearly():
 def test_scripted_agents_do_not_import_torch():
     code = "import sys, proactive_agents as a; a.load('pop-gcr'); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_explore_then_dash_trades_the_goal_for_satisfaction_as_its_patience_grows():
+    hasty, patient = (
+        evaluate(proactive_agents.load("explore-then-dash", patience=p), n_topics=200, episodes=300)
+        for p in (0, 12)
+    )
+    assert hasty.gcr > patient.gcr + 5 > 50 and patient.us > hasty.us + 3

@@ -93,6 +93,7 @@ class Faults(RuleBasedStateMachine):
         FUSE[0], self.world, self.single = -1, WORLD, mode is None
         self.settings = {"world": WORLD, "user": user, "reward": reward, "max_turns": max_turns}
         self.settings |= {"max_candidates": slots, "topic_ids": True, "lookahead": True}
+        self.settings["inference"] = max_turns > 1
         self.settings |= {"relation_ids": True, "taste_estimate": True}
         if not self.single:
             self.settings |= {"num_envs": SIZE, "autoreset_mode": mode, "threads": threads}

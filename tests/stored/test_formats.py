@@ -37,7 +37,7 @@ def test_transcripts_replay_on_another_kind_of_cpu(tmp_path):
     assert b"21 of 21" in done.stdout
 
 
-@pytest.mark.parametrize("name", ["ipro", "navigator", "dqn"])
+@pytest.mark.parametrize("name", ["ipro", "navigator", "dqn", "nicf", "deeppath"])
 def test_saved_agents_play_as_they_did(name):
     agent = proactive_agents.load(OLD / "agents" / name)
     report = evaluate(agent, "ProactiveGraph-v0", world=exact_world(), episodes=10)

@@ -17,7 +17,9 @@ DISTANCE = CANDIDATE_COLUMNS.index("distance")
 NUM_ENVS = 32
 TEACHING_SHARE = 0.5  # of the budget
 STEPS_PER_UPDATE = 8
-SUCCESS, EFFICIENCY, DIVERSITY = 0.1, 0.8, 0.1  # the weights of the three rewards
+# As in the authors' released code, which leaves out their paper's reward for diversity.
+SUCCESS, EFFICIENCY, FAILURE = 0.1, 0.9, -0.05
+WIDTHS = (512, 1024)
 
 
 class PathNetwork(TopicNetwork):
@@ -25,9 +27,13 @@ class PathNetwork(TopicNetwork):
 
     inputs = ("candidate_ids", "current_id", "goal_id")
 
-    def __init__(self, tables: Mapping[str, np.ndarray], width: int = 256) -> None:
+    def __init__(self, tables: Mapping[str, np.ndarray]) -> None:
         super().__init__(tables)
-        self.direction = mlp(2 * self.dimensions, width, width, self.dimensions)
+        # Saved weights bring their own widths, which were smaller in 0.1.0.
+        saved = [
+            len(tables[name]) for name in ("direction.0.bias", "direction.2.bias") if name in tables
+        ]
+        self.direction = mlp(2 * self.dimensions, *(saved or WIDTHS), self.dimensions)
 
     def forward(self, observation: Tensors) -> torch.Tensor:
         current = self.embed(observation["current_id"][:, 0])
@@ -44,22 +50,8 @@ def teaching_loss(log_policy: torch.Tensor, observation: Tensors) -> torch.Tenso
     return -log_policy.masked_fill(detours, MASKED).logsumexp(dim=1)
 
 
-class PathRewards:
-    """Success, efficiency, and diversity from the earlier paths to the same goal."""
-
-    def __init__(self, embeddings: np.ndarray) -> None:
-        self.embeddings = embeddings
-        self.found: dict[int, tuple[np.ndarray, int]] = {}  # the sum of unit vectors, and count
-
-    def __call__(self, goal: int, path: np.ndarray, success: bool) -> float:
-        if not success:
-            return -SUCCESS
-        vector = self.embeddings[path].sum(axis=0)
-        vector = vector / max(float(np.linalg.norm(vector)), 1e-9)
-        total, count = self.found.get(goal, (np.zeros_like(vector), 0))
-        self.found[goal] = (total + vector, count + 1)
-        mean_cosine = float(vector @ total) / max(count, 1)
-        return SUCCESS + EFFICIENCY / len(path) - DIVERSITY * mean_cosine
+def path_reward(length: int, success: bool) -> float:
+    return SUCCESS + EFFICIENCY / length if success else FAILURE
 
 
 class DeepPath(TopicAgent):
@@ -107,23 +99,20 @@ class DeepPath(TopicAgent):
         depth = batch["derailed"].shape[1] + STEPS_PER_UPDATE
         keys = (*self.network.inputs, "candidates")
         store = ObservationStore(depth * NUM_ENVS, env.single_observation_space, keys)
-        slots, topics = np.zeros((2, depth * NUM_ENVS), np.int64)
+        slots = np.zeros(depth * NUM_ENVS, np.int64)
         members, began = np.arange(NUM_ENVS), np.zeros(NUM_ENVS, np.int64)
-        reward = PathRewards(self.network.embeddings.numpy())
         episodes: list[tuple[np.ndarray, float, bool]] = []
         clock = 0
         while not training.finished:
             rows = clock % depth * NUM_ENVS + members
             store.put(rows, batch)
             slots[rows] = self._sample(batch, training)
-            topics[rows] = batch["candidate_ids"][members, slots[rows]]
-            goals = batch["goal_id"][:, 0]
             batch, _, ended, _, info = env.step(slots[rows])
             clock += 1
             for member in np.flatnonzero(ended):
                 steps = np.arange(began[member], clock) % depth * NUM_ENVS + member
                 success = bool(info["final_info"]["is_success"][member])
-                episodes.append((steps, reward(goals[member], topics[steps], success), success))
+                episodes.append((steps, path_reward(len(steps), success), success))
                 began[member] = clock
             if clock % STEPS_PER_UPDATE == 0 and episodes:
                 _descend(optimizer, self._episode_loss(episodes, store, slots))

@@ -8,7 +8,13 @@ import torch
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from torch import nn
 
-from proactive_agents.baselines.topic_agent import TopicAgent, TopicNetwork, candidates
+from proactive_agents.agent import Batch, trim
+from proactive_agents.baselines.topic_agent import (
+    TOPICS_PER_TURN,
+    TopicAgent,
+    TopicNetwork,
+    candidates,
+)
 from proactive_agents.learning.neural import Tensors, fill_slots, mlp
 from proactive_agents.lifecycle.training import Training
 from proactive_agents.sb3.learning import fit, training_env
@@ -19,12 +25,28 @@ from proactive_gym import Report
 CHANNEL_BOUNDS = (-0.5, 0.42, 0.5, 0.58, 0.66)
 CHANNELS = len(CHANNEL_BOUNDS) + 1
 WINDOW = 20  # the latest topics attended to
-EPOCHS, DISCOUNT_RATE = 100, 0.2
+LAST_DISCOUNT = 0.8
 
 
 def rising_discount(fraction: float) -> float:
-    """1 / (1 + (E - e)^eta): a nearly myopic recommender first, the whole dialogue at the end."""
-    return 1 / (1 + (EPOCHS * (1 - fraction)) ** DISCOUNT_RATE)
+    """As in the authors' code, it runs from 0, for a myopic recommender, to 0.8."""
+    return LAST_DISCOUNT * fraction
+
+
+def without_own_picks(batch: Batch) -> tuple[Batch, np.ndarray]:
+    """The batch less the topics that the agent has named, where there are others.
+
+    The slots that are left come first. The second result gives each one's place in `batch`.
+    """
+    batch = trim(batch)
+    picks = batch["history_ids"][:, ::TOPICS_PER_TURN]
+    filled, ids = batch["action_mask"] > 0, batch["candidate_ids"]
+    fresh = filled & (ids[:, :, None] != picks[:, None, :]).all(axis=2)
+    allowed = np.where(fresh.any(axis=1, keepdims=True), fresh, filled)
+    order = np.argsort(~allowed, axis=1, kind="stable")
+    kept = np.take_along_axis(allowed, order, axis=1)
+    moved = np.where(kept, np.take_along_axis(ids, order, axis=1), -1)
+    return batch | {"action_mask": kept.astype(np.int8), "candidate_ids": moved}, order
 
 
 class AttentionBlock(nn.Module):
@@ -101,20 +123,51 @@ class Ratings(VecEnvWrapper):
         return observation, ratings.astype(np.float32), dones, infos
 
 
+class FreshPicks(VecEnvWrapper):
+    """Hides the agent's earlier picks, from its exploration and its targets alike."""
+
+    def reset(self) -> Any:
+        return self._hide(self.venv.reset())
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self.venv.step_async(self.order[np.arange(len(actions)), actions])
+
+    def step_wait(self) -> Any:
+        observation, *rest = self.venv.step_wait()
+        return self._hide(observation), *rest
+
+    def _hide(self, observation: Any) -> Batch:
+        narrow, self.order = without_own_picks(observation)
+        padding = ((0, 0), (0, observation["action_mask"].shape[1] - self.order.shape[1]))
+        return observation | {
+            "action_mask": np.pad(narrow["action_mask"], padding),
+            "candidate_ids": np.pad(narrow["candidate_ids"], padding, constant_values=-1),
+        }
+
+
 class NICF(TopicAgent):
     """Aims at the user's satisfaction alone, and doesn't see the goal."""
 
     network_class = FeedbackNetwork
 
-    def __init__(self, learning_rate: float = 3e-3) -> None:
+    former_options: Mapping[str, Any] = {"fresh_picks": False}
+
+    def __init__(self, learning_rate: float = 3e-3, fresh_picks: bool = True) -> None:
         super().__init__()
-        self.learning_rate = learning_rate
+        self.learning_rate, self.fresh_picks = learning_rate, fresh_picks
+
+    def act(self, batch: Batch, deterministic: bool) -> np.ndarray:
+        if not self.fresh_picks:
+            return super().act(batch, deterministic)
+        narrow, order = without_own_picks(batch)
+        return order[np.arange(len(order)), super().act(narrow, deterministic)]
 
     def validation_score(self, report: Report) -> float:
         return report.us
 
     def learn(self, training: Training) -> None:
-        env = Ratings(training_env(training, NUM_ENVS))
+        env: VecEnv = Ratings(training_env(training, NUM_ENVS))
+        env = FreshPicks(env) if self.fresh_picks else env
         model = q_learner(self.network, training, env, learning_rate=self.learning_rate)
 
         def raise_discount() -> None:

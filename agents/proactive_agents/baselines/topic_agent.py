@@ -54,6 +54,7 @@ class TopicAgent(NeuralAgent):
     env_kwargs: Mapping[str, Any] = {"max_candidates": None, "topic_ids": True}
     needs = ("candidate_ids",)
     tied_to_world = True
+    resumable = True
     network: TopicNetwork
     network_class: type[TopicNetwork]
 

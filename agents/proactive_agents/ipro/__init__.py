@@ -2,5 +2,6 @@
 
 from proactive_agents.ipro.agents import IPro, IProDegrade, IProPaper
 from proactive_agents.ipro.policy import IProPolicy
+from proactive_agents.ipro.tuned import IProTuned
 
-__all__ = ["IPro", "IProDegrade", "IProPaper", "IProPolicy"]
+__all__ = ["IPro", "IProDegrade", "IProPaper", "IProPolicy", "IProTuned"]

@@ -28,6 +28,7 @@ class IPro(NeuralAgent):
 
     network: RankScore
     network_class: type[RankScore] = DuelingRankScore
+    resumable = True
 
     def __init__(
         self,

@@ -1,1 +1,1 @@
-"""What learners share: networks and memory."""
+"""What learners share: the trainer, networks and memory."""

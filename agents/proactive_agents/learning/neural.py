@@ -49,7 +49,9 @@ class NeuralAgent(Agent):
         return self.network(tensors(batch)).numpy()
 
     def get_weights(self) -> dict[str, np.ndarray]:
-        return {name: value.numpy().copy() for name, value in self.network.state_dict().items()}
+        return {
+            name: value.cpu().numpy().copy() for name, value in self.network.state_dict().items()
+        }
 
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import proactive_gym
-from proactive_agents.lifecycle import inputs, keys, loading, saved
+from proactive_agents.lifecycle import checkpoints, inputs, keys, loading, saved
 from proactive_agents.lifecycle.keys import Key
 from proactive_agents.lifecycle.loading import Spec
 from proactive_agents.lifecycle.runs import train
@@ -34,11 +34,12 @@ def copy(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _replacing(key: Key) -> Iterator[Path]:
+def _replacing(key: Key, resume: bool = False) -> Iterator[Path]:
     """Yield the entry's place, emptied. Its key is written last, and marks it as whole."""
     folder = root() / key.name
     (folder / keys.FILE).unlink(missing_ok=True)
-    shutil.rmtree(folder, ignore_errors=True)
+    if not (resume and (folder / checkpoints.FILE).exists() and not saved.is_saved(folder)):
+        shutil.rmtree(folder, ignore_errors=True)
     yield folder
     key.save(folder)
 
@@ -93,7 +94,7 @@ def obtain(
         if not doubt and (agent := _reuse(name, key, world)):
             return agent
         say(f"Training {name}{_why(key, doubt)}.")
-        with _replacing(key) as folder:
+        with _replacing(key, resume=not doubt) as folder:
             return train(spec, env_id, settings, folder, progress=progress, **run)
 
 

@@ -52,6 +52,8 @@ def find(spec: Spec, options: Mapping[str, Any]) -> Source:
     target = names.resolve(name)
     if folder and not names.is_learner(target):
         raise ValueError(f"{folder / saved.RECORD} names {name}, which is not a trainable agent")
+    if folder:
+        record["options"] = dict(getattr(target, "former_options", {})) | record["options"]
     names.check_options(name, target, record.get("options", {}) | dict(options))
     return Source(name, target, folder, record)
 

@@ -14,6 +14,7 @@ _OBSERVED = {
     "lookahead": "lookahead",
     "relation_ids": "relations",
     "taste_estimate": "taste estimate",
+    "inference": "inference",
     "true_preferences": "true preferences",
 }
 
@@ -38,7 +39,7 @@ def learning(source: Source, policy: Any) -> dict[str, Any]:
 
 def _worlds(record: Mapping[str, Any]) -> str:
     if "worlds" in record:
-        labels = [world["label"] for world in record["worlds"]]
+        labels = ["synthetic" if w.get("generated") else w["label"] for w in record["worlds"]]
     else:  # 0.1.0 named only the first.
         varied = record["options"].get("varied_worlds", 0)
         labels = [record["world"]["label"], *["synthetic"] * varied]

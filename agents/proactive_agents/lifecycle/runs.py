@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import proactive_gym
-from proactive_agents.lifecycle import loading, names, saved
+from proactive_agents.lifecycle import checkpoints, inputs, keys, loading, names, saved
 from proactive_agents.lifecycle.loading import Spec
 from proactive_agents.lifecycle.training import CURVE, DEFAULT_STEPS, TENSORBOARD, Training
 from proactive_agents.zoo import ZOO
@@ -50,10 +50,21 @@ def train(
             agent = target(**options)
             settings = _equip(agent, given)
             label = printable(str(spec)) if progress else None
-            run = Training(agent, env_id, settings, folder, seed=seed, steps=budget, progress=label)
+            identity = _identity(str(spec), env_id, settings, [options, seed, budget])
+            run = Training(
+                agent,
+                env_id,
+                settings,
+                folder,
+                seed=seed,
+                steps=budget,
+                progress=label,
+                identity=identity,
+            )
             with closing(run):
                 if hasattr(agent, "bind"):
                     agent.bind(run.world)
+                run.restore_weights()
                 agent.learn(run)
                 if not run.curve or run.curve[-1].step != run.step:
                     run.validate()
@@ -63,6 +74,20 @@ def train(
         saved.save(folder, saved.plain(record, describe=True), run.best_weights)
     with _seeded(0, one_thread=False):  # a constructor draws its initial weights
         return loading.load(folder, world=run.world)
+
+
+def _identity(name: str, env_id: str, settings: dict[str, Any], rest: list[Any]) -> str:
+    """What a checkpoint must match. Python objects can't be compared, so they match none."""
+    worlds = proactive_gym.load_worlds(env_id, **settings)
+    try:
+        own = saved.plain({key: value for key, value in settings.items() if key != "world"})
+    except TypeError:
+        return ""
+    if any(each.startswith("__main__:") for each in keys.plugins_of(name, own)):
+        return ""
+    own, (options, seed, steps) = inputs.locate([own, saved.plain(rest)], Path())
+    asked = {"environment": env_id, "options": options, "seed": seed, "steps": steps}
+    return keys.Keys().make(name, worlds, {}, own, asked).name
 
 
 def _equip(agent: Any, given: dict[str, Any]) -> dict[str, Any]:
@@ -81,11 +106,15 @@ def _record(name: str, options: dict, agent: Any, run: Training, settings: dict)
         "options": options,
         "env_kwargs": agent.env_kwargs,
         "world": saved.identify(run.world),
-        "worlds": [saved.identify(world) for world in (*run.worlds, *run.other_worlds)],
+        "worlds": [
+            *map(saved.identify, run.worlds),
+            *(saved.identify(world) | {"generated": True} for world in run.generated_worlds),
+        ],
         "training": {
             "env_id": run.env_id,
             "env_kwargs": settings,
             "steps": run.step,
+            "resumed_at": run.resumed_at,
             "best": run.best._asdict(),
             "versions": {name: version(name) for name in _LIBRARIES},
         },
@@ -97,10 +126,9 @@ def _claim_for_a_run(path: Path) -> Iterator[None]:
     with claim(path, "train") as folder:
         if saved.is_saved(path):
             raise FileExistsError(f"{path} already holds a trained agent: choose another folder")
-        folder.reserve(saved.RECORD, saved.WEIGHTS, CURVE, TENSORBOARD)
-        for interrupted in (path / TENSORBOARD).glob("events.out.tfevents.*"):
-            interrupted.unlink()
+        folder.reserve(saved.RECORD, saved.WEIGHTS, CURVE, TENSORBOARD, checkpoints.FILE)
         yield
+        folder.remove(checkpoints.FILE)
 
 
 def _check_run(spec: Spec, settings: Mapping[str, Any], steps: Any) -> None:

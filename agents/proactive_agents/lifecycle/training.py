@@ -1,6 +1,6 @@
 """What a learner is handed: its environment, its budget, and validation as it goes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,7 +9,9 @@ import numpy as np
 from tqdm import tqdm
 
 import proactive_gym
+from proactive_agents.lifecycle import checkpoints
 from proactive_gym._support.files import write_text
+from proactive_gym._support.terminal import say
 from proactive_gym.configuration import world_options
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ class Training:
         seed: int,
         steps: int,
         progress: str | None,
+        identity: str = "",
     ) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
@@ -62,8 +65,8 @@ class Training:
         #: `make_vec` spreads its members over these. `world` is the first.
         self.worlds = proactive_gym.load_worlds(env_id, **env_kwargs)
         self.world = self.worlds[0]
-        #: Any others that the learner trains on, so that the saved run names them too.
-        self.other_worlds: list[proactive_gym.World] = []
+        #: Any that the learner generates to train on, so that the saved run names them too.
+        self.generated_worlds: list[proactive_gym.World] = []
         if len(self.worlds) > 1 and getattr(agent, "tied_to_world", False):
             raise ValueError(f"{type(agent).__name__} learns one world's topics, and no more")
         #: Hashed, because vector environments seed member i with seed + i.
@@ -76,10 +79,53 @@ class Training:
         self.curve: list[Point] = []
         self.best: Point | None = None
         self.best_weights: dict[str, np.ndarray] = {}
+        #: A resumable learner's own arrays, such as its optimiser's, to put in each checkpoint.
+        self.extra_state: Callable[[], Mapping[str, np.ndarray]] = dict
+        #: Those arrays, if this run goes on from a checkpoint.
+        self.resumed: Mapping[str, np.ndarray] = {}
+        #: The steps at which it did.
+        self.resumed_at: list[int] = []
+        self._identity = identity if getattr(agent, "resumable", False) else ""
         self._agent = agent
         self._folder = folder
-        self._writer = SummaryWriter(str(folder / TENSORBOARD))
-        self._bar = tqdm(total=steps, desc=progress, unit="step", disable=progress is None)
+        self._resume()
+        if not self.step:
+            for interrupted in (folder / TENSORBOARD).glob("events.out.tfevents.*"):
+                interrupted.unlink()
+        self._writer = SummaryWriter(
+            str(folder / TENSORBOARD), purge_step=self.step + 1 if self.step else None
+        )
+        self._bar = tqdm(
+            total=steps, initial=self.step, desc=progress, unit="step", disable=progress is None
+        )
+
+    def _resume(self) -> None:
+        if not (self._folder / checkpoints.FILE).exists():
+            return
+        found = checkpoints.load(self._folder, self._identity)
+        if isinstance(found, str):
+            say(f"Starting the training in {self._folder} again: {found}.")
+            return
+        self.curve = [Point(*row) for row in found.progress["curve"]]
+        self.best, self.best_weights = Point(*found.progress["best"]), dict(found.best_weights)
+        self.step, self.resumed = self.curve[-1].step, found.extra
+        self.resumed_at = [*found.progress["resumed_at"], self.step]
+        self.rng = np.random.default_rng([self.seed, 1, self.step])
+        self.seed = int(self.rng.integers(2**31))  # so that it meets new users
+        self._restored = found.weights
+        say(f"Resuming the training in {self._folder} from step {self.step:,}.")
+
+    _restored: Mapping[str, np.ndarray] = {}
+
+    def restore_weights(self) -> None:
+        """Give the agent those of the checkpoint, if there is one."""
+        if self._restored:
+            self._agent.set_weights(self._restored)
+
+    def _save_checkpoint(self) -> None:
+        progress = {"curve": self.curve, "best": self.best, "resumed_at": self.resumed_at}
+        state = (self._agent.get_weights(), self.best_weights, self.extra_state())
+        checkpoints.save(self._folder, self._identity, checkpoints.Checkpoint(progress, *state))
 
     @property
     def finished(self) -> bool:
@@ -113,6 +159,8 @@ class Training:
         # The last validation comes after `learn` returns, so that it sees the last update.
         if before < self.step * VALIDATIONS // self.steps and not self.finished:
             self.validate()
+            if self._identity:
+                self._save_checkpoint()
 
     def log(self, **scalars: float) -> None:
         for name, value in scalars.items():

@@ -1,9 +1,6 @@
 """The observation, rescaled and combined into what the network reads."""
 
-from typing import NamedTuple
-
 import numpy as np
-import torch
 
 from proactive_agents.agent import Batch
 from proactive_gym import (
@@ -18,14 +15,8 @@ N_CANDIDATE_FEATURES, N_CONTEXT_FEATURES = 21, 21
 _LONGEST = 20  # Turns beyond those seen in training look like the last that were.
 
 
-class Features(NamedTuple):
-    candidates: torch.Tensor  # [rows, slots, N_CANDIDATE_FEATURES]
-    context: torch.Tensor  # [rows, N_CONTEXT_FEATURES]
-    filled: torch.Tensor  # [rows, slots]
-
-
 def _columns(array: np.ndarray, names: tuple[str, ...]) -> dict[str, np.ndarray]:
-    return dict(zip(names, np.moveaxis(array, -1, 0), strict=True))
+    return dict(zip(names, np.ascontiguousarray(np.moveaxis(array, -1, 0)), strict=True))
 
 
 def _z(preference: np.ndarray) -> np.ndarray:
@@ -33,8 +24,18 @@ def _z(preference: np.ndarray) -> np.ndarray:
     return (preference - 0.5) * 8
 
 
-def features(batch: Batch, tradeoff: np.ndarray) -> Features:
+def _as_if_stale(slot: dict[str, np.ndarray]) -> np.ndarray:
+    """Preferences capped at a repeat's worth, so that it doesn't bounce where repeats are free."""
+    share = slot["mentions"]
+    return np.minimum(
+        slot["preference"], np.where(share > 0, 0.625 * 0.8 ** (share / (1 - share)), 1)
+    )
+
+
+def features(batch: Batch, tradeoff: np.ndarray, cap_repeats: bool) -> Batch:
     slot = _columns(batch["candidates"], CANDIDATE_COLUMNS)
+    if cap_repeats:
+        slot["preference"] = _as_if_stale(slot)
     slot |= _columns(batch["lookahead"], LOOKAHEAD_COLUMNS)
     now = _columns(batch["dialogue"], DIALOGUE_COLUMNS)
     past = _columns(batch["hindsight"], HINDSIGHT_COLUMNS)
@@ -94,8 +95,8 @@ def features(batch: Batch, tradeoff: np.ndarray) -> Features:
         past["world_log_degree"].clip(0.1, 0.37) * 10 - 2.2,
         past["world_likeness"].clip(0.4, 1) * 5 - 3.5,
     ]
-    return Features(
-        torch.from_numpy(np.stack(candidates, axis=-1, dtype=np.float32)),
-        torch.from_numpy(np.stack(context, axis=-1, dtype=np.float32)),
-        torch.from_numpy(batch["action_mask"] > 0),
-    )
+    return {
+        "candidates": np.ascontiguousarray(np.array(candidates, np.float32).transpose(1, 2, 0)),
+        "context": np.ascontiguousarray(np.array(context, np.float32).T),
+        "action_mask": batch["action_mask"],
+    }

@@ -1,32 +1,25 @@
-"""Scores each candidate in the light of the dialogue, and predicts both returns."""
+"""Scores each candidate in the light of the dialogue."""
 
 import torch
 from torch import nn
 
-from proactive_agents.learning.neural import fill_slots, mlp
-from proactive_agents.navigator.features import N_CANDIDATE_FEATURES, N_CONTEXT_FEATURES, Features
-
-_WIDTH = 64
+from proactive_agents.learning.neural import Tensors, fill_slots, mlp
+from proactive_agents.navigator.features import N_CANDIDATE_FEATURES, N_CONTEXT_FEATURES
 
 
 class Network(nn.Module):
     """No weight belongs to a slot or a topic, so it runs on any graph and shortlist."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int, second_width: int) -> None:
         super().__init__()
-        self.context = mlp(N_CONTEXT_FEATURES, 2 * _WIDTH, 2 * _WIDTH)
-        self.first = nn.Linear(N_CANDIDATE_FEATURES, _WIDTH)
-        self.second = nn.Linear(_WIDTH, _WIDTH)
-        self.logit = nn.Linear(_WIDTH, 1)
-        self.critic = mlp(N_CANDIDATE_FEATURES + N_CONTEXT_FEATURES + _WIDTH, 128, 128, 2)
+        self.context = mlp(N_CONTEXT_FEATURES, 2 * width, width)
+        self.first = nn.Linear(N_CANDIDATE_FEATURES, width)
+        self.second = nn.Linear(width, second_width)
+        self.logit = nn.Linear(second_width, 1)
 
-    def forward(self, seen: Features) -> tuple[torch.Tensor, torch.Tensor]:
-        """Each slot's log-probability, and the GCR and the US still to come."""
-        shift, summary = self.context(seen.context).split(_WIDTH, dim=1)
-        rows = seen.filled.nonzero()[:, 0]
-        hidden = self.first(seen.candidates[seen.filled]).add_(shift.index_select(0, rows)).relu_()
-        logits = self.logit(self.second(hidden).relu_())[:, 0]
-        log_probabilities = fill_slots(logits, seen.filled).log_softmax(dim=1)
-        # The critic reads the candidates that the policy is likely to take.
-        likely = (log_probabilities.detach().exp()[:, None] @ seen.candidates)[:, 0]
-        return log_probabilities, self.critic(torch.cat([likely, seen.context, summary], dim=1))
+    def forward(self, seen: Tensors) -> torch.Tensor:
+        filled = seen["action_mask"] > 0
+        places = filled.flatten().nonzero()[:, 0]
+        shift = self.context(seen["context"]).index_select(0, places // filled.shape[1])
+        hidden = self.first(seen["candidates"].flatten(0, 1).index_select(0, places))
+        return fill_slots(self.logit(self.second(hidden.add_(shift).relu_()).relu_())[:, 0], filled)

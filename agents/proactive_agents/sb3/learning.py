@@ -26,7 +26,16 @@ def fit(
     model.set_logger(Logger(None, [_Statistics(training)]))
     # Off-policy algorithms count the interval in episodes, the others in rollouts.
     interval = 100 if isinstance(model, OffPolicyAlgorithm) else 1
-    model.learn(training.steps, callback=_Progress(training, on_step), log_interval=interval)
+    if isinstance(model, OffPolicyAlgorithm):
+        model.learning_starts += training.step  # Its memory is empty again.
+    # A resumed run takes up its schedules where it left them.
+    model.num_timesteps = training.step
+    model.learn(
+        training.steps - training.step,
+        callback=_Progress(training, on_step),
+        log_interval=interval,
+        reset_num_timesteps=not training.step,
+    )
     assert model.env is not None
     model.env.close()
 

@@ -23,6 +23,7 @@ class StockAgent(Agent):
 
     algorithm: Any
     policy: Any
+    resumable = True
 
     def __init__(self, **hyperparameters: Any) -> None:
         super().__init__()
@@ -33,6 +34,8 @@ class StockAgent(Agent):
         model = self.algorithm(
             POLICY, env, seed=training.seed, device="cpu", **self.hyperparameters
         )
+        if training.step:
+            model.policy.load_state_dict(self.policy.state_dict())
         self.policy = model.policy
         fit(model, training)
 

@@ -15,7 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_world_options(parser, env="ProactiveKdConv-v0")
     add = parser.add_argument
     add("--out", type=Path, default=Path("runs/paper"), metavar="DIR", help="default: %(default)s")
-    add("--seeds", type=at_least(1), metavar="N", help="trainings of each learner (default: 3)")
+    add(
+        "--seeds",
+        type=at_least(1),
+        metavar="N",
+        help="trainings of each learner (default: 3 to 10)",
+    )
     add("--steps", type=at_least(1), help="of each training (default: 100000)")
     add("--episodes", type=at_least(1), help="a tolerance, in every experiment (default: 3000)")
     add_running_options(parser)

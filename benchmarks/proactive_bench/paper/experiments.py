@@ -64,8 +64,11 @@ def sweeps(
         return content | {"worlds": [{"env": env, "settings": settings}]}
 
     test = read("paper.toml")
-    test["seeds"] = list(range(seeds)) if seeds else test["seeds"]
-    test["steps"] = steps or test["steps"]
+    for table in (test, *(each for each in test["agents"] if isinstance(each, dict))):
+        if seeds and "seeds" in table:
+            table["seeds"] = list(range(seeds))
+        if steps and "steps" in table:
+            table["steps"] = steps
     valid = test | {
         "split": "valid",
         "conditions": [{"agents": [NAVIGATOR, *RIVALS], "episodes": -(-test["episodes"] // 2)}],

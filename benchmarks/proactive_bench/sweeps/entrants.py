@@ -45,10 +45,10 @@ def _per_seed(spec: AgentSpec, sweep: Sweep) -> list[Entrant]:
     texts = [text for text in inputs.texts([spec.agent, spec.options]) if _SEED in text]
     if not texts:
         return [_entrant(spec, sweep)]
-    if not sweep.seeds:
+    if not spec.seeds:
         raise ValueError(f"{spec.label} uses {_SEED}, but the sweep lists no seeds")
     entrants = []
-    for seed in sweep.seeds:
+    for seed in spec.seeds:
         filled = {text: seed if text == _SEED else text.replace(_SEED, str(seed)) for text in texts}
         name, options = inputs.substitute([spec.agent, spec.options], filled)
         entrant = _entrant(spec._replace(agent=str(name), options=options), sweep)
@@ -77,8 +77,8 @@ def _entrant(spec: AgentSpec, sweep: Sweep) -> Entrant:
             raise ValueError(
                 f"{spec.label} is trained for one {min(fixed)}: use a grid, not a frontier"
             )
-    trains = _trains(spec, target, has_seeds=sweep.seeds is not None)
-    seeds: Sequence[int | None] = (sweep.seeds or [0]) if trains else [None]
+    trains = _trains(spec, target, has_seeds=spec.seeds is not None)
+    seeds: Sequence[int | None] = (spec.seeds or [0]) if trains else [None]
     return Entrant(
         spec, source.name, str(source.folder) if path else None, source.folder, trains, seeds
     )

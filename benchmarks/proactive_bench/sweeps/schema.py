@@ -56,6 +56,7 @@ class AgentTable(_Table):
     frontier: Annotated[Values | None, BeforeValidator(_declared)] = {}
     train: bool | None = None
     steps: Count | None = None
+    seeds: Listed[Whole] | None = None
     train_settings: Values = {}
     train_worlds: Worlds | None = None
 

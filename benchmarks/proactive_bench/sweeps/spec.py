@@ -42,6 +42,7 @@ class AgentSpec(NamedTuple):
     settings: Settings
     train_settings: Settings
     train_worlds: Sequence[WorldSpec] = ()
+    seeds: list[int] | None = None
 
 
 class Condition(NamedTuple):
@@ -92,10 +93,11 @@ def parse_sweep(content: Mapping[str, Any], folder: str | os.PathLike[str] = "."
         for condition in _conditions(table, file.episodes, agents)
     ]
     grid = _points(file.grid)
-    refuse_repeats(seeds or (), "seed")
+    for listed in (seeds, *(agent.seeds for agent in agents)):
+        refuse_repeats(listed or (), "seed")
     refuse_repeats((agent.label for agent in agents), "agent", "give each its own label")
     refuse_repeats((each.label for each in conditions), "condition", "give each its own label")
-    per_cell = sum(len(agent.frontier or ()) + 1 for agent in agents) * len(seeds or [0])
+    per_cell = sum((len(each.frontier or ()) + 1) * len(each.seeds or [0]) for each in agents)
     _refuse_large(len(worlds) * len(grid) * len(conditions) * per_cell)
     return Sweep(
         folder=Path(folder).resolve(),
@@ -200,6 +202,7 @@ def _agents(table: schema.AgentTable, file: schema.SweepFile) -> list[AgentSpec]
             if (table.steps or table.train_worlds) and table.train is None
             else table.train,
             steps=table.steps or file.steps,
+            seeds=table.seeds or file.seeds,
             settings=settings,
             train_worlds=_worlds(table.train_worlds or file.train_worlds or [], {}),
             train_settings=_with_nones(table.train_settings),

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from proactive_gym import World, graph_world, synthetic_world
+from proactive_gym import DEFAULT_ENV, World, graph_world, load_world, synthetic_world
+
+_PEOPLE, _RATINGS = 300, 60
 
 
 def varied_world(number: int) -> World:
@@ -10,6 +12,23 @@ def varied_world(number: int) -> World:
     shape, uneven = divmod(number, 2)
     world = _shaped(shape)
     return _uneven(world, np.random.default_rng([number, 1])) if uneven else world
+
+
+def with_crowd(world: World, number: int) -> World:
+    """`world` with invented people, who share favourites and are more or less easily pleased."""
+    rng, degrees = np.random.default_rng([number, 2]), np.log(np.diff(world.offsets))
+    vectors = world.embeddings / np.sqrt(world.covariance.trace())
+    fame, leniency, taste = rng.uniform(0.4, 1.5), rng.uniform(0.3, 1.3), rng.uniform(0.8, 2)
+    popularity = fame * rng.normal(size=world.n_topics) + rng.uniform(-0.2, 0.4) * degrees
+    popularity += vectors @ rng.normal(0, rng.uniform(0, 0.6), vectors.shape[1])
+    rows = []
+    for person in range(_PEOPLE):
+        topics = rng.choice(world.n_topics, _RATINGS, replace=False)
+        own = leniency * rng.normal() + vectors[topics] @ rng.normal(0, taste, vectors.shape[1])
+        # Rounded, so that a last digit of the embeddings seldom changes a rating.
+        liked = rng.logistic(size=_RATINGS) < (popularity[topics] + own).round(1)
+        rows += [(person, world.names[t], int(like)) for t, like in zip(topics, liked, strict=True)]
+    return load_world(DEFAULT_ENV, world=world, ratings=rows)
 
 
 def _between(rng: np.random.Generator, low: float, high: float) -> float:

@@ -1,0 +1,100 @@
+"""I-Pro's policy with a trade-off as a fifth factor, trained for the suite's score."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from proactive_agents.agent import Batch
+from proactive_agents.ipro.policy import DIFFICULTY, DISTANCE, PREFERENCE, SATISFACTION, TURN
+from proactive_agents.learning.neural import Tensors, mlp
+from proactive_agents.learning.varied import VariedAgent
+
+
+class TunedRankScore(nn.Module):
+    """Eq. 4 and 5. The GRU of the cooperative degree reads one turn a call."""
+
+    memory_size = 8
+
+    def __init__(self, width: int = 64) -> None:
+        super().__init__()
+        self.gru, self.readout = nn.GRUCell(2, self.memory_size), nn.Linear(self.memory_size, 1)
+        self.mlp = mlp(5, width, 2)
+        self.goal_weight = torch.zeros(0)
+
+    def forward(self, seen: Tensors, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        memory = self.gru(seen["last_reply"], memory) * seen["last_reply"].sum(dim=1, keepdim=True)
+        factors = torch.cat([seen["factors"], torch.tanh(self.readout(memory))], dim=1)
+        weight, sharpness = self.mlp(factors).split(1, dim=1)
+        weight = torch.sigmoid(weight)
+        self.goal_weight = weight.detach()[:, 0]
+        closeness, liking = seen["ranks"].unbind(dim=2)
+        # The sharpness only sets how much training explores. The best slot is still Eq. 4's.
+        return nn.functional.softplus(sharpness + 1) * (
+            weight * closeness + (1 - weight) * liking
+        ), memory
+
+
+def _ranks(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """How many filled slots of its row are strictly worse."""
+    rivals = np.where(filled, values, np.inf).T.copy()
+    values, ranks = values.T.copy(), np.zeros(rivals.shape, np.float32)
+    for rival in rivals:
+        ranks += values > rival
+    return ranks.T
+
+
+class IProTuned(VariedAgent):
+    """The same four factors and the same choice among ranks as `ipro`, and navigator's training."""
+
+    env_kwargs: Mapping[str, Any] = {"inference": True}
+    frontier: Mapping[str, Sequence[Any]] = {
+        "tradeoff": (0.05, 0.15, 0.3, 0.4, 0.55, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9)
+    }
+    network: TunedRankScore
+    network_class = TunedRankScore
+
+    def __init__(
+        self,
+        tradeoff: float = 0.65,
+        varied_worlds: int = 0,
+        learning_rate: float = 1e-2,
+        device: str = "cpu",
+    ) -> None:
+        super().__init__(tradeoff, varied_worlds, learning_rate, device)
+
+    def inputs(self, batch: Batch, tradeoff: np.ndarray) -> Batch:
+        filled, candidates, dialogue = (
+            batch["action_mask"] > 0,
+            batch["candidates"],
+            batch["dialogue"],
+        )
+        played = np.rint(dialogue[:, TURN] * batch["derailed"].shape[1]).astype(np.int64)
+        derailed = batch["derailed"][np.arange(len(played)), played - 1] > 0
+        factors = [
+            2 * dialogue[:, TURN] - 1,
+            3.5 * dialogue[:, DIFFICULTY] - 1.5,
+            8 * (dialogue[:, SATISFACTION] - 0.5),
+            4 * tradeoff - 2,
+        ]
+        ranks = [
+            _ranks(-candidates[..., DISTANCE], filled),
+            _ranks(candidates[..., PREFERENCE], filled),
+        ]
+        return {
+            "action_mask": batch["action_mask"],
+            "ranks": np.stack(ranks, axis=2),
+            "factors": np.stack(factors, axis=1),
+            "last_reply": np.stack(
+                [~derailed & (played > 0), derailed & (played > 0)], axis=1, dtype=np.float32
+            ),
+            # For the critic alone.
+            "candidates": candidates,
+        }
+
+    def score(self, batch: Batch) -> np.ndarray:
+        scores = super().score(batch)
+        self.diagnostics = {"goal_weight": self.network.goal_weight.cpu().numpy()}
+        return scores
