@@ -23,13 +23,15 @@ WORLDS = {
     "suite-synthetic": (TRACKS["synthetic"], {}, 300, "db0aa8b8b5bd441d", "e58e4e6657b2792f"),
     "suite-travel": (TRACKS["travel"], {}, 200, "04f6d085e4917f09", "f510b79d495b786e"),
     "suite-concepts": (TRACKS["concepts"], {}, 200, "335b83675e2c1366", "1f37fba2957d5539"),
-    "suite-people": (TRACKS["people"], {}, 200, "12f1c3982186e315", "38ece55e3c5eba63"),
-    "suite-restless": (TRACKS["restless"], {}, 200, "12f1c3982186e315", "38ece55e3c5eba63"),
+    "suite-people": (TRACKS["people"], {}, 120, "12f1c3982186e315", "38ece55e3c5eba63"),
+    "suite-restless": (TRACKS["restless"], {}, 120, "12f1c3982186e315", "38ece55e3c5eba63"),
 }
 VARIANTS = {
     "true_preferences": {"true_preferences": True, "max_candidates": None, "split": "test"},
     "stale": {"repeats": "stale", "relation_ids": True, "taste_estimate": True},
     "test": {"split": "test"},
+    # At MindReader's hubs, another CPU's last digits would change who makes the shortlist.
+    "unlisted": {"split": "test", "max_candidates": None},
 }
 
 

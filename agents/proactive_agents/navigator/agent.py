@@ -35,7 +35,7 @@ class Navigator(VariedAgent):
         self.width = checks.integer("width", width, 1)
         self.second_width = checks.integer("second_width", second_width, 1)
         super().__init__(
-            0.55 if tradeoff is None else tradeoff, varied_worlds, learning_rate, device
+            0.52 if tradeoff is None else tradeoff, varied_worlds, learning_rate, device
         )
         self.cap_repeats = cap_repeats
 
