@@ -142,6 +142,7 @@ def test_stock_algorithms_are_saved_without_pickle(name, tmp_path, observations,
         return get_weights(agent)
 
     monkeypatch.setattr(StockAgent, "get_weights", spy)
+    monkeypatch.setattr(StockAgent, "resumable", False)  # A checkpoint asks for the weights too.
     train(name, ENV, SMALL, tmp_path, steps=200, progress=False)
     for module, function in [(pickle, "load"), (pickle, "loads"), (torch, "load")]:
         monkeypatch.delattr(module, function)

@@ -1,6 +1,7 @@
 import pytest
 
 from proactive_bench.sweeps import parse_sweep, read_sweep
+from proactive_bench.sweeps.entrants import line_up
 
 
 @pytest.mark.parametrize(
@@ -16,7 +17,7 @@ from proactive_bench.sweeps import parse_sweep, read_sweep
         ({"seeds": [0.5]}, "each of seeds .* whole number"),
         ({"version": 2, "new": 1}, "newer"),
         ({"agents": [{"agent": "ipro", "option": {}}]}, "did you mean 'options'"),
-        ({"agents": [{"agent": "ipro", "seeds": [1]}]}, "top of the file"),
+        ({"agents": [{"agent": "ipro", "split": "valid"}]}, "top of the file"),
         ({"agents": [{"label": "x"}]}, "no name"),
         ({"agents": [3]}, "name or a table"),
         ({"agents": ["random", "random"]}, "own label"),
@@ -63,3 +64,9 @@ def test_a_syntax_error_names_the_file_and_line(tmp_path):
     (tmp_path / "sweep.toml").write_text("\nagents = [random]")
     with pytest.raises(ValueError, match=r"sweep\.toml.*line 2"):
         read_sweep(tmp_path / "sweep.toml")
+
+
+def test_an_agents_own_seeds_replace_the_sweeps():
+    agents = ["ipro", {"agent": "ipro-degrade", "seeds": [3, 4, 5]}, "random"]
+    listed, _ = line_up(parse_sweep({"agents": agents, "seeds": [0]}))
+    assert [list(each.seeds) for each in listed] == [[0], [3, 4, 5], [None]]
