@@ -46,9 +46,12 @@ def test_it_plays_from_one_observation_and_never_an_empty_slot(settings):
             observation, _ = env.reset()
 
 
-@pytest.mark.parametrize("tradeoff", [-0.1, 2, "high"])
-def test_a_bad_tradeoff_is_refused(tradeoff):
-    with pytest.raises(ValueError, match="tradeoff must be"):
+@pytest.mark.parametrize(
+    ("tradeoff", "need"),
+    [(-0.1, "between 0 and 1"), (2, "between 0 and 1"), ("high", "a finite number")],
+)
+def test_a_bad_tradeoff_is_refused(tradeoff, need):
+    with pytest.raises(ValueError, match=f"tradeoff must be {need}"):
         Navigator(tradeoff)
 
 

@@ -25,6 +25,15 @@ def turns_played(observation: Tensors) -> torch.Tensor:
     return (observation["dialogue"][:, TURN] * observation["derailed"].shape[1]).round().long()
 
 
+def scaled_factors(dialogue: Any) -> dict[str, Any]:
+    """Those that need no network, each at about -1..1. It takes an array or a tensor."""
+    return {
+        "turn": 2 * dialogue[:, TURN] - 1,
+        "difficulty": 3.5 * dialogue[:, DIFFICULTY] - 1.5,
+        "satisfaction": 8 * (dialogue[:, SATISFACTION] - 0.5),
+    }
+
+
 def ranks(values: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
     """How many of its row are strictly smaller, for each of `values`, which lie in -1..1."""
     keys = 4.0 * rows + values.double()  # one sort then serves all rows
@@ -68,12 +77,7 @@ class GoalWeight(nn.Module):
 
     def inputs(self, observation: Tensors) -> dict[str, torch.Tensor]:
         """The factors, each scaled to about -1..1."""
-        dialogue = observation["dialogue"]
-        values = {
-            "turn": 2 * dialogue[:, TURN] - 1,
-            "difficulty": 3.5 * dialogue[:, DIFFICULTY] - 1.5,
-            "satisfaction": 8 * (dialogue[:, SATISFACTION] - 0.5),
-        }
+        values = scaled_factors(observation["dialogue"])
         if self.cooperation:
             played = turns_played(observation)
             values["cooperation"] = self.cooperation(observation["derailed"], played)

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from proactive_agents.agent import Batch
-from proactive_agents.ipro.policy import DIFFICULTY, DISTANCE, PREFERENCE, SATISFACTION, TURN
+from proactive_agents.ipro.policy import DISTANCE, PREFERENCE, TURN, ranks, scaled_factors
 from proactive_agents.learning.neural import Tensors, mlp
 from proactive_agents.learning.varied import VariedAgent
 
@@ -37,13 +37,10 @@ class TunedRankScore(nn.Module):
         ), memory
 
 
-def _ranks(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    """How many filled slots of its row are strictly worse."""
-    rivals = np.where(filled, values, np.inf).T.copy()
-    values, ranks = values.T.copy(), np.zeros(rivals.shape, np.float32)
-    for rival in rivals:
-        ranks += values > rival
-    return ranks.T
+def _slot_ranks(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    found, rows = np.zeros(filled.shape, np.float32), torch.tensor(filled.nonzero()[0])
+    found[filled] = ranks(torch.from_numpy(values[filled]), rows).numpy()
+    return found
 
 
 class IProTuned(VariedAgent):
@@ -73,19 +70,11 @@ class IProTuned(VariedAgent):
         )
         played = np.rint(dialogue[:, TURN] * batch["derailed"].shape[1]).astype(np.int64)
         derailed = batch["derailed"][np.arange(len(played)), played - 1] > 0
-        factors = [
-            2 * dialogue[:, TURN] - 1,
-            3.5 * dialogue[:, DIFFICULTY] - 1.5,
-            8 * (dialogue[:, SATISFACTION] - 0.5),
-            4 * tradeoff - 2,
-        ]
-        ranks = [
-            _ranks(-candidates[..., DISTANCE], filled),
-            _ranks(candidates[..., PREFERENCE], filled),
-        ]
+        factors = [*scaled_factors(dialogue).values(), 4 * tradeoff - 2]
+        merits = (-candidates[..., DISTANCE], candidates[..., PREFERENCE])
         return {
             "action_mask": batch["action_mask"],
-            "ranks": np.stack(ranks, axis=2),
+            "ranks": np.stack([_slot_ranks(each, filled) for each in merits], axis=2),
             "factors": np.stack(factors, axis=1),
             "last_reply": np.stack(
                 [~derailed & (played > 0), derailed & (played > 0)], axis=1, dtype=np.float32

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import proactive_gym
-from proactive_agents.lifecycle import checkpoints, inputs, keys, loading, saved
+from proactive_agents.lifecycle import checkpoints, keys, loading, saved
 from proactive_agents.lifecycle.keys import Key
 from proactive_agents.lifecycle.loading import Spec
-from proactive_agents.lifecycle.runs import train
+from proactive_agents.lifecycle.runs import train, training_key
 from proactive_gym import World
 from proactive_gym._support.files import cache_dir
 from proactive_gym._support.folders import PRIVATE, claim_cached
@@ -73,7 +73,7 @@ def obtain(
 
     settings = {k: v for k, v in given.items() if k not in ("split", "render_mode")}
     run: dict[str, Any] = {"seed": seed, "steps": steps, "options": options}
-    key = _key(name, env_id, worlds, settings, run)
+    key = training_key(name, env_id, worlds, settings, run)
     reason = "it involves Python objects, which can't be compared with earlier ones"
     with ExitStack() as stack:
         if key:
@@ -96,19 +96,6 @@ def obtain(
         say(f"Training {name}{_why(key, doubt)}.")
         with _replacing(key, resume=not doubt) as folder:
             return train(spec, env_id, settings, folder, progress=progress, **run)
-
-
-def _key(
-    name: str, env_id: str, worlds: tuple[World, ...], settings: dict, run: dict[str, Any]
-) -> Key | None:
-    try:  # The key has a built world's fingerprint.
-        own, run = saved.plain([{k: v for k, v in settings.items() if k != "world"}, run])
-    except TypeError:
-        return None
-    if any(each.startswith("__main__:") for each in keys.plugins_of(name, own)):
-        return None
-    own, run = inputs.locate([own, run], Path())
-    return keys.Keys().training(name, env_id, worlds, {}, own, **run)
 
 
 def _reuse(name: str, key: Key, world: World) -> Any:

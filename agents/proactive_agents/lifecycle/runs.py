@@ -50,7 +50,9 @@ def train(
             agent = target(**options)
             settings = _equip(agent, given)
             label = printable(str(spec)) if progress else None
-            identity = _identity(str(spec), env_id, settings, [options, seed, budget])
+            worlds = proactive_gym.load_worlds(env_id, **settings)
+            asked = {"seed": seed, "steps": budget, "options": options}
+            key = training_key(str(spec), env_id, worlds, settings, asked)
             run = Training(
                 agent,
                 env_id,
@@ -59,7 +61,7 @@ def train(
                 seed=seed,
                 steps=budget,
                 progress=label,
-                identity=identity,
+                identity=key.name if key else "",
             )
             with closing(run):
                 if hasattr(agent, "bind"):
@@ -76,18 +78,22 @@ def train(
         return loading.load(folder, world=run.world)
 
 
-def _identity(name: str, env_id: str, settings: dict[str, Any], rest: list[Any]) -> str:
-    """What a checkpoint must match. Python objects can't be compared, so they match none."""
-    worlds = proactive_gym.load_worlds(env_id, **settings)
-    try:
-        own = saved.plain({key: value for key, value in settings.items() if key != "world"})
+def training_key(
+    name: str,
+    env_id: str,
+    worlds: tuple[proactive_gym.World, ...],
+    settings: dict,
+    run: dict[str, Any],
+) -> keys.Key | None:
+    """None if it involves Python objects, which can't be compared with earlier ones."""
+    try:  # The key has a built world's fingerprint.
+        own, run = saved.plain([{k: v for k, v in settings.items() if k != "world"}, run])
     except TypeError:
-        return ""
+        return None
     if any(each.startswith("__main__:") for each in keys.plugins_of(name, own)):
-        return ""
-    own, (options, seed, steps) = inputs.locate([own, saved.plain(rest)], Path())
-    asked = {"environment": env_id, "options": options, "seed": seed, "steps": steps}
-    return keys.Keys().make(name, worlds, {}, own, asked).name
+        return None
+    own, run = inputs.locate([own, run], Path())
+    return keys.Keys().training(name, env_id, worlds, {}, own, **run)
 
 
 def _equip(agent: Any, given: dict[str, Any]) -> dict[str, Any]:
