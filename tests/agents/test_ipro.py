@@ -1,4 +1,5 @@
 import gymnasium as gym
+import numpy as np
 import pytest
 import torch
 
@@ -12,8 +13,10 @@ ENV = "ProactiveSynthetic-v0"
 
 
 def test_a_rank_counts_the_strictly_worse_candidates_of_its_row():
-    values, rows = torch.tensor([0.5, 0.2, 0.5, 1.0, -1.0, 0.3]), torch.tensor([0, 0, 0, 0, 1, 1])
-    assert ranks(values, rows).tolist() == [1, 0, 1, 3, 0, 1]
+    candidates = np.array([[0.5, 0.2, 0.5, 1.0], [0.0, 0.3, 0.9, 0.9]])[..., None].repeat(6, axis=2)
+    closeness, liking = ranks(candidates, np.array([[1, 1, 1, 1], [1, 1, 0, 0]])).tolist()
+    assert liking == [[1, 0, 1, 3], [0, 1, 0, 0]]
+    assert closeness == [[1, 3, 1, 0], [1, 0, 0, 0]]
 
 
 @pytest.mark.parametrize("name", ["ipro", "ipro-paper", "ipro-degrade"])

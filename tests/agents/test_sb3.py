@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from proactive_agents import IProPolicy, MaskedDQN, SB3VecEnv, load, train
 from proactive_agents.learning.memory import ObservationStore
-from proactive_agents.sb3.masked_dqn import MaskedDQNPolicy
+from proactive_agents.sb3.policies import MaskedDQNPolicy
 from proactive_agents.sb3.stock import StockAgent
 from proactive_gym import evaluate
 

@@ -79,7 +79,10 @@ def test_one_argument_moves_every_experiment_and_learners_are_treated_alike():
         assert [world.settings for world in sweep.worlds] == [{"domain": "film"}]
     assert [sweep.split for sweep in sweeps.values()] == ["valid", "test", "test"]
     assert len(sweeps["test"].seeds) >= 3
-    assert len({agent.steps for agent in sweeps["test"].agents}) == 1
+    longer = {agent.agent for agent in sweeps["test"].agents if agent.steps != 100_000}
+    assert longer == {"deeppath", "nkd"}
+    short = experiments.sweeps("ProactiveKdConv-v0", {}, steps=50)["test"]
+    assert {agent.steps for agent in short.agents} == {50}
 
 
 def test_the_other_tables_have_every_agent_that_needs_no_training():

@@ -58,6 +58,7 @@ class DeepPath(TopicAgent):
     """Aims at the goal alone."""
 
     network_class = PathNetwork
+    default_steps = 1_000_000  # It has levelled off by then.
 
     def __init__(self, learning_rate: float = 1e-3) -> None:
         super().__init__()

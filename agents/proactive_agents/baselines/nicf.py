@@ -18,7 +18,7 @@ from proactive_agents.baselines.topic_agent import (
 from proactive_agents.learning.neural import Tensors, fill_slots, mlp
 from proactive_agents.lifecycle.training import Training
 from proactive_agents.sb3.learning import fit, training_env
-from proactive_agents.sb3.masked_dqn import NUM_ENVS, q_learner
+from proactive_agents.sb3.masked_dqn import members_for, q_learner
 from proactive_gym import Report
 
 #: Upper bounds of the feedback channels. The first takes topics that the user talked past.
@@ -166,7 +166,7 @@ class NICF(TopicAgent):
         return report.us
 
     def learn(self, training: Training) -> None:
-        env: VecEnv = Ratings(training_env(training, NUM_ENVS))
+        env: VecEnv = Ratings(training_env(training, members_for(training)))
         env = FreshPicks(env) if self.fresh_picks else env
         model = q_learner(self.network, training, env, learning_rate=self.learning_rate)
 

@@ -108,6 +108,7 @@ class NKD(TopicAgent):
     """Trained by Q-learning on the environment's reward, as there are no replies to imitate."""
 
     network_class = DiffusionNetwork
+    default_steps = 1_000_000  # It has levelled off by then.
 
     def __init__(self, learning_rate: float = 1e-3) -> None:
         super().__init__()
@@ -115,13 +116,9 @@ class NKD(TopicAgent):
 
     def tables(self, world: World) -> dict[str, np.ndarray]:
         heads = np.repeat(np.arange(world.n_topics), np.diff(world.offsets))
-        numbers: dict[str, int] = {}
-        relations = [
-            numbers.setdefault(world.fact(head, tail)[1], len(numbers))
-            for head, tail in zip(heads.tolist(), world.targets.tolist(), strict=True)
-        ]
         edges = heads * world.n_topics + world.targets  # ascending, as the rows are
-        return super().tables(world) | {"edges": edges, "edge_relations": np.array(relations)}
+        relations = world.edge_relations.astype(np.int64)
+        return super().tables(world) | {"edges": edges, "edge_relations": relations}
 
     def learn(self, training: Training) -> None:
         fit(q_learner(self.network, training, learning_rate=self.learning_rate), training)

@@ -14,12 +14,15 @@ from proactive_agents.ipro.policy import (
     SATISFACTION,
     DuelingRankScore,
     RankScore,
+    rank_score,
+    ranks,
+    scaled_factors,
     turns_played,
 )
-from proactive_agents.learning.neural import NeuralAgent, tensors
+from proactive_agents.learning.neural import NeuralAgent
 from proactive_agents.lifecycle.training import Training
-from proactive_agents.sb3.learning import fit
-from proactive_agents.sb3.masked_dqn import q_learner
+from proactive_agents.sb3.learning import fit, training_env
+from proactive_agents.sb3.masked_dqn import NUM_ENVS, members_for, q_learner
 from proactive_gym import MAX_DISTANCE
 
 
@@ -36,37 +39,45 @@ class IPro(NeuralAgent):
         difficulty: bool = True,
         satisfaction: bool = True,
         cooperation: bool = True,
-        learning_rate: float = 3e-3,
+        learning_rate: float = 1e-2,
     ) -> None:
         super().__init__()
         switches = (turn, difficulty, satisfaction, cooperation)
         self.network = self.network_class(list(compress(FACTORS, switches)))
         self.learning_rate = learning_rate
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def score(self, batch: Batch) -> np.ndarray:
-        observation, weigh = tensors(batch), self.network.goal_weight
-        inputs = weigh.inputs(observation)
-        goal_weight = weigh(inputs)
+        weigh, dialogue = self.network.goal_weight, batch["dialogue"]
+        played, factors = turns_played(batch), scaled_factors(dialogue)
         shown = {
-            "goal_weight": goal_weight,
-            "turn": turns_played(observation) + 1.0,
-            "difficulty": (observation["dialogue"][:, DIFFICULTY] * MAX_DISTANCE).round(),
-            "satisfaction": observation["dialogue"][:, SATISFACTION],
+            "turn": played + 1,
+            "difficulty": (dialogue[:, DIFFICULTY] * MAX_DISTANCE).round(),
+            "satisfaction": dialogue[:, SATISFACTION].copy(),
         }
         if weigh.cooperation:
-            shown["cooperation"] = weigh.cooperation.direction() * inputs["cooperation"]
-        self.diagnostics = {name: value.numpy().copy() for name, value in shown.items()}
-        return self.network.scores(observation, goal_weight).numpy()
+            degree, sign = weigh.cooperation.recall(batch["derailed"], played.astype(np.int64))
+            factors["cooperation"], shown["cooperation"] = degree, sign * degree
+        if weigh.factors:
+            columns = np.array([factors[name] for name in weigh.factors], np.float32).T
+            goal_weight = weigh.weigh(torch.from_numpy(columns)).numpy()
+        else:
+            goal_weight = weigh({"dialogue": dialogue}).numpy().copy()
+        self.diagnostics = {"goal_weight": goal_weight, **shown}
+        return rank_score(goal_weight[:, None], *ranks(batch["candidates"], batch["action_mask"]))
 
     def learn(self, training: Training) -> None:
-        fit(q_learner(self.network, training, learning_rate=self.learning_rate), training)
+        # The network is so small that one step on a large batch costs less than several on parts.
+        changes = {"batch_size": 2 * members_for(training), "gradient_steps": 1}
+        fit(
+            q_learner(self.network, training, learning_rate=self.learning_rate, **changes), training
+        )
 
 
 class IProDegrade(IPro):
     """The goal weight is one parameter, the same in every state."""
 
-    def __init__(self, learning_rate: float = 3e-3) -> None:
+    def __init__(self, learning_rate: float = 1e-2) -> None:
         super().__init__(False, False, False, False, learning_rate)
 
 
@@ -90,6 +101,7 @@ class IProPaper(IPro):
         model = q_learner(
             self.network,
             training,
+            training_env(training, NUM_ENVS),
             learning_rate=self.learning_rate,
             buffer_size=2000,
             batch_size=100,

@@ -3,15 +3,17 @@
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 import torch
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
-from proactive_agents.learning.neural import Tensors, fill_slots, mlp
-from proactive_agents.sb3.masked_dqn import MaskedDQNPolicy
+from proactive_agents.learning.neural import Tensors, mlp
+from proactive_agents.sb3.policies import MaskedDQNPolicy
 from proactive_gym import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS
 
 FACTORS = ("turn", "difficulty", "satisfaction", "cooperation")
+_MAX_HISTORIES = 200_000
 
 TURN, DIFFICULTY, SATISFACTION = (
     DIALOGUE_COLUMNS.index(name) for name in ("turn", "distance", "satisfaction")
@@ -21,8 +23,9 @@ DISTANCE, PROGRESS, PREFERENCE = (
 )
 
 
-def turns_played(observation: Tensors) -> torch.Tensor:
-    return (observation["dialogue"][:, TURN] * observation["derailed"].shape[1]).round().long()
+def turns_played(observation: Any) -> Any:
+    """As floats, from arrays or tensors."""
+    return (observation["dialogue"][:, TURN] * observation["derailed"].shape[1]).round()
 
 
 def scaled_factors(dialogue: Any) -> dict[str, Any]:
@@ -34,11 +37,22 @@ def scaled_factors(dialogue: Any) -> dict[str, Any]:
     }
 
 
-def ranks(values: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-    """How many of its row are strictly smaller, for each of `values`, which lie in -1..1."""
-    keys = 4.0 * rows + values.double()  # one sort then serves all rows
-    below = torch.searchsorted(keys.sort().values, keys)
-    return (below - torch.searchsorted(rows, rows)).float()
+def ranks(candidates: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """[2, rows, slots]: how many of its row a slot beats, in closeness and in liking."""
+    filled = mask > 0
+    rows, listed = filled.nonzero()[0], candidates[filled]
+    # The merits lie in -1..1, so with each row's set apart, one sort serves all.
+    groups = 4.0 * np.concatenate([rows, rows + len(filled)])
+    keys = groups + np.concatenate([-listed[:, DISTANCE], listed[:, PREFERENCE]])
+    found = np.zeros((2, *filled.shape), np.float32)
+    below = np.sort(keys).searchsorted(keys) - groups.searchsorted(groups)
+    found[0][filled], found[1][filled] = below[: len(rows)], below[len(rows) :]
+    return found
+
+
+def rank_score(goal_weight: Any, closeness: Any, liking: Any) -> Any:
+    """Eq. 4, on arrays or tensors."""
+    return goal_weight * closeness + (1 - goal_weight) * liking
 
 
 class CooperativeDegree(nn.Module):
@@ -48,6 +62,8 @@ class CooperativeDegree(nn.Module):
         super().__init__()
         self.gru = nn.GRU(2, width, batch_first=True)
         self.readout = nn.Linear(width, 1)
+        self._known: dict[bytes, float] = {}
+        self._known_for = b""
 
     def forward(self, derailed: torch.Tensor, played: torch.Tensor) -> torch.Tensor:
         history = derailed[:, : max(int(played.max()), 1)].long()
@@ -55,10 +71,25 @@ class CooperativeDegree(nn.Module):
         states = nn.functional.pad(states, (0, 0, 1, 0))  # the state before any turn
         return torch.tanh(self.readout(states[torch.arange(len(played)), played]))[:, 0]
 
-    def direction(self) -> float:
-        """Training leaves the sign open. This one makes cooperating users score higher."""
-        cooperating, derailing = self(torch.tensor([[0] * 5, [1] * 5]), torch.tensor([5, 5]))
-        return 1.0 if cooperating >= derailing else -1.0
+    def recall(self, derailed: np.ndarray, played: np.ndarray) -> tuple[np.ndarray, float]:
+        """`forward` for play, where the same few histories keep coming, and the sign of "more".
+
+        Training leaves that sign open. With it, cooperating users score higher.
+        """
+        layers = (*self.gru.all_weights[0], self.readout.weight, self.readout.bias)
+        weights = torch.cat([each.view(-1) for each in layers]).numpy().tobytes()
+        if weights != self._known_for or len(self._known) > _MAX_HISTORIES:
+            self._known, self._known_for = {}, weights
+        said, width = derailed.astype(np.int8).tobytes(), derailed.shape[1]
+        histories = [said[row * width : row * width + n] for row, n in enumerate(played.tolist())]
+        histories += [b"\0" * 5, b"\1" * 5]
+        if new := [each for each in dict.fromkeys(histories) if each not in self._known]:
+            longest = max(1, *map(len, new))
+            padded = np.frombuffer(b"".join(each.ljust(longest, b"\0") for each in new), np.int8)
+            degrees = self(torch.tensor(padded).view(-1, longest), torch.tensor([*map(len, new)]))
+            self._known.update(zip(new, degrees.tolist(), strict=True))
+        *degrees, cooperating, derailing = map(self._known.__getitem__, histories)
+        return np.array(degrees, np.float32), 1.0 if cooperating >= derailing else -1.0
 
 
 class GoalWeight(nn.Module):
@@ -75,18 +106,17 @@ class GoalWeight(nn.Module):
         else:
             self.constant = nn.Parameter(torch.zeros(1))
 
-    def inputs(self, observation: Tensors) -> dict[str, torch.Tensor]:
-        """The factors, each scaled to about -1..1."""
+    def forward(self, observation: Tensors) -> torch.Tensor:
+        if not self.factors:
+            return torch.sigmoid(self.constant).expand(len(observation["dialogue"]))
         values = scaled_factors(observation["dialogue"])
         if self.cooperation:
-            played = turns_played(observation)
+            played = turns_played(observation).long()
             values["cooperation"] = self.cooperation(observation["derailed"], played)
-        return values
+        return self.weigh(torch.stack([values[name] for name in self.factors], dim=1))
 
-    def forward(self, inputs: Tensors) -> torch.Tensor:
-        if not self.factors:
-            return torch.sigmoid(self.constant).expand(len(inputs["turn"]))
-        factors = torch.stack([inputs[name] for name in self.factors], dim=1)
+    def weigh(self, factors: torch.Tensor) -> torch.Tensor:
+        """From a column for each of `self.factors`."""
         return torch.sigmoid(self.mlp(factors))[:, 0]
 
 
@@ -99,15 +129,11 @@ class RankScore(nn.Module):
         super().__init__()
         self.goal_weight = GoalWeight(factors)
 
-    def scores(self, observation: Tensors, goal_weight: torch.Tensor) -> torch.Tensor:
-        filled = observation["action_mask"] > 0
-        rows, candidates = filled.nonzero()[:, 0].contiguous(), observation["candidates"][filled]
-        closeness = ranks(-candidates[:, DISTANCE], rows)
-        liking = ranks(candidates[:, PREFERENCE], rows)
-        return fill_slots(goal_weight[rows] * closeness + (1 - goal_weight[rows]) * liking, filled)
-
     def forward(self, observation: Tensors) -> torch.Tensor:
-        return self.scores(observation, self.goal_weight(self.goal_weight.inputs(observation)))
+        """An empty slot scores 0."""
+        weight = self.goal_weight(observation)[:, None]
+        found = ranks(*(observation[key].cpu().numpy() for key in ("candidates", "action_mask")))
+        return rank_score(weight, *torch.from_numpy(found).to(weight.device))
 
 
 class DuelingRankScore(RankScore):
@@ -124,7 +150,7 @@ class DuelingRankScore(RankScore):
     def forward(self, observation: Tensors) -> torch.Tensor:
         filled = observation["action_mask"] > 0
         count = filled.sum(dim=1, keepdim=True)
-        scores = super().forward(observation) * filled / (count - 1).clamp(min=1)
+        scores = super().forward(observation) / (count - 1).clamp(min=1)
         advantages = scores - scores.sum(dim=1, keepdim=True) / count
         # Returns are in the tens, so the outputs are scaled up to learn them in few updates.
         value, scale = self.critic(self._state(observation, filled)).split(1, dim=1)
@@ -153,12 +179,18 @@ class IProPolicy(MaskedDQNPolicy):
         action_space: Any,
         lr_schedule: Schedule,
         factors: Collection[str] = FACTORS,
+        **optimizer: Any,
     ) -> None:
-        super().__init__(observation_space, action_space, lr_schedule, DuelingRankScore(factors))
+        network = DuelingRankScore(factors)
+        super().__init__(observation_space, action_space, lr_schedule, network, **optimizer)
+        self.factors = network.goal_weight.factors
+
+    def _network_arguments(self) -> dict[str, Any]:
+        return {"factors": self.factors}
 
     @torch.no_grad()
     def goal_weight(self, observation: Any) -> Any:
         """Eq. 5 for each row of the observation."""
         weight: Any = self.q_net.get_submodule("network.goal_weight")
         batch, _ = self.obs_to_tensor(observation)
-        return weight(weight.inputs(batch)).cpu().numpy()
+        return weight(batch).cpu().numpy()

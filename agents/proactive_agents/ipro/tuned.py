@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from proactive_agents.agent import Batch
-from proactive_agents.ipro.policy import DISTANCE, PREFERENCE, TURN, ranks, scaled_factors
+from proactive_agents.ipro.policy import rank_score, ranks, scaled_factors, turns_played
 from proactive_agents.learning.neural import Tensors, mlp
 from proactive_agents.learning.varied import VariedAgent
 
@@ -32,15 +32,7 @@ class TunedRankScore(nn.Module):
         self.goal_weight = weight.detach()[:, 0]
         closeness, liking = seen["ranks"].unbind(dim=2)
         # The sharpness only sets how much training explores. The best slot is still Eq. 4's.
-        return nn.functional.softplus(sharpness + 1) * (
-            weight * closeness + (1 - weight) * liking
-        ), memory
-
-
-def _slot_ranks(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    found, rows = np.zeros(filled.shape, np.float32), torch.tensor(filled.nonzero()[0])
-    found[filled] = ranks(torch.from_numpy(values[filled]), rows).numpy()
-    return found
+        return nn.functional.softplus(sharpness + 1) * rank_score(weight, closeness, liking), memory
 
 
 class IProTuned(VariedAgent):
@@ -63,24 +55,18 @@ class IProTuned(VariedAgent):
         super().__init__(tradeoff, varied_worlds, learning_rate, device)
 
     def inputs(self, batch: Batch, tradeoff: np.ndarray) -> Batch:
-        filled, candidates, dialogue = (
-            batch["action_mask"] > 0,
-            batch["candidates"],
-            batch["dialogue"],
-        )
-        played = np.rint(dialogue[:, TURN] * batch["derailed"].shape[1]).astype(np.int64)
+        played = turns_played(batch).astype(np.int64)
         derailed = batch["derailed"][np.arange(len(played)), played - 1] > 0
-        factors = [*scaled_factors(dialogue).values(), 4 * tradeoff - 2]
-        merits = (-candidates[..., DISTANCE], candidates[..., PREFERENCE])
+        factors = [*scaled_factors(batch["dialogue"]).values(), 4 * tradeoff - 2]
         return {
             "action_mask": batch["action_mask"],
-            "ranks": np.stack([_slot_ranks(each, filled) for each in merits], axis=2),
+            "ranks": np.stack(list(ranks(batch["candidates"], batch["action_mask"])), axis=2),
             "factors": np.stack(factors, axis=1),
             "last_reply": np.stack(
                 [~derailed & (played > 0), derailed & (played > 0)], axis=1, dtype=np.float32
             ),
             # For the critic alone.
-            "candidates": candidates,
+            "candidates": batch["candidates"],
         }
 
     def score(self, batch: Batch) -> np.ndarray:

@@ -7,6 +7,8 @@ from gymnasium import spaces
 
 from proactive_agents.agent import SLOT_KEYS, Batch
 
+_NARROW = 32  # Up to this many slots, the padding costs less than leaving it out.
+
 
 class ObservationStore:
     """`size` observations, by row. With every neighbour listed, nearly all slots are padding."""
@@ -14,11 +16,12 @@ class ObservationStore:
     def __init__(self, size: int, space: spaces.Dict, keys: Iterable[str]) -> None:
         kept = [key for key in keys if key != "action_mask"]
         self.counts = np.zeros(size, np.int64)
-        self.ragged = {key: np.empty(size, object) for key in kept if key in SLOT_KEYS}
+        narrow = (space["action_mask"].shape or (0,))[0] <= _NARROW
+        self.ragged = {k: np.empty(size, object) for k in kept if k in SLOT_KEYS and not narrow}
         self.fixed = {
             key: np.zeros((size, *(space[key].shape or ())), space[key].dtype)
             for key in kept
-            if key not in SLOT_KEYS
+            if key not in self.ragged
         }
 
     def put(self, rows: np.ndarray, batch: Batch) -> None:
@@ -31,10 +34,13 @@ class ObservationStore:
                 store[row] = slots[:count].copy()
 
     def get(self, rows: np.ndarray) -> Batch:
-        """The observations, as wide as the fullest of them, padded with zeros."""
+        """The observations, as wide as the fullest of them."""
         counts = self.counts[rows]
         filled = np.arange(counts.max()) < counts[:, None]
-        batch = {key: store[rows] for key, store in self.fixed.items()}
+        batch = {
+            key: store[rows, : filled.shape[1]] if key in SLOT_KEYS else store[rows]
+            for key, store in self.fixed.items()
+        }
         batch["action_mask"] = filled.astype(np.int8)
         for key, store in self.ragged.items():
             slots = np.concatenate(list(store[rows]))

@@ -1,5 +1,11 @@
 """The observation, rescaled and combined into what the network reads."""
 
+import math
+import zlib
+from collections import namedtuple
+from typing import Any
+
+import numba
 import numpy as np
 
 from proactive_agents.agent import Batch
@@ -10,93 +16,146 @@ from proactive_gym import (
     LOOKAHEAD_COLUMNS,
     MAX_DISTANCE,
 )
+from proactive_gym._support.kernels import OPTIONS, Compiled
 
 N_CANDIDATE_FEATURES, N_CONTEXT_FEATURES = 21, 21
 _LONGEST = 20  # Turns beyond those seen in training look like the last that were.
+_COLUMNS = (CANDIDATE_COLUMNS, LOOKAHEAD_COLUMNS, DIALOGUE_COLUMNS, HINDSIGHT_COLUMNS)
+_PLACES: list[Any] = [namedtuple("Places", names)(*range(len(names))) for names in _COLUMNS]
+SLOT, AHEAD, NOW, PAST = _PLACES
+_inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)
 
 
-def _columns(array: np.ndarray, names: tuple[str, ...]) -> dict[str, np.ndarray]:
-    return dict(zip(names, np.ascontiguousarray(np.moveaxis(array, -1, 0)), strict=True))
-
-
-def _z(preference: np.ndarray) -> np.ndarray:
+@_inline
+def _z(preference: float) -> float:
     """A preference in standard deviations from neutral."""
     return (preference - 0.5) * 8
 
 
-def _as_if_stale(slot: dict[str, np.ndarray]) -> np.ndarray:
-    """Preferences capped at a repeat's worth, so that it doesn't bounce where repeats are free."""
-    share = slot["mentions"]
-    return np.minimum(
-        slot["preference"], np.where(share > 0, 0.625 * 0.8 ** (share / (1 - share)), 1)
-    )
+@_inline
+def _clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
 
 
-def features(batch: Batch, tradeoff: np.ndarray, cap_repeats: bool) -> Batch:
-    slot = _columns(batch["candidates"], CANDIDATE_COLUMNS)
-    if cap_repeats:
-        slot["preference"] = _as_if_stale(slot)
-    slot |= _columns(batch["lookahead"], LOOKAHEAD_COLUMNS)
-    now = _columns(batch["dialogue"], DIALOGUE_COLUMNS)
-    past = _columns(batch["hindsight"], HINDSIGHT_COLUMNS)
-    limit = batch["derailed"].shape[1]
-    played = np.rint(now["turn"] * limit)
-    left = np.minimum(limit - played, _LONGEST)
-    satisfaction = past["satisfaction"][:, None]
-    hops = slot["distance"] * MAX_DISTANCE
-    gain = (slot["preference"] - satisfaction) / (played[:, None] + 1)
+@_inline
+def _as_if_stale(preference: float, share: float) -> float:
+    """Capped at a repeat's worth, so that the agent doesn't bounce where repeats are free."""
+    return min(preference, 0.625 * 0.8 ** (share / (1 - share))) if share > 0 else preference
 
-    candidates = [
+
+@_inline
+def _candidate(
+    slot: Any, ahead: Any, liking: float, satisfaction: float, played: float, left: float
+) -> tuple[float, ...]:
+    hops = slot[SLOT.distance] * MAX_DISTANCE
+    gain = (liking - satisfaction) / (played + 1)
+    straying = ahead[AHEAD.size_of_next] ** 2 - ahead[AHEAD.likeness_to_next]
+    return (
         hops / 2 - 1,
-        slot["progress"],
-        slot["is_goal"],
-        slot["mentions"] * 2,
-        slot["is_revealed"],
-        slot["log_degree"] * 7 - 1.5,
-        slot["uncertainty"] * 3 - 1.5,
-        slot["best_next_progress"],
-        slot["likeness_to_next"] * 2 - 1,
-        slot["likeness_to_goal"] * 2,
-        slot["size_of_next"] * 4 - 4,
-        _z(slot["preference"]),
-        _z(slot["best_next"]),
-        _z(slot["mean_next"]),
-        _z(slot["best_closer"]),
-        _z(slot["route_preference"]),
+        slot[SLOT.progress] * 1.0,
+        slot[SLOT.is_goal] * 1.0,
+        slot[SLOT.mentions] * 2.0,
+        ahead[AHEAD.is_revealed] * 1.0,
+        slot[SLOT.log_degree] * 7 - 1.5,
+        ahead[AHEAD.uncertainty] * 3 - 1.5,
+        ahead[AHEAD.best_next_progress] * 1.0,
+        ahead[AHEAD.likeness_to_next] * 2 - 1.0,
+        ahead[AHEAD.likeness_to_goal] * 2.0,
+        ahead[AHEAD.size_of_next] * 4 - 4.0,
+        _z(liking),
+        _z(ahead[AHEAD.best_next]),
+        _z(ahead[AHEAD.mean_next]),
+        _z(ahead[AHEAD.best_closer]),
+        _z(ahead[AHEAD.route_preference]),
         _z(satisfaction + gain),
         gain * 16,
         # Whether the goal can still be reached in time from this topic.
-        (left[:, None] - 1 - hops).clip(-1, 4) / 2 - 1,
-        np.minimum(hops, 2) - 1,
+        _clip(left - 1 - hops, -1.0, 4.0) / 2 - 1,
+        min(hops, 2) - 1,
         # How far its neighbours' tastes stray from its own: a derailing user's way out.
-        np.sqrt((slot["size_of_next"] ** 2 - slot["likeness_to_next"]).clip(0)) * 3 - 1.5,
-    ]
-    context = [
-        tradeoff * 4 - 2,
-        np.minimum(played, _LONGEST) / 6 - 1,
+        math.sqrt(max(straying, 0.0)) * 3 - 1.5,
+    )
+
+
+@_inline
+def _context(
+    now: Any, past: Any, tradeoff: float, played: float, left: float, derailed: int, filled: int
+) -> tuple[float, ...]:
+    hops = now[NOW.distance] * MAX_DISTANCE
+    return (
+        tradeoff * 4 - 2.0,
+        min(played, _LONGEST) / 6 - 1,
         left / 6 - 2,
         2 / (played + 1) - 0.5,
-        played == 0,
-        (left - now["distance"] * MAX_DISTANCE).clip(-1, 6) / 3 - 1,
-        now["distance"] * MAX_DISTANCE / 2 - 1,
-        batch["derailed"].sum(axis=1) / np.maximum(played, 1) * 2,
-        batch["action_mask"].sum(axis=1).clip(max=16) / 8 - 1,
-        _z(now["satisfaction"]),
-        _z(now["goal_preference"]),
-        _z(past["satisfaction"]),
-        _z(past["current_preference"]),
-        _z(past["best_revealed"].clip(0.5)),
+        1.0 * (played == 0),
+        _clip(left - hops, -1.0, 6.0) / 3 - 1,
+        hops / 2 - 1,
+        derailed / max(played, 1) * 2,
+        min(filled, 16) / 8 - 1,
+        _z(now[NOW.satisfaction]),
+        _z(now[NOW.goal_preference]),
+        _z(past[PAST.satisfaction]),
+        _z(past[PAST.current_preference]),
+        _z(max(past[PAST.best_revealed], 0.5)),
         # The thresholds of the usual tolerances lie between 0.33 and 0.63.
-        _z(past["lowest_endured"].clip(0.3, 0.55)) * 2,
-        past["lowest_endured"] <= 0.5,
-        _z(past["lowest_accepted"].clip(0.35, 0.7)),
-        _z(past["highest_refused"].clip(0.35, 0.7)),
-        past["goal_uncertainty"] * 3 - 2,
-        past["world_log_degree"].clip(0.1, 0.37) * 10 - 2.2,
-        past["world_likeness"].clip(0.4, 1) * 5 - 3.5,
-    ]
-    return {
-        "candidates": np.ascontiguousarray(np.array(candidates, np.float32).transpose(1, 2, 0)),
-        "context": np.ascontiguousarray(np.array(context, np.float32).T),
-        "action_mask": batch["action_mask"],
-    }
+        _z(_clip(past[PAST.lowest_endured], 0.3, 0.55)) * 2,
+        1.0 * (past[PAST.lowest_endured] <= 0.5),
+        _z(_clip(past[PAST.lowest_accepted], 0.35, 0.7)),
+        _z(_clip(past[PAST.highest_refused], 0.35, 0.7)),
+        past[PAST.goal_uncertainty] * 3 - 2.0,
+        _clip(past[PAST.world_log_degree], 0.1, 0.37) * 10 - 2.2,
+        _clip(past[PAST.world_likeness], 0.4, 1.0) * 5 - 3.5,
+    )
+
+
+def _write(
+    slots: np.ndarray,
+    ahead: np.ndarray,
+    now: np.ndarray,
+    past: np.ndarray,
+    tradeoff: np.ndarray,
+    mask: np.ndarray,
+    derailed: np.ndarray,
+    cap_repeats: bool,
+    candidates: np.ndarray,
+    context: np.ndarray,
+) -> None:
+    limit = derailed.shape[1]
+    for i in range(len(mask)):
+        played = np.rint(now[i, NOW.turn] * limit)
+        left, satisfaction = min(limit - played, _LONGEST), past[i, PAST.satisfaction]
+        filled = strayed = 0
+        for turn in range(limit):
+            strayed += derailed[i, turn]
+        for j in range(mask.shape[1]):
+            if mask[i, j]:
+                filled += 1
+                liking = slots[i, j, SLOT.preference] * 1.0
+                if cap_repeats:
+                    liking = _as_if_stale(liking, slots[i, j, SLOT.mentions])
+                row = _candidate(slots[i, j], ahead[i, j], liking, satisfaction, played, left)
+                for k in range(N_CANDIDATE_FEATURES):
+                    candidates[i, j, k] = row[k]
+        row = _context(now[i], past[i], tradeoff[i], played, left, strayed, filled)
+        for k in range(N_CONTEXT_FEATURES):
+            context[i, k] = row[k]
+
+
+_kernel = Compiled(_write, zlib.crc32(repr([_COLUMNS, MAX_DISTANCE]).encode()))
+_KEYS = ("candidates", "lookahead", "dialogue", "hindsight")
+
+
+def features(batch: Batch, tradeoff: np.ndarray, cap_repeats: bool) -> Batch:
+    """An empty slot's are zeros."""
+    floats = [np.ascontiguousarray(each, np.float32) for each in (*map(batch.get, _KEYS), tradeoff)]
+    mask = np.ascontiguousarray(batch["action_mask"], np.int8)
+    derailed = np.ascontiguousarray(batch["derailed"], np.int8)
+    # The kernel checks no index.
+    (rows, width), (a, b, c, d) = mask.shape, map(len, _COLUMNS)
+    shapes = [(rows, width, a), (rows, width, b), (rows, c), (rows, d), (rows,), (rows,)]
+    if [*(each.shape for each in floats), derailed.shape[:-1]] != shapes:
+        raise ValueError(f"navigator needs {', '.join(_KEYS)} in the environment's own shapes")
+    candidates = np.zeros((rows, width, N_CANDIDATE_FEATURES), np.float32)
+    context = np.empty((rows, N_CONTEXT_FEATURES), np.float32)
+    _kernel.run(*floats, mask, derailed, bool(cap_repeats), candidates, context)
+    return {"candidates": candidates, "context": context, "action_mask": mask}

@@ -4,121 +4,70 @@ Greedy choices and targets are masked by the Q-network, exploration by `predict`
 by `_sample_action`.
 """
 
-import copy
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3 import DQN
-from stable_baselines3.common.buffers import BaseBuffer
-from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.type_aliases import DictReplayBufferSamples, Schedule
 from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
-from proactive_agents.agent import SLOT_KEYS, Batch, random_slots
-from proactive_agents.learning.memory import ObservationStore
-from proactive_agents.learning.neural import MASKED, Tensors
+from proactive_agents.agent import random_slots
+from proactive_agents.learning.neural import MASKED
 from proactive_agents.lifecycle.training import Training
 from proactive_agents.sb3.learning import training_env
+from proactive_agents.sb3.policies import MaskedDQNPolicy
+from proactive_agents.sb3.replay import SlotReplayBuffer
 
-NUM_ENVS = 64
-
-
-class MaskedQNetwork(BasePolicy):
-    """Wraps a module that gives a value a slot, and puts `MASKED` in the empty ones."""
-
-    def __init__(self, observation_space: Any, action_space: Any, network: nn.Module) -> None:
-        super().__init__(observation_space, action_space)
-        self.network = network
-
-    def forward(self, observation: Tensors) -> torch.Tensor:
-        filled = observation["action_mask"] > 0
-        width = int(filled.sum(dim=1).max())
-        trimmed = {k: v[:, :width] if k in SLOT_KEYS else v for k, v in observation.items()}
-        values = self.network(trimmed).masked_fill(~filled[:, :width], MASKED)
-        return nn.functional.pad(values, (0, filled.shape[1] - width), value=MASKED)
-
-    def _predict(self, observation: Any, deterministic: bool = True) -> torch.Tensor:
-        return self(observation).argmax(dim=1)
+NUM_ENVS = 64  # The steps played for each gradient step.
+_SHARED_STEPS = 4
 
 
-class MaskedDQNPolicy(DQNPolicy):
-    """A DQN policy that trains `network` in place, with a copy of it as the target."""
-
-    def __init__(
-        self, observation_space: Any, action_space: Any, lr_schedule: Schedule, network: nn.Module
-    ) -> None:
-        self._unwrapped = [copy.deepcopy(network), network]
-        super().__init__(
-            observation_space, action_space, lr_schedule, optimizer_kwargs={"fused": True}
-        )
-
-    def make_q_net(self) -> Any:
-        # SB3 asks for the online network first, then for the target.
-        return MaskedQNetwork(self.observation_space, self.action_space, self._unwrapped.pop())
-
-
-class SlotReplayBuffer(BaseBuffer):
-    """Replay memory without the padding, and with only the observation's `keys`, if given."""
-
-    def __init__(
-        self,
-        buffer_size: int,
-        observation_space: spaces.Dict,
-        action_space: spaces.Space,
-        device: Any = "auto",
-        n_envs: int = 1,
-        optimize_memory_usage: bool = False,
-        keys: Iterable[str] | None = None,
-    ) -> None:
-        super().__init__(buffer_size, observation_space, action_space, device, n_envs)
-        kept = tuple(keys or observation_space.spaces)
-        self.before = ObservationStore(buffer_size, observation_space, kept)
-        self.after = ObservationStore(buffer_size, observation_space, kept)
-        self.actions = np.zeros((buffer_size, 1), np.int64)
-        self.rewards = np.zeros((buffer_size, 1), np.float32)
-        self.dones = np.zeros((buffer_size, 1), np.float32)
-
-    def add(
-        self,
-        before: Batch,
-        after: Batch,
-        actions: np.ndarray,
-        rewards: np.ndarray,
-        dones: np.ndarray,
-        infos: list[dict[str, Any]],
-    ) -> None:
-        rows = (self.pos + np.arange(self.n_envs)) % self.buffer_size
-        self.before.put(rows, before)
-        self.after.put(rows, after)
-        self.actions[rows, 0], self.rewards[rows, 0] = actions, rewards
-        # The environment never truncates, but a TimeLimit wrapper around it does.
-        self.dones[rows, 0] = dones & ~np.array([i["TimeLimit.truncated"] for i in infos], bool)
-        self.full = self.full or self.pos + self.n_envs >= self.buffer_size
-        self.pos = (self.pos + self.n_envs) % self.buffer_size
-
-    def _get_samples(self, batch_inds: np.ndarray, env: Any = None) -> Any:
-        before, after = self.before.get(batch_inds), self.after.get(batch_inds)
-        return DictReplayBufferSamples(
-            observations={key: self.to_torch(value) for key, value in before.items()},
-            actions=self.to_torch(self.actions[batch_inds]),
-            next_observations={key: self.to_torch(value) for key, value in after.items()},
-            dones=self.to_torch(self.dones[batch_inds]),
-            rewards=self.to_torch(self.rewards[batch_inds]),
-        )
+def _mask(network: nn.Module, arguments: tuple, values: torch.Tensor) -> torch.Tensor:
+    return values.masked_fill(arguments[0]["action_mask"] == 0, MASKED)
 
 
 class MaskedDQN(DQN):
-    """DQN that never plays an empty slot, with the squared loss of the I-Pro paper's Eq. 8."""
+    """DQN that never plays an empty slot, with the squared loss of the I-Pro paper's Eq. 8.
 
-    def __init__(self, policy: type[MaskedDQNPolicy], env: Any, **settings: Any) -> None:
-        settings.setdefault("replay_buffer_class", SlotReplayBuffer)
-        super().__init__(policy, env, **settings)
+    It takes DQN's arguments. The policy is "MultiInputPolicy", `IProPolicy` or one of your own.
+    """
+
+    def _setup_model(self) -> None:
+        space = self.observation_space
+        if not isinstance(space, spaces.Dict) or "action_mask" not in space.spaces:
+            raise ValueError("MaskedDQN needs the observation's action_mask: remove the adapter")
+        if space["action_mask"].shape != (getattr(self.action_space, "n", None),):
+            raise ValueError("MaskedDQN needs one action_mask: remove VecFrameStack")
+        by_slot = issubclass(self.policy_class, MaskedDQNPolicy)
+        if by_slot and self.replay_buffer_class is None:
+            self.replay_buffer_class = SlotReplayBuffer
+        self._check_normalisation()
+        super()._setup_model()
+        if not by_slot:
+            for network in (self.q_net, self.q_net_target):
+                network.register_forward_hook(_mask)
         self.rng = np.random.default_rng(None if self.seed is None else [self.seed, 2])
+
+    def set_env(self, env: Any, force_reset: bool = True) -> None:
+        super().set_env(env, force_reset)
+        self._check_normalisation()
+
+    def _check_normalisation(self) -> None:
+        wrapper = self.get_vec_normalize_env()
+        if wrapper is None or not wrapper.norm_obs:
+            return
+        if issubclass(self.policy_class, MaskedDQNPolicy):
+            raise ValueError(
+                f"{self.policy_class.__name__} reads the observation as it comes: "
+                "give VecNormalize norm_obs=False, which still normalises the rewards"
+            )
+        if "action_mask" in (wrapper.norm_obs_keys or ()):
+            raise ValueError(
+                "VecNormalize would rescale action_mask, which MaskedDQN needs: "
+                'give it norm_obs_keys=["candidates", "dialogue"], or norm_obs=False'
+            )
 
     def predict(
         self,
@@ -154,28 +103,41 @@ class MaskedDQN(DQN):
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         assert self.replay_buffer is not None
         self.policy.set_training_mode(True)
-        self._update_learning_rate(self.policy.optimizer)
-        for _ in range(gradient_steps):
-            sample = self.replay_buffer.sample(batch_size)
-            values = self.q_net(sample.observations).gather(1, sample.actions)
-            loss = nn.functional.mse_loss(values, self.targets(sample))
-            self.policy.optimizer.zero_grad()
-            loss.backward()
-            nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm)
-            self.policy.optimizer.step()
-            self.logger.record_mean("train/loss", loss.item())
+        optimizer, parameters = self.policy.optimizer, list(self.q_net.parameters())
+        self._update_learning_rate(optimizer)
+        # The target network stands still meanwhile, so several steps share one pass through it.
+        for first in range(0, gradient_steps, _SHARED_STEPS):
+            count = min(_SHARED_STEPS, gradient_steps - first) * batch_size
+            sample: Any = self.replay_buffer.sample(count, env=self._vec_normalize_env)
+            targets = self.targets(sample)
+            for rows in (slice(at, at + batch_size) for at in range(0, count, batch_size)):
+                seen = {key: value[rows] for key, value in sample.observations.items()}
+                values = self.q_net(seen).gather(1, sample.actions[rows].long())
+                loss = nn.functional.mse_loss(values, targets[rows])
+                optimizer.zero_grad()
+                loss.backward()
+                nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
+                optimizer.step()
+                self.logger.record_mean("train/loss", loss.item())
         self._n_updates += gradient_steps
+
+
+def members_for(training: Training) -> int:
+    """Many dialogues cost little more to step than a few, but a short run needs turns."""
+    return NUM_ENVS * int(np.clip(training.steps // 25_000, 1, _SHARED_STEPS))
 
 
 def q_learner(
     network: nn.Module, training: Training, env: VecEnv | None = None, **changes: Any
 ) -> MaskedDQN:
     """The settings that the zoo's Q-learners share. The network names its `inputs`."""
+    env = env or training_env(training, members_for(training))
     settings: dict[str, Any] = {
         "buffer_size": 20_000,
         "batch_size": 128,
         "gamma": 0.9,
         "train_freq": 1,
+        "gradient_steps": max(1, env.num_envs // NUM_ENVS),
         "learning_starts": min(1000, training.steps // 10),
         "target_update_interval": min(2000, max(NUM_ENVS, training.steps // 20)),
         "exploration_fraction": 0.2,
@@ -183,7 +145,7 @@ def q_learner(
     }
     return MaskedDQN(
         MaskedDQNPolicy,
-        env or training_env(training, NUM_ENVS),
+        env,
         policy_kwargs={"network": network},
         replay_buffer_kwargs={"keys": network.inputs},
         seed=training.seed,

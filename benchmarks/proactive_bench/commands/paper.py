@@ -21,7 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="trainings of each learner (default: 3 to 10)",
     )
-    add("--steps", type=at_least(1), help="of each training (default: 100000)")
+    add(
+        "--steps",
+        type=at_least(1),
+        help="of each training (default: 100000, or more for two baselines)",
+    )
     add("--episodes", type=at_least(1), help="a tolerance, in every experiment (default: 3000)")
     add_running_options(parser)
 
