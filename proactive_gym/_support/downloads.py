@@ -2,17 +2,12 @@
 
 import hashlib
 import os
-import time
 import warnings
 from pathlib import Path
 from typing import NamedTuple
 
 from proactive_gym._support.files import atomic_path, cache_dir
 from proactive_gym._support.folders import claim_cached
-
-TIMEOUT_SECONDS = 30.0  # of silence
-DEADLINE_SECONDS = 1800.0  # for a whole file, so that a trickle ends too
-MAX_BYTES = 256 * 2**20  # the largest pinned file has 13 MB
 
 
 class DataError(OSError):
@@ -81,38 +76,18 @@ def _is_intact(path: Path, blob_id: str) -> bool:
 
 
 def _download_once(name: str, address: str, target: Path, blob_id: str) -> None:
-    from http.client import HTTPException
+    from proactive_gym._support.transfers import download
 
     try:
         with claim_cached(target):
             if _is_intact(target, blob_id):
                 return
             with atomic_path(target) as scratch:
-                _download(name, address, scratch)
+                download(name, address, scratch)
                 if (found := git_blob_id(scratch)) != blob_id:
                     raise OSError(f"what arrived has the git blob id {found}, not {blob_id}")
-    except (OSError, HTTPException, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise _unavailable(name, address, f"the download failed: {error}") from error
-
-
-def _download(name: str, address: str, target: Path) -> None:
-    from urllib.request import urlopen
-
-    from tqdm import tqdm
-
-    deadline = time.monotonic() + DEADLINE_SECONDS
-    with urlopen(address, timeout=TIMEOUT_SECONDS) as response, target.open("wb") as file:
-        size = int(response.headers.get("Content-Length", 0))
-        with tqdm(desc=name, total=size or None, unit="B", unit_scale=True) as bar:
-            while block := response.read1(2**16):
-                file.write(block)
-                bar.update(len(block))
-                if file.tell() > MAX_BYTES:
-                    raise OSError(f"more than {MAX_BYTES:,} bytes arrived")
-                if time.monotonic() > deadline:
-                    raise TimeoutError(f"timed out after {DEADLINE_SECONDS:g} s")
-        if file.tell() < size:
-            raise OSError(f"the connection closed after {file.tell():,} of {size:,} bytes")
 
 
 def _unavailable(name: str, address: str, cause: str) -> DataError:

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -120,3 +121,13 @@ def test_the_corpus_has_its_published_counts_and_no_split_leaks(real_data):
         texts = {tuple(d.plain_turns) for d in dialogues}
         assert not texts & seen
         seen |= texts
+
+
+@pytest.mark.parametrize("name", ["eou.txt", "conversation-key.txt", "utterances-segments.json"])
+def test_published_shapes(name):
+    dialogues = read_dialogues(Path(__file__).parents[1] / "cases" / name)
+    assert [len(each.turns) for each in dialogues] == [4, 5] and dialogues[0].turns[
+        1
+    ] == "Every hour."
+    if "segments" in name:
+        assert [each.labels for each in dialogues] == [(-1, 0, 1, 0), (-1, 0, 0, 0, 1)]

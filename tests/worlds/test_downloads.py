@@ -1,13 +1,17 @@
 import hashlib
 import json
+import ssl
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
+import trustme
 
 from proactive_gym import DataError
-from proactive_gym._support import downloads
+from proactive_gym._support import transfers
 from proactive_gym._support.downloads import Upstream, fetch
 from proactive_gym.worlds import kdconv_world
 from proactive_gym.worlds.sources import kdconv
@@ -19,11 +23,12 @@ BLOB_ID = hashlib.sha1(b"blob %d\0" % len(BODY) + BODY).hexdigest()
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        fault = self.server.fault
+        fault = self.server.passing.pop(0) if self.server.passing else self.server.fault
         self.server.requests.append(self.path)
         if fault == "missing":
             return self.send_error(404)
-        self.send_response(200)
+        self.send_response(fault if isinstance(fault, int) else 200)
+        self.send_header("Retry-After", "7")
         self.send_header("Content-Length", str(len(BODY)))
         self.end_headers()
         self.wfile.write({"": BODY, "corrupt": BODY[::-1]}.get(fault, BODY[:20]))
@@ -38,6 +43,8 @@ class Handler(BaseHTTPRequestHandler):
 def mirror(fresh_cache, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.fault, server.requests, server.finished = "", [], threading.Event()
+        server.passing, server.waits = [], []
+        monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=server.waits.append))
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("PROACTIVE_GYM_MIRROR", f"http://127.0.0.1:{server.server_port}/base/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -68,14 +75,15 @@ def test_downloads_once_with_a_progress_bar(mirror, capsys):
     [
         ("missing", "404"),
         ("corrupt", "blob id"),
-        ("cut", "closed after 20"),
+        ("cut", "20 bytes read"),
         ("stall", "timed out"),
+        (503, "503"),
     ],
 )
 def test_a_failed_download_leaves_nothing(mirror, fresh_cache, monkeypatch, fault, cause):
     mirror.fault = fault
     with monkeypatch.context() as patch, pytest.raises(DataError, match=cause) as raised:
-        patch.setattr(downloads, "TIMEOUT_SECONDS", 0.3 if fault == "stall" else 30)
+        patch.setattr(transfers, "TIMEOUT_SECONDS", 0.1 if fault == "stall" else 30)
         get()
     for part in ("a/file.json", "127.0.0.1", "_DATA", "_CACHE", "_MIRROR", "ProactiveSynthetic-v0"):
         assert part in str(raised.value)
@@ -88,7 +96,7 @@ def test_a_failed_download_leaves_nothing(mirror, fresh_cache, monkeypatch, faul
     ("limit", "cause"), [("MAX_BYTES", "bytes"), ("DEADLINE_SECONDS", "timed")]
 )
 def test_an_endless_download_is_cut_off(mirror, fresh_cache, monkeypatch, limit, cause):
-    monkeypatch.setattr(downloads, limit, -1)
+    monkeypatch.setattr(transfers, limit, -1)
     with pytest.raises(DataError, match=cause):
         get()
     assert kept(fresh_cache) == []
@@ -128,3 +136,30 @@ def test_kdconv_downloads_on_first_use_only(mirror, builds, fresh_cache, monkeyp
     (fresh_cache / "downloads/kdconv/film/kb_film.json").unlink()
     assert kdconv_world() is world
     assert mirror.requests == ["/base/kdconv/film/kb_film.json"]
+
+
+@pytest.mark.parametrize(("faults", "waits"), [([429], [7]), ([503], [7]), (["cut"] * 3, [1, 2])])
+def test_a_passing_fault_is_waited_out(mirror, faults, waits):
+    mirror.passing = list(faults)
+    assert get().read_bytes() == BODY
+    assert (len(mirror.requests), mirror.waits) == (len(faults) + 1, waits)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the store isn't a file")
+def test_certificates_are_checked_against_the_systems_store(mirror, monkeypatch, tmp_path):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    mirror.socket = context.wrap_socket(mirror.socket, server_side=True)
+    monkeypatch.setenv("PROACTIVE_GYM_MIRROR", f"https://127.0.0.1:{mirror.server_port}")
+    with pytest.raises(DataError, match="CERTIFICATE_VERIFY_FAILED"):
+        get()
+    authority.cert_pem.write_to_path(tmp_path / "store.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "store.pem"))
+    assert get().read_bytes() == BODY
+
+
+def test_a_mirror_may_be_a_folder(fresh_cache, save, tmp_path, monkeypatch):
+    save("corpus/a/file.json", BODY)
+    monkeypatch.delenv("PROACTIVE_GYM_DATA")
+    monkeypatch.setenv("PROACTIVE_GYM_MIRROR", tmp_path.as_uri())
+    assert get().read_bytes() == BODY

@@ -11,6 +11,17 @@ from proactive_agents.tiage.dialogues import UNLABELLED, Dialogue
 MAX_BYTES = 100_000_000
 _JSON = (".json", ".jsonl")
 _TABLES = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
+_END_OF_TURN = "__eou__"
+_TURN_KEYS = (
+    "messages",
+    "turns",
+    "utterances",
+    "conversation",
+    "conversations",
+    "dialogue",
+    "dialog",
+)
+_TEXT_KEYS = ("text", "content", "utterance", "message", "value")
 _SPEAKER = re.compile(r"\[?(\w[\w .'-]{0,29}?)\]? ?:\]?\s+(?=\S)")
 # Wiki-727k's "========,2,History.", a rule, or a Markdown or wiki heading.
 _BOUNDARY = re.compile(r"==|#{1,6}\s|[-*_]{3,}$")
@@ -43,6 +54,9 @@ def _without_speakers(turns: list[str]) -> list[str]:
 
 
 def _from_text(text: str) -> list[Dialogue]:
+    if _END_OF_TURN in text:  # DailyDialog: a dialogue a line
+        lines = ([turn.strip() for turn in line.split(_END_OF_TURN)] for line in _lines(text))
+        return [Dialogue.unlabelled(list(filter(None, line))) for line in lines if any(line)]
     blocks = [block.split("\n") for block in re.split(r"\n{2,}", "\n".join(_lines(text)).strip())]
     if len(blocks) > 1 and all(len(block) == 1 for block in blocks):
         raise ValueError(
@@ -52,14 +66,18 @@ def _from_text(text: str) -> list[Dialogue]:
     return [Dialogue.unlabelled(_without_speakers(block)) for block in blocks if block != [""]]
 
 
+def _first(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((item[key] for key in keys if key in item), None)
+
+
 def _turn(item: Any) -> tuple[str, int]:
     match item:
         case str(text):
             label: Any = None
         case [str(text), label]:
             pass
-        case {"text": str(text)} | {"content": str(text)}:
-            label = item.get("label")
+        case dict() if isinstance(_first(item, _TEXT_KEYS), str):
+            text, label = _first(item, _TEXT_KEYS), item.get("label")
         case _:
             raise ValueError(
                 'a turn is a string, a [text, label] pair or an object with "text" or "content", '
@@ -71,19 +89,36 @@ def _turn(item: Any) -> tuple[str, int]:
 
 
 def _dialogue(item: Any) -> Dialogue:
-    turns = item.get("messages", item.get("turns")) if isinstance(item, dict) else item
+    turns = _first(item, _TURN_KEYS) if isinstance(item, dict) else item
     if isinstance(turns, list):
         turns = [t for t in turns if not (isinstance(t, dict) and t.get("role") == "system")]
     if not isinstance(turns, list) or not turns:
-        raise ValueError('it must be a list of turns, or have one under "turns" or "messages"')
+        raise ValueError(
+            'it must be a list of turns, or have one under "turns", "messages" or the like'
+        )
     texts, labels = zip(*map(_turn, turns), strict=True)
+    if isinstance(item, dict) and "segments" in item:  # DialSeg711: how many turns each has
+        sizes = item["segments"]
+        if not (
+            isinstance(sizes, list)
+            and all(type(n) is int and n > 0 for n in sizes)
+            and sum(sizes) == len(texts)
+        ):
+            raise ValueError(
+                f'its "segments" must be lengths that add up to its {len(texts)} turns'
+            )
+        labels = tuple(int(turn == 0) for size in sizes for turn in range(size))
     return Dialogue(texts, (UNLABELLED, *labels[1:]))  # A first turn has nothing to shift from.
 
 
 def _is_turn(item: Any) -> bool:
     match item:
-        case str() | {"text": _} | {"content": _} | [str(), int() | "-1" | "0" | "1"]:
+        case str() | [str(), int() | "-1" | "0" | "1"]:
             return True
+        case dict():
+            return _first(item, _TEXT_KEYS) is not None and not isinstance(
+                _first(item, _TURN_KEYS), list
+            )
     return False
 
 
@@ -100,7 +135,7 @@ def _json_values(text: str) -> list[Any]:
 def _from_json(text: str) -> list[Dialogue]:
     items = _json_values(text)
     match items:
-        case [{"messages": _} | {"turns": _}]:
+        case [dict(one)] if isinstance(_first(one, _TURN_KEYS), list):
             pass
         case [dict(by_id)]:
             items = list(by_id.values())
@@ -117,13 +152,16 @@ def _from_json(text: str) -> list[Dialogue]:
     return dialogues
 
 
+def _is_json(path: Path, text: str) -> bool:
+    return path.suffix.lower() in _JSON or bool(re.match(r'\s*[\[{][\s\[{]*"', text))
+
+
 def read_dialogues(path: str | os.PathLike[str]) -> list[Dialogue]:
     """Dialogues from JSON, JSON Lines, or text with a turn a line and an empty line between."""
     path = Path(path)
     text = _text(path)
-    is_json = path.suffix.lower() in _JSON or re.match(r'\s*[\[{][\s\[{]*"', text)
     try:
-        dialogues = _from_json(text) if is_json else _from_text(text)
+        dialogues = _from_json(text) if _is_json(path, text) else _from_text(text)
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{path} is not valid JSON: {error}") from None
     except ValueError as error:
@@ -135,7 +173,9 @@ def read_dialogues(path: str | os.PathLike[str]) -> list[Dialogue]:
 
 def _document(path: Path) -> list[Dialogue]:
     segments: list[list[str]] = [[]]
-    for line in filter(None, _lines(_text(path))):
+    if _is_json(path, text := _text(path)):
+        return read_dialogues(path)
+    for line in filter(None, _lines(text)):
         if _BOUNDARY.match(line):
             segments.append([])
         else:
@@ -156,11 +196,7 @@ def read_labelled(path: str | os.PathLike[str]) -> list[Dialogue]:
             for file in sorted(path.rglob("*"))
             if file.is_file() and not any(part[0] == "." for part in file.relative_to(path).parts)
         ]
-    dialogues = [
-        dialogue
-        for file in files
-        for dialogue in (read_dialogues(file) if file.suffix.lower() in _JSON else _document(file))
-    ]
+    dialogues = [dialogue for file in files for dialogue in _document(file)]
     if not any(1 in dialogue.labels for dialogue in dialogues):
         raise ValueError(
             f"{path} marks no topic shift. In text, put a line of === between segments; "

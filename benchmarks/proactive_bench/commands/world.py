@@ -13,7 +13,7 @@ from proactive_gym import MAX_DISTANCE, World, check_settings, load_world
 from proactive_gym._support.terminal import printable
 from proactive_gym.worlds.world import hidden
 
-_EXAMPLES = 10
+_EXAMPLES, _EDGES = 10, 5
 _TEXT_WIDTH = 100
 
 
@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
     caveats = dict.fromkeys(f"Note         {note.message}" for note in notes)
     for section in (
         _summary(world),
+        _edges(world),
         _structure(world),
         _people(world),
         caveats,
@@ -63,6 +64,16 @@ def _summary(world: World) -> Iterator[str]:
     )
     yield "Hubs         " + ", ".join(f"{world.names[t]} ({degrees[t]:,})" for t in hubs)
     yield f"Embeddings   {world.embeddings.shape[1]} wide, checksum {world.embedding_checksum}"
+
+
+def _edges(world: World) -> Iterator[str]:
+    """A few as they were read, so that columns taken wrongly show at a glance."""
+    edges = np.linspace(0, len(world.targets) - 1, _EDGES).astype(np.int64)
+    heads = np.searchsorted(world.offsets, edges, side="right") - 1
+    facts = dict.fromkeys(map(world.fact, heads.tolist(), world.targets[edges].tolist()))
+    for number, fact in enumerate(facts):
+        head, relation, tail = (part[:_TEXT_WIDTH] for part in fact)
+        yield f"{'' if number else 'For example':<13}{head} -[{relation}]-> {tail}"
 
 
 def _structure(world: World) -> Iterator[str]:

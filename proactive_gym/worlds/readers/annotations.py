@@ -43,14 +43,18 @@ _PAIRS = Schema(
     ("start", "goal"),
     _complete_pairs,
 )
-_NAMES = Schema(
-    {
-        "id": ("id", "key", "qid", "topicid", "entityid", "nodeid", "topic", "entity", "node"),
-        "name": ("displayname", "name", "label", "title"),
-    },
-    ("id", "name"),
-    lambda positions, table: positions or {"id": 0, "name": 1},
-)
+_NAME_WORDS = {
+    "id": ("id", "key", "qid", "topicid", "entityid", "nodeid", "topic", "entity", "node"),
+    "name": ("displayname", "name", "label", "title"),
+}
+
+
+def _names_schema(known: set[str]) -> Schema:
+    def complete(positions: dict[str, int], table: Table) -> dict[str, int]:
+        first, second = (len(known.intersection(table.column(place))) for place in (0, 1))
+        return positions or ({"id": 1, "name": 0} if second > first else {"id": 0, "name": 1})
+
+    return Schema(_NAME_WORDS, ("id", "name"), complete)
 
 
 def as_pairs(pairs: Any) -> Path | list[list[str]] | None:
@@ -98,7 +102,7 @@ def read_names(names: Path | Mapping[str, str], graph: Graph, log: DropLog) -> l
     """A different name for each topic. One without a name keeps its id."""
     known = set(graph.names)
     given: dict[str, str] = {}
-    for place, key, name in _name_rows(names, log):
+    for place, key, name in _name_rows(names, known, log):
         if key not in known:
             log.add("row", f"names {place}", f"{key} | {name}", "names no topic of the world")
         elif given.setdefault(key, name) != name:
@@ -123,10 +127,12 @@ def read_names(names: Path | Mapping[str, str], graph: Graph, log: DropLog) -> l
     return shown
 
 
-def _name_rows(names: Path | Mapping[str, str], log: DropLog) -> Iterator[tuple[str, str, str]]:
+def _name_rows(
+    names: Path | Mapping[str, str], known: set[str], log: DropLog
+) -> Iterator[tuple[str, str, str]]:
     if isinstance(names, Path) and not is_json(names):
         check_size([names])
-        for line, (key, name) in Table(names, _NAMES).read(log, "row", "names"):
+        for line, (key, name) in Table(names, _names_schema(known)).read(log, "row", "names"):
             yield f"line {line}", key, name
         return
     mapping = read_json(names) if isinstance(names, Path) else names

@@ -6,7 +6,7 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -14,6 +14,8 @@ from typing import IO, Any, cast
 from proactive_gym._support.files import file_digest
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.names import tidy
+
+RDF = (".nt", ".nq", ".ttl", ".trig", ".n3")
 
 
 def existing_file(path: str | os.PathLike[str], option: str) -> Path:
@@ -29,21 +31,25 @@ def existing_file(path: str | os.PathLike[str], option: str) -> Path:
 def content(given: object) -> str:
     """Stands for an input in a recipe: what a file holds counts, and where it lies doesn't."""
     if isinstance(given, Path):
-        return file_digest(given) + "json" * is_json(given)
+        return file_digest(given) + (kind(given) if kind(given) in (".json", ".xlsx", *RDF) else "")
     return hashlib.sha256(json.dumps(given).encode()).hexdigest()
 
 
+def kind(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def is_json(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(".json")
+    return kind(path) == ".json"
 
 
 def check_size(paths: Iterable[Path]) -> None:
     """Refuse too much text before any is parsed or kept, as a small gzip file can hold a lot."""
     lines = size = 0
-    for path in paths:
+    for path in (path for path in paths if kind(path) != ".xlsx"):  # A workbook has its own check.
         line_bytes = 0
         most = max(limits.GZIP_RATIO_FROM_BYTES, limits.MAX_GZIP_RATIO * path.stat().st_size)
-        with _open_bytes(path) as file:
+        with open_bytes(path) as file:
             while block := file.read(limits.MAX_LINE_BYTES):
                 ends = [end for end in (block.find(b"\n"), block.find(b"\r")) if end >= 0]
                 line_bytes += min(ends, default=len(block))
@@ -59,30 +65,28 @@ def check_size(paths: Iterable[Path]) -> None:
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Numbered, tidied lines of a file that has passed `check_size`."""
-    with _open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "surrogateescape") as text:
+    number = 0
+    with (
+        open_bytes(path) as file,
+        io.TextIOWrapper(file, "utf-8-sig") as text,
+        _naming_the_line(path, lambda: number),
+    ):
         for number, line in enumerate(text, 1):
-            if not line.isascii():
-                try:
-                    line.encode()
-                except UnicodeEncodeError:
-                    raise _not_utf8(path, number) from None
-                # Files joined with `cat` have byte-order marks inside.
-                line = tidy(line).removeprefix("\ufeff")
-            if "\0" in line:
-                raise _not_utf8(path, number, " (it has a NUL byte)")
-            yield number, line
+            if "\0" in line:  # UTF-16 without a byte-order mark decodes, but to this.
+                raise UnicodeDecodeError("utf-8", b"", 0, 0, "")
+            # Files joined with `cat` have byte-order marks inside.
+            yield number, line if line.isascii() else tidy(line).removeprefix("\ufeff")
 
 
 def read_json(path: Path) -> Any:
     """Numbers are left as text, since 1984 and 1.50 can be names."""
-    with _open_bytes(path) as file:
+    with open_bytes(path) as file:
         data = file.read(limits.MAX_JSON_BYTES + 1)
     limits.check_limit(len(data), limits.MAX_JSON_BYTES, "bytes of JSON", str(path))
     try:
-        text = data.decode("utf-8-sig")
+        with _naming_the_line(path, lambda: 0):
+            text = data.decode("utf-8-sig")
         return json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=_merge_repeats)
-    except UnicodeDecodeError as error:
-        raise _not_utf8(path, error.object.count(b"\n", 0, error.start) + 1) from None
     except json.JSONDecodeError as error:
         raise ValueError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
     except RecursionError:
@@ -101,7 +105,7 @@ def _merge_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 @contextmanager
-def _open_bytes(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rb") as file:
@@ -110,8 +114,13 @@ def _open_bytes(path: Path) -> Iterator[IO[bytes]]:
         raise ValueError(f"{path} is not a whole gzip file: {error}") from None
 
 
-def _not_utf8(path: Path, line: int, detail: str = "") -> ValueError:
-    return ValueError(
-        f"{path}, line {line}: not UTF-8 text{detail}. Save it as UTF-8 "
-        '("CSV UTF-8" in a spreadsheet); a gzipped file\'s name must end in .gz.'
-    )
+@contextmanager
+def _naming_the_line(path: Path, lines_read: Callable[[], int]) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        line = lines_read() + error.object.count(b"\n", 0, error.start) + bool(error.object)
+        raise ValueError(
+            f'{path}, line {line}: not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a '
+            "spreadsheet) or as .xlsx; a gzipped file's name must end in .gz."
+        ) from None

@@ -53,12 +53,13 @@ _ROLES: dict[str, Sequence[str]] = {
 
 
 def _complete(positions: dict[str, int], table: Table) -> dict[str, int]:
-    if positions and "rating" in positions:
+    if "rating" in positions and table.column(positions["rating"]):
         return positions
     if positions or not table.column(2):
         line = table.header.line if table.header else table.sample[0].line
         raise table.error(
-            line, "there is no column of ratings. Name the columns user, topic, rating."
+            line,
+            "there is no column of ratings, or it is empty. Name the columns user, topic, rating.",
         )
     return {"user": 0, "topic": 1, "rating": 2}
 

@@ -1,47 +1,81 @@
-"""Splits a delimited file into rows of trimmed fields.
+"""A table's rows of trimmed fields, from delimited text or from a workbook."""
 
-The `csv` module isn't used because raw TSV isn't CSV: there, a name such as `"Weird Al" Yankovic`
-would lose its quotes, and a stray quote would swallow the rows below it without an error.
-"""
-
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from proactive_gym.worlds import limits
-from proactive_gym.worlds.readers.files import read_lines
+from proactive_gym.worlds.readers.files import kind, read_lines
+from proactive_gym.worlds.readers.sheets import sheet_rows
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "::": "double colons"}
-USUAL = ("\t", ";", ",", "|")
-_QUOTED = re.compile(r' *"((?:[^"]++|"")*+)" *')
-_SAMPLE_ROWS = 5000
-_SAMPLE_CHARACTERS = 2**20
+CELLS = "cells"  # Stands for the separator of a workbook.
+SEPARATORS = {
+    "\t": "tabs",
+    ";": "semicolons",
+    ",": "commas",
+    "|": "bars",
+    "::": "double colons",
+    " ": "spaces",
+    CELLS: "cells",
+}
+USUAL = ("\t", ";", ",", "|", " ")
+_COMMENT = re.compile(r"\s*(#|%[%\s])")
+_SAMPLE_ROWS = 20_000
+_SAMPLE_CHARACTERS = 2**22
 
 
 class Row(NamedTuple):
     line: int
     fields: list[str]
-    hashed: bool  # the line starts with an unquoted #
+    hashed: bool  # the line starts as a comment does
 
 
 def read_rows(path: Path, separator: str) -> Iterator[tuple[int, list[str], bool]]:
     """The rows that aren't blank, as plain tuples in `Row`'s order, which are quicker to make."""
+    if separator == CELLS:
+        yield from ((n, row, row[0].startswith("# ")) for n, row in sheet_rows(path) if any(row))
+        return
     lines = read_lines(path)
+    following = (line for _, line in lines)
     for number, line in lines:
-        hashed = "#" in line and line.lstrip().startswith("#")
-        fields = _split(line, separator)
-        if fields is None:
-            fields = [line.strip()] if hashed else _split_across(line, lines, separator)
-        if fields is None:
-            raise ValueError(
-                f"{path}, line {number}: a quote opens a field and doesn't close it. "
-                'A name that starts with a quote is written """like this".'
-            )
+        hashed = ("#" in line or "%" in line) and bool(_COMMENT.match(line))
+        try:
+            fields = _split(line, separator, () if hashed else following)
+        except csv.Error as error:
+            if not hashed:
+                raise ValueError(
+                    f"{path}, line {number}: a quote opens a field and doesn't close it ({error}). "
+                    'A name that starts with a quote is written """like this".'
+                ) from None
+            fields = [line.strip()]
+        if hashed and separator == " " and len(fields) > 1 and fields[0] in "#%":
+            del fields[0]
         if any(fields):
             yield number, fields, hashed
+
+
+def _split(line: str, separator: str, following: Iterable[str] = ()) -> list[str]:
+    """One row. A quoted field may go on into the `following` lines."""
+    if '"' not in line or len(separator) > 1:
+        return [field.strip() for field in line.split(None if separator == " " else separator)]
+    if separator == " ":
+        line = line.lstrip().replace("\t", " ")
+
+    def parse(lines: Iterable[str]) -> list[str]:
+        row = next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        return [field.strip() for field in row]
+
+    try:
+        return parse([line.rstrip(" \n")])
+    except csv.Error:
+        # Raw tables don't escape a name such as `"Weird Al" Y.`, and typed ones pad their quotes.
+        end = re.escape(separator)
+        raw = rf'(?<![^{end}]) *("[^"{end}]+" *[^"{end}\s][^{end}\n]*)'
+        line = re.sub(raw, lambda name: '"{}"'.format(name[1].replace('"', '""')), line)
+        return parse(chain([re.sub(rf'" +(?={end}|$)', '"', line)], following))
 
 
 def sample_rows(path: Path, separator: str) -> list[Row]:
@@ -60,55 +94,38 @@ def sample_rows(path: Path, separator: str) -> list[Row]:
 
 
 def likely_separators(path: Path, choices: Iterable[str] = USUAL) -> list[str]:
-    """Those that cut the most of the first lines into equally many fields. Tabs win if they fit."""
-    filled = (line for _, line in read_lines(path) if line.strip(" \t,;|\n")[:1] not in ("", "#"))
-    lines = list(islice(filled, 100))
+    """Those that cut the most of the first lines into equally many fields.
+
+    Names often hold spaces and never tabs, so tabs come first and spaces last.
+    """
+    if kind(path) == ".xlsx":
+        return [CELLS]
+    filled = (each for each in read_lines(path) if each[1].strip(" \t,;|\n"))
+    lines = list(islice((each for each in filled if not _COMMENT.match(each[1])), 100))
     if not lines:
         raise ValueError(f"{path} has no rows")
     scores = {}
     for separator in choices:
-        # A line that ends inside quotes is counted as if they closed there.
-        rows = (_split(s, separator) or _split(s.strip() + '"', separator) or [] for s in lines)
-        widths = Counter(len(row) for row in rows if len(row) - row.count("") > 1)
+        widths = Counter(_width(line, separator) for _, line in lines)
+        del widths[0]
         scores[separator] = max(widths.values(), default=0)
         if separator == "\t" and 2 * widths.total() >= len(lines):
             return [separator]
+    spaces = scores.pop(" ", 0)
+    if 2 * spaces > len(lines) > 2 * max(scores.values()):
+        return [" "]
     if not (best := max(scores.values())):
-        number = next(number for number, line in read_lines(path) if line == lines[0])
         raise ValueError(
-            f"{path}, line {number}: expected two or more columns separated by tabs, commas "
-            f"or semicolons, but found {lines[0].strip()[:80]!r}"
+            f"{path}, line {lines[0][0]}: expected two or more columns separated by tabs, commas, "
+            f"semicolons or spaces, but found {lines[0][1].strip()[:80]!r}"
         )
     return [separator for separator, score in scores.items() if score == best]
 
 
-def _split(text: str, separator: str) -> list[str] | None:
-    """The fields, or None if a quote is still open. Only a whole field can be quoted."""
-    if '"' not in text or len(separator) > 1:
-        return [field.strip() for field in text.split(None if separator == " " else separator)]
-    fields, start, text = [], 0, text.rstrip("\n") + separator
-    while start < len(text):
-        quoted = _QUOTED.match(text, start)
-        if quoted and separator in (text[quoted.end() : quoted.end() + 1], quoted[0][-1]):
-            fields.append(quoted[1].replace('""', '"').strip())
-            start = quoted.end() + (separator != " ")
-            continue
-        end = text.index(separator, start)
-        fields.append(text[start:end].strip())
-        if (not quoted and fields[-1].startswith('"')) or "\n" in fields[-1]:
-            return None
-        start = end + 1
-    return fields
-
-
-def _split_across(line: str, lines: Iterator[tuple[int, str]], separator: str) -> list[str] | None:
-    """A row whose quoted fields hold line breaks. It ends where the quotes pair up."""
-    parts, quotes, size = [line], line.count('"'), len(line)
-    for _, more in lines:
-        parts.append(more)
-        quotes, size = quotes + more.count('"'), size + len(more)
-        if size > limits.MAX_LINE_BYTES:
-            break
-        if quotes % 2 == 0:
-            return _split("".join(parts), separator)
-    return None
+def _width(line: str, separator: str) -> int:
+    """Of a row with two or more filled fields. A quote that is still open is taken to close."""
+    try:
+        fields = _split(line, separator, ['"'])
+    except csv.Error:
+        return 0
+    return len(fields) if len(fields) - fields.count("") > 1 else 0

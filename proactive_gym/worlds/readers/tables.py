@@ -4,11 +4,13 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.readers.rows import (
+    CELLS,
     SEPARATORS,
     USUAL,
     Row,
@@ -28,7 +30,7 @@ class Order(dict[str, int]):
 class Schema(NamedTuple):
     """A kind of table. `words` gives each role's usual header names, the likeliest first."""
 
-    words: dict[str, Sequence[str]]
+    words: Mapping[str, Sequence[str]]
     required: tuple[str, str]
     # The roles' positions, given those that a header settles (maybe none) and the first rows.
     complete: Callable[[dict[str, int], "Table"], dict[str, int]]
@@ -36,7 +38,9 @@ class Schema(NamedTuple):
 
 
 def header_word(field: str) -> str:
-    return re.sub(r"[\W_]+", "", field.casefold())
+    """Without the type that RecBole and Neo4j add, as in head_id:token or person:START_ID."""
+    field = re.sub(r".*:((?:start|end)_id)\b.*", r"\1", field.casefold())
+    return re.sub(r":(token|float|int|long|double|string)(_seq)?$|[\W_]", "", field)
 
 
 class Table:
@@ -48,13 +52,16 @@ class Table:
             if isinstance(name, str)
         }
         self._separator, rows = self._choose_separator()
-        self.header, positions = self._find_header(rows)
+        self.header, positions = self._find_header(rows, self._separator)
         below = self.header.line if self.header else 0
         body = (row for row in rows if row.line > below and not row.hashed)
         self.sample = [row for row in body if self.header or sum(map(bool, row.fields)) > 1]
         if not self.sample:
             raise ValueError(f"{path} has no rows below its header")
-        self._width = len(self.header.fields) if self.header else _usual_width(self.sample)
+        self.width = len(self.header.fields) if self.header else _usual_width(self.sample)
+        self.counted = any(row.line < self.sample[0].line and _is_count(row.fields) for row in rows)
+        if not self.header:
+            self.sample = self._below_titles(self.sample)
         if columns:
             self._positions = self._chosen_positions(columns, positions)
         else:
@@ -63,6 +70,13 @@ class Table:
         # Without a header, whatever comes before the first usable row is a title.
         usable = (row.line for row in self.sample if self._is_usable(row.fields))
         self._first_line = below + 1 if self.header else next(usable, 0)
+
+    def _below_titles(self, rows: list[Row]) -> list[Row]:
+        """Less a line that counts the topics and edges or, where spaces separate, any of words."""
+        if self._separator == " ":
+            rows = list(dropwhile(lambda row: len(row.fields) != self.width, rows))
+        topics = {field for row in rows[1:] for field in row.fields[:2]}
+        return rows[1:] if rows[0].fields == [str(len(topics)), str(len(rows) - 1)] else rows
 
     def column(self, position: int) -> list[str]:
         """The filled cells of a column, in the first rows."""
@@ -85,7 +99,9 @@ class Table:
                 if reason := self._why_skipped(Row(line, fields, hashed)):
                     log.add(kind, f"{source} line {line}", " | ".join(fields), reason)
                 continue
-            if len(fields) != self._width or len(fields) < needed:
+            if self._separator == CELLS:  # A sheet leaves out a row's last empty cells.
+                fields += [""] * (needed - len(fields))
+            elif len(fields) != self.width or len(fields) < needed:
                 self._check_width(line, fields, needed)
             values = pick(fields + padding)
             if not (fields[first] and fields[second]):
@@ -106,7 +122,7 @@ class Table:
             s: sample_rows(self.path, s)
             for s in likely_separators(self.path, self._schema.separators)
         }
-        headed = [s for s, rows in samples.items() if self._find_header(rows)[0]]
+        headed = [s for s, rows in samples.items() if self._find_header(rows, s)[0]]
         separator, *others = headed or samples
         if others:
             raise self.error(
@@ -116,11 +132,13 @@ class Table:
             )
         return separator, samples[separator]
 
-    def _find_header(self, rows: list[Row]) -> tuple[Row | None, dict[str, int]]:
+    def _find_header(self, rows: list[Row], separator: str) -> tuple[Row | None, dict[str, int]]:
         words = self._names or self._schema.words
         plain = [row for row in rows if not row.hashed][:_HEADER_ROWS]
         commented = [row for row in rows if row.line < plain[0].line]
         for row in plain + commented[-1:]:
+            if separator == " " and len(row.fields) != _usual_width(rows[-100:]):
+                continue  # A sentence may hold "from" and "to".
             cells = [header_word(field) for field in row.fields]
             positions: dict[str, int] = {}
             for role, names in words.items():
@@ -151,10 +169,10 @@ class Table:
                 first.line, f"no header has the columns {wanted}: found {first.fields[:10]}"
             )
         positions = {role: named[role] if isinstance(c, str) else c for role, c in columns.items()}
-        if max(positions.values()) >= self._width:
+        if max(positions.values()) >= self.width:
             raise self.error(
                 self.sample[0].line,
-                f"columns={dict(columns)} counts from 0, and there are only {self._width} columns",
+                f"columns={dict(columns)} counts from 0, and there are only {self.width} columns",
             )
         return positions
 
@@ -164,7 +182,7 @@ class Table:
             return ""
         if not row.hashed:
             return "above the table"
-        if len(row.fields) != self._width or not self._is_usable(row.fields):
+        if len(row.fields) != self.width or not self._is_usable(row.fields):
             return ""
         above_header = self.header and row.line < self.header.line
         if not above_header and re.match(r"#[^#\s]", row.fields[0]):
@@ -177,14 +195,18 @@ class Table:
 
     def _check_width(self, line: int, fields: list[str], needed: int) -> None:
         # A name can't hold a tab, so cells after the last role are only notes.
-        notes = self._separator == "\t" and (self.header or self._width > 2)
-        if len(fields) < needed or (any(fields[self._width :]) and not notes):
-            advice = " Quote a name that has the separator in it." * (len(fields) > self._width)
+        notes = self._separator == "\t" and (self.header or self.width > 2)
+        if len(fields) < needed or (any(fields[self.width :]) and not notes):
+            advice = " Quote a name that has the separator in it." * (len(fields) > self.width)
             raise self.error(
                 line,
-                f"expected {self._width} columns separated by {SEPARATORS[self._separator]}, "
+                f"expected {self.width} columns separated by {SEPARATORS[self._separator]}, "
                 f"but found {len(fields)}: {fields[:10]}.{advice}",
             )
+
+
+def _is_count(fields: list[str]) -> bool:
+    return fields[0].isdecimal() and not any(fields[1:])
 
 
 def _usual_width(rows: list[Row]) -> int:

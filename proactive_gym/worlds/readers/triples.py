@@ -1,112 +1,37 @@
-"""Reads a user's graph: from tables, KdConv's JSON, igraph, NetworkX or a list of tuples."""
+"""Reads a user's graph: from tables, RDF, KdConv's JSON, igraph, NetworkX or a list of tuples."""
 
 import numbers
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.graph import Triples
 from proactive_gym.worlds.names import tidy
+from proactive_gym.worlds.readers.columns import SCHEMA
 from proactive_gym.worlds.readers.files import check_size, is_json
 from proactive_gym.worlds.readers.kdconv_json import read_knowledge
-from proactive_gym.worlds.readers.tables import Columns, Order, Schema, Table, header_word
-
-ROLES = ("head", "relation", "tail")
-_SKIPPED = (None, "", "_")
-_DECIMAL = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
+from proactive_gym.worlds.readers.rdf import Rdf, is_rdf
+from proactive_gym.worlds.readers.tables import Columns, Table
 
 
-def _spellings(words: str, others: str) -> list[str]:
-    endings = ("", "id", "name", "entity", "node", "nodeid", "topic")
-    return [word + ending for ending in endings for word in words.split()] + others.split()
-
-
-def _complete(positions: dict[str, int], table: Table) -> dict[str, int]:
-    if positions:
-        if "relation" not in positions and abs(positions["head"] - positions["tail"]) == 2:
-            return {**positions, "relation": (positions["head"] + positions["tail"]) // 2}
-        return positions
-    first, second, third = (set(table.column(position)) for position in range(3))
-    top = [header_word(field) for field in table.sample[0].fields]
-    misplaced = any(
-        word in ("relation", "predicate") for i, word in enumerate(top) if i != 1 or not third
-    )
-    if not third and not misplaced:
-        return {"head": 0, "tail": 1}
-    # Edge lists often end in a weight, a rating, a date or the relation.
-    if (
-        misplaced
-        or (second & first and not third & first)
-        or len(second) > max(10, 2 * len(third))
-        or (len(second) > len(third) and all(map(str.isdecimal, third)))
-        or all(map(_DECIMAL.fullmatch, third))
-    ):
-        raise table.error(
-            table.sample[0].line,
-            "there is no known header, and the columns don't look like head, relation, tail. "
-            "Say which is which, such as columns=('head', 'tail'), ('head', 'tail', 'relation') "
-            "or ('head', 'relation', 'tail').",
-        )
-    return {"head": 0, "relation": 1, "tail": 2}
-
-
-_SCHEMA = Schema(
-    {
-        "head": _spellings("head subject source src from start", "subj node1 entity1 e1 h s u"),
-        "relation": _spellings(
-            "relation predicate relationship property rel", "relationtype edgetype type label r p"
-        ),
-        "tail": _spellings(
-            "tail object target dst to end", "obj destination node2 entity2 e2 t o v"
-        ),
-    },
-    ("head", "tail"),
-    _complete,
-)
-
-
-def parse_columns(columns: object) -> dict[str, str | int]:
-    """`columns=` in any of its forms, as a column for each role."""
-    if isinstance(columns, str):
-        columns = [
-            int(part) if part.isdecimal() else part for part in map(str.strip, columns.split(","))
-        ]
-    chosen: dict[Any, Any] = {}
-    if isinstance(columns, Mapping):
-        chosen = dict(columns)
-    elif isinstance(columns, list | tuple):
-        named = [(str(c).casefold(), i) for i, c in enumerate(columns) if c not in _SKIPPED]
-        if all(word in ROLES for word, _ in named):
-            chosen = Order(named) if len(dict(named)) == len(named) else {}
-        elif len(columns) in (2, 3):
-            chosen = dict(zip(ROLES if len(columns) == 3 else ROLES[::2], columns, strict=True))
-    if (
-        not {"head", "tail"} <= chosen.keys() <= set(ROLES)
-        or not all(isinstance(c, str) or (type(c) is int and c >= 0) for c in chosen.values())
-        or len(set(chosen.values())) < len(chosen)
-    ):
-        raise ValueError(
-            "columns must give the file's order, as in ('head', 'tail', 'relation'), or the header "
-            "names or positions (from 0) of the head, the relation (optional) and the tail, "
-            f"as in ('film', 'role', 'person') or {{'head': 0, 'tail': 2}}; not {columns!r}"
-        )
-    return chosen
-
-
-def read_files(files: Sequence[Path], columns: Columns | None) -> Triples:
-    triples = Triples()
-    check_size(file for file in files if not is_json(file))
-    for file in files:
-        if not is_json(file):
-            source = "triples" if len(files) == 1 else file.name
-            triples.start(f"{source} line")
-            table = Table(file, _SCHEMA, columns)
-            for line, (head, relation, tail) in table.read(triples.log, "row", source):
-                triples.add(head, relation, tail, line)
+def read_files(files: Sequence[Path], columns: Columns | None) -> tuple[Triples, Rdf | None]:
+    """With any RDF among them, also what knows its names."""
+    triples, texts = Triples(), [file for file in files if not is_json(file)]
+    rdf = Rdf(triples)
+    check_size(texts)
+    for file in texts:
+        source = "triples" if len(files) == 1 else file.name
+        if is_rdf(file):
+            rdf.read(file, source)
+            continue
+        triples.start(f"{source} line")
+        for line, (head, relation, tail) in Table(file, SCHEMA, columns).read(
+            triples.log, "row", source
+        ):
+            triples.add(head, relation, tail, line)
     read_knowledge([file for file in files if is_json(file)], triples)
-    return triples
+    return triples, rdf if rdf.count else None
 
 
 def read_object(graph: Any) -> Triples:

@@ -15,8 +15,9 @@ from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.embeddings import Walks, choose_walks
 from proactive_gym.worlds.graph import Graph, Triples, simplify
 from proactive_gym.worlds.readers.annotations import as_pairs, read_names, read_tasks
+from proactive_gym.worlds.readers.columns import parse_columns
 from proactive_gym.worlds.readers.files import content, existing_file, is_json
-from proactive_gym.worlds.readers.triples import parse_columns, read_files, read_object, topic_name
+from proactive_gym.worlds.readers.triples import read_files, read_object, topic_name
 from proactive_gym.worlds.readers.vectors import Vectors, as_vectors, read_vectors
 from proactive_gym.worlds.sources.derived import derive
 from proactive_gym.worlds.store import pack_strings
@@ -49,15 +50,20 @@ def graph_world(
     _check_tasks(tasks, pairs)
     files = _graph_files(triples)
     if columns is not None and all(map(is_json, files)):
-        raise ValueError("columns only applies to TSV and CSV files")
+        raise ValueError("columns only applies to tables")
     chosen = None if columns is None else parse_columns(columns)
     given_pairs, given_names = as_pairs(pairs), _names(names)
     vectors = _vectors(embeddings, walks)
-    in_memory = functools.cache(lambda: None if files else read_object(triples))
+    in_memory: Any = functools.cache(lambda: None if files else read_object(triples))
 
     def build(path: Path) -> None:
-        graph, log = _graph(in_memory() or read_files(files, chosen))
-        shown = None if given_names is None else read_names(given_names, graph, log)
+        rows, rdf = read_files(files, chosen) if files else (in_memory(), None)
+        graph, log = _graph(rows)
+        labels = given_names
+        if rdf:
+            graph = graph._replace(relations=rdf.relations(graph.relations))
+            labels = labels or rdf.shown(graph.names)
+        shown = None if labels is None else read_names(labels, graph, log)
         learned = walks if vectors is None else read_vectors(vectors, graph, shown or (), log)
         if given_pairs is None:
             found = sample_tasks(graph, seed)
@@ -68,6 +74,7 @@ def graph_world(
     def identity() -> dict[str, Any]:
         return {
             "source": "graph",
+            "reader": 2,  # The first took some tables' columns wrongly.
             "files": sorted(map(_content, files)),
             "others": list(map(_content, (in_memory(), given_pairs, given_names, vectors))),
             "columns": chosen and [type(chosen).__name__, chosen],
