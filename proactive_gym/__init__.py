@@ -6,6 +6,7 @@ Importing this package registers its environments with Gymnasium.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from proactive_gym._support.calls import ModelError
 from proactive_gym._support.downloads import DataError
 from proactive_gym.configuration import check_settings, load_world, load_worlds
 from proactive_gym.evaluation.policies import Player
@@ -22,6 +23,9 @@ from proactive_gym.rules.constants import (
     TIME_DECAY,
 )
 from proactive_gym.settings import OBSERVATION_SETTINGS, Settings, run_seed
+from proactive_gym.text.choices import parse_choice
+from proactive_gym.text.views import LEVELS as TEXT_LEVELS
+from proactive_gym.text.views import candidate_names, describe_history, describe_observation
 from proactive_gym.transcripts import Transcript, TranscriptTurn, load_transcripts, save_transcripts
 from proactive_gym.users import USER_PRESETS, Reply, SimulatedUser, Turn, User
 from proactive_gym.worlds import (
@@ -40,16 +44,11 @@ from proactive_gym.wrappers.adapters import (
     TorchRLAdapter,
     flatten_observation,
 )
-from proactive_gym.wrappers.text_view import (
-    TextView,
-    candidate_names,
-    describe_history,
-    describe_observation,
-    parse_choice,
-)
+from proactive_gym.wrappers.text_view import TextView
 
 if TYPE_CHECKING:
     from proactive_gym.envs.replay import replay
+    from proactive_gym.envs.text_groups import TextGroups
     from proactive_gym.evaluation.datasets import record_dataset
     from proactive_gym.evaluation.run import evaluate
 
@@ -61,11 +60,13 @@ __all__ = [
     "LOOKAHEAD_COLUMNS",
     "MAX_DISTANCE",
     "OBSERVATION_SETTINGS",
+    "TEXT_LEVELS",
     "TIME_DECAY",
     "TRACKS",
     "USER_PRESETS",
     "DataError",
     "FlatAdapter",
+    "ModelError",
     "Outcome",
     "Player",
     "RLlibAdapter",
@@ -74,6 +75,7 @@ __all__ = [
     "Reward",
     "Settings",
     "SimulatedUser",
+    "TextGroups",
     "TextView",
     "TianshouAdapter",
     "TorchRLAdapter",
@@ -112,6 +114,7 @@ __all__ = [
 # These need numba, which takes longer to import than all the rest.
 _ON_DEMAND = {
     "evaluate": "proactive_gym.evaluation.run",
+    "TextGroups": "proactive_gym.envs.text_groups",
     "replay": "proactive_gym.envs.replay",
     "record_dataset": "proactive_gym.evaluation.datasets",
 }

@@ -11,7 +11,7 @@ from proactive_gym._support.files import write_text
 from proactive_gym._support.records import Format
 
 NAME = "proactive-transcript"
-FORMAT = Format(1, "mend or remove that line", key="version")
+FORMAT = Format(2, "mend or remove that line", key="version")
 FROM_PYTHON = "<python object>"  # Stands in `env_kwargs` for an argument that JSON can't hold.
 
 
@@ -31,6 +31,9 @@ class TranscriptTurn:
     diagnostics: dict[str, float] = field(default_factory=dict)
     agent_text: str = ""
     user_text: str = ""
+    # A language model's raw answers, since version 2.
+    agent_answer: str = ""
+    user_answers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,10 @@ def _parse(data: Any) -> Transcript:
     if not isinstance(data, dict) or data.pop("format", None) != NAME:
         raise ValueError(f'its "format" is not "{NAME}"')
     data = FORMAT.check(data, "it")
-    tuples = ("fact", "user_topics", "user_preferences")
-    turns = [TranscriptTurn(**t | {key: tuple(t[key]) for key in tuples}) for t in data["turns"]]
+    tuples = ("fact", "user_topics", "user_preferences", "user_answers")
+    turns = [
+        TranscriptTurn(**t | {key: tuple(t[key]) for key in tuples if key in t})
+        for t in data["turns"]
+    ]
     data["turns"] = turns
     return Transcript(**data)

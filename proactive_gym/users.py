@@ -45,6 +45,8 @@ class Reply:
     topics: Sequence[tuple[int, float]] = ()
     quits: bool = False
     diagnostics: Mapping[str, float] = field(default_factory=dict)
+    text: str = ""  # What they say, if they speak.
+    answers: Sequence[str] = ()  # A language model's raw answers, for the transcript.
 
 
 @runtime_checkable
@@ -115,6 +117,14 @@ USER_PRESETS = MappingProxyType(
 )
 
 
+MODEL_USER = "proactive_agents.llm:LLMUser"
+
+
+def names_a_model(user: Any) -> bool:
+    """Whether `user` is a language model's options, such as {"model": ..., "base_url": ...}."""
+    return isinstance(user, Mapping) and "model" in user
+
+
 class OwnUser(NamedTuple):
     """A user in Python. It has no traits, but the rule for repeats still shapes the estimates."""
 
@@ -128,6 +138,8 @@ def resolve_user(
     """The user that `gym.make` was given, with the `traits` beside it, over its id's `usual`."""
     if isinstance(user, OwnUser):
         return user
+    if names_a_model(user):
+        user = plugins.resolve(MODEL_USER, "user")(**user)
     if isinstance(user, Mapping):
         checks.known("user trait", user, TRAITS)
         return SimulatedUser(**{**usual, **user, **traits})

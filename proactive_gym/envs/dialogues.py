@@ -25,19 +25,21 @@ from proactive_gym.rules.constants import NOTHING, PLAYING, UNREADY
 from proactive_gym.rules.state import Graph, Output, State, new_output, new_scratch, new_state
 from proactive_gym.rules.streams import generator
 from proactive_gym.rules.turn import advance
+from proactive_gym.users import Reply
 from proactive_gym.worlds.world import SPLITS
 
 
 class Dialogues:
     """Every environment, fork, replay and evaluation is one of these."""
 
-    def __init__(self, setup: Setup, size: int = 1, threads: int = 1) -> None:
+    def __init__(self, setup: Setup, size: int = 1, threads: int = 1, copied: bool = False) -> None:
+        """A batch of one uses the caller's own Python user and reward, unless they are `copied`."""
         self.setup, self.settings, self.size = setup, setup.settings, size
         self.stages = make_stages(setup, size)
         self.n_slots = self.settings.max_candidates or max(w.max_degree for w in setup.worlds)
         if size > 1:
             check_batch(size, self._largest_graph, self.n_slots, self.settings)
-        self.plugins = Plugins.of(self.settings, size)
+        self.plugins = Plugins.of(self.settings, size, copied)
         self.seeds = np.zeros(size, np.uint64)
         self.options: list[Mapping[str, Any]] = [{}] * size
         # The episode that each entry of `options` was for.
@@ -157,6 +159,15 @@ class Dialogues:
             bad = actions[(actions < 0) | (actions >= self.n_slots)][0]
             raise ValueError(f"The action {bad} is outside Discrete({self.n_slots})")
         return commands
+
+    def replies(self, i: int) -> list[Reply]:
+        """What a Python user has replied in member `i`'s dialogue."""
+        if self.plugins is None or not self.plugins.users:
+            return []
+        return [*self.plugins.replies[i].values()][: self.state.dialogues["turn"][i]]
+
+    def user_texts(self, i: int) -> list[str]:
+        return [reply.text for reply in self.replies(i)]
 
     def stage_of(self, i: int) -> Stage:
         member = range(self.size)[i]

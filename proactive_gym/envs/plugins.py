@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym._support import checks
+from proactive_gym._support import calls, checks
 from proactive_gym.envs.stages import Stage
 from proactive_gym.rewards import Outcome, Reward, RewardFunction
 from proactive_gym.rules.constants import (
@@ -26,8 +26,8 @@ from proactive_gym.users import Reply, Turn, User
 Members = list[tuple[int, Stage]]
 
 
-def _one_each(plugin: Any, size: int) -> list[Any]:
-    return [plugin] if size == 1 else [copy.deepcopy(plugin) for _ in range(size)]
+def _one_each(plugin: Any, size: int, copied: bool) -> list[Any]:
+    return [copy.deepcopy(plugin) for _ in range(size)] if copied or size > 1 else [plugin]
 
 
 class Plugins:
@@ -36,23 +36,33 @@ class Plugins:
     def __init__(self, users: list[User], rewards: list[RewardFunction], repeats: str) -> None:
         self.users, self.rewards, self.repeats = users, rewards, repeats
         self.diagnostics: dict[int, Mapping[str, float]] = {}  # Of the last replies, by member.
+        self.replies: list[dict[int, Reply]] = [{} for _ in users]  # By turn, from 0.
 
     @classmethod
-    def of(cls, settings: Settings, size: int) -> "Plugins | None":
-        users = _one_each(settings.user.user, size) if settings.has_python_user else []
-        rewards = [] if isinstance(settings.reward, Reward) else _one_each(settings.reward, size)
+    def of(cls, settings: Settings, size: int, copied: bool) -> "Plugins | None":
+        users = _one_each(settings.python_user, size, copied) if settings.has_python_user else []
+        rewards = (
+            [] if isinstance(settings.reward, Reward) else _one_each(settings.reward, size, copied)
+        )
         return cls(users, rewards, settings.traits.repeats) if users or rewards else None
 
     def seat(self, state: State, members: Members) -> None:
         """Reset the users of dialogues that have just begun, which may then be played."""
         for i, stage in members:
             row = state.dialogues[i]
+            self.replies[i] = {}
             self.users[i].reset(stage.world, float(row["tolerance"]), generator(row, 1))
             state.phases[i] = PLAYING
 
     def ask(self, state: State, members: Members, actions: np.ndarray) -> None:
         """Write the users' replies into the members' next turns."""
-        self.diagnostics = {i: self._ask(state, stage, i, int(actions[i])) for i, stage in members}
+
+        def ask(member: tuple[int, Stage]) -> tuple[int, Mapping[str, float]]:
+            i, stage = member
+            return i, self._ask(state, stage, i, int(actions[i]))
+
+        threads = min(getattr(self.users[0], "concurrency", 1), len(members))
+        self.diagnostics = dict(calls.side_by_side(ask, members, threads))
 
     def pay(self, state: State, members: Members, before: np.ndarray, out: Output) -> None:
         """Replace the rewards of the turn just played. `before` is `state.dialogues` as it was."""
@@ -81,6 +91,7 @@ class Plugins:
         record["topics"][: len(topics)] = topics
         for field in ("preferences", "revealed"):
             record[field][: len(topics)] = [said[topic] for topic in topics]
+        self.replies[i][number - 1] = reply
         return reply.diagnostics
 
 

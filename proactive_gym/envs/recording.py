@@ -90,6 +90,9 @@ def record(batch: Dialogues, i: int) -> Transcript:
             )
         )
         previous = topics[-1]
+    for number, reply in enumerate(batch.replies(i)):
+        words: dict[str, Any] = {"user_text": reply.text, "user_answers": tuple(reply.answers)}
+        turns[number] = dataclasses.replace(turns[number], **words)
     return Transcript(
         env_id=batch.setup.source,
         env_kwargs=_arguments(batch, stage),
@@ -105,6 +108,10 @@ def record(batch: Dialogues, i: int) -> Transcript:
         outcome=str(outcomes(batch)[i]),
         turns=turns,
     )
+
+
+def with_answer(turn: TranscriptTurn, answer: str) -> TranscriptTurn:
+    return dataclasses.replace(turn, agent_answer=answer)
 
 
 def picture(batch: Dialogues, i: int) -> np.ndarray:

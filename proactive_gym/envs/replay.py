@@ -12,12 +12,12 @@ from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import record
 from proactive_gym.rules.constants import PLAYING
 from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
-from proactive_gym.users import Reply, Turn
+from proactive_gym.users import Reply, Turn, names_a_model
 from proactive_gym.worlds import World
 
 _NOT_REPLAYED = (
     *("agent", "env_kwargs", "embedding_checksum", "turns"),
-    *("diagnostics", "agent_text", "user_text"),
+    *("diagnostics", "agent_text", "user_text", "agent_answer", "user_answers"),
 )
 # How far a preference may be off where another kind of CPU learned the embeddings.
 _SLACK = 0.005
@@ -40,7 +40,7 @@ class _RecordedUser:
 def _arguments(transcript: Transcript, overrides: dict[str, Any]) -> dict[str, Any]:
     arguments = dict(transcript.env_kwargs)
     # What Python code did is played back. A file never gets to name a module to import.
-    if isinstance(arguments.get("user"), str):
+    if isinstance(arguments.get("user"), str) or names_a_model(arguments.get("user")):
         arguments["user"] = _RecordedUser(transcript)
     if isinstance(arguments.get("reward"), str):
         arguments["reward"] = lambda outcome: transcript.turns[outcome.turn - 1].reward

@@ -144,6 +144,10 @@ class ProactiveEnv(gym.Env):
         """The dialogue so far. It holds the user's true preferences: keep it from a policy."""
         return record(self._batch.require_begun(), 0)
 
+    def user_texts(self) -> list[str]:
+        """What a Python user has said on each turn so far."""
+        return self._batch.user_texts(0)
+
     def fork(self, observation: Observation | None = None, *, seed: Any = None) -> "ProactiveEnv":
         """A copy of the dialogue, with a fresh user drawn from what has been revealed.
 

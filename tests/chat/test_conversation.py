@@ -3,6 +3,7 @@ import pytest
 import proactive_agents
 import proactive_gym
 from proactive_agents.chat import Chat
+from proactive_agents.llm import ChatModel
 
 TASK = {"start": "Ivo Penn", "goal": "Tom Reed"}
 
@@ -82,3 +83,71 @@ def test_typed_escapes_are_not_echoed(films):
 def test_settings_of_a_simulated_user_are_refused(films, setting):
     with pytest.raises(ValueError, match="you"):
         converse(films, [], **setting)
+
+
+@pytest.mark.parametrize(
+    ("question", "fact"),
+    [
+        ("who is that?", "The Salt Road has genre Horror."),
+        ("What's it about", "The Salt Road has genre Horror."),
+        ("Never heard of it. Who directed it?", "agent> The Salt Road is directed by Zoë Marsh."),
+        ("who is Tom Reed?", "agent> Paper Moons is scored by Tom Reed."),
+    ],
+)
+def test_a_question_is_answered_from_the_graph_without_a_turn(films, question, fact):
+    transcript, screen = converse(films, [question, "I love it"])
+    assert fact in screen[1] and transcript.turns[0].user_text == "I love it"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "You said that already",
+        "Yes, great, you've already mentioned that",
+        "I love it but we talked about this before",
+        "Not The Salt Road again",
+        "这个你说过了",
+    ],
+)
+def test_a_complaint_of_a_repeat_is_no_liking(films, line):
+    transcript, screen = converse(films, [line])
+    assert transcript.turns[0].preference <= 0.3 and "repeating myself" in screen[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "refused"),
+    [
+        ("no", True),
+        ("No thanks", True),
+        ("I'd prefer Horror", True),
+        ("sure", False),
+        ("hm", False),
+    ],
+)
+def test_a_refused_goal_is_not_announced_as_a_success(films, line, refused):
+    screen, agent = [], proactive_agents.load("pop-gcr")
+    chat = Chat(agent, "ProactiveGraph-v0", world=films, read=lambda: line, write=screen.append)
+    chat.run(0, {"start": "Paper Moons", "goal": "Tom Reed"})
+    assert ("turned down" in chat.ending(), "sorry" in screen[-1]) == (refused, refused)
+    assert ("Reached" in chat.ending()) != refused
+
+
+def test_a_model_words_the_lines_and_reads_the_person(films):
+    answers = iter(
+        [
+            "Ever seen The Salt Road?",
+            '{"rating": 1, "wants": "Paper Moons", "asks": false, "leaves": false}',
+            "A line that forgets its topic",
+            "no idea",
+        ]
+    )
+    model = ChatModel("m", function=lambda prompt: next(answers), cache=False)
+    transcript, screen = converse(
+        films, ["Oh, wonderful. The lunar one, then", "I love it"], model=model
+    )
+    first, second = transcript.turns
+    assert screen[0] == "agent> Ever seen The Salt Road?" and "Tom Reed" in second.agent_text
+    assert (first.preference, first.user_topics) == (
+        0.1,
+        ("Paper Moons",),
+    ) and second.preference > 0.7

@@ -3,21 +3,18 @@ import re
 import threading
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import proactive_agents
-from proactive_agents.llm import LLMAgent, LLMUser, local_model
-from proactive_agents.llm.user import parse_rating
-from proactive_gym import TextView, evaluate, parse_choice
+from mock_models import nearest
+from proactive_agents.llm import ChatModel, LLMAgent, LLMUser, chat_examples, local_model
+from proactive_agents.llm.user import parse_opinion, parse_rating
+from proactive_gym import TextGroups, TextView, evaluate, parse_choice, replay
 
 ENV = "ProactiveSynthetic-v0"
 SMALL = {"n_topics": 200, "episodes": 20, "tolerance": 1.0}
 NAMES = ["Salt Road", "Salt Road 2", "1984", "故宫", "2", "Up"]
-
-
-def nearest(prompt):
-    options = re.findall(r"^(\d+)\. .*\((the goal|\d)", prompt, re.MULTILINE)
-    return min(options, key=lambda option: option[1].replace("the goal", "0"))[0]
 
 
 @pytest.mark.parametrize(
@@ -32,6 +29,20 @@ def nearest(prompt):
         ("1984", 2),
         ("我选故宫", 3),
         ("I'd go with 4", 4),
+        ('{"choice": 3}', 3),
+        ('```json\n{"reason": "1 is far", "choice": "Up"}\n```', 5),
+        ("<think>1? No, 3. Answer: 3</think>\n\n0", 0),
+        ("Perhaps 1.</think>Option 3", 3),
+        ("Option 1 is far. Final answer: **3**. It beats 1.", 3),
+        ("1 is bad, so \\boxed{3}", 3),
+        ("3. 故宫 (2 hops, liking 0.55, said 2 times before)", 3),
+        ("Option 3, from 1999", 3),
+        ("Option 1 is disliked, so I go with option 2.", None),
+        ("I choose 1, not 3", None),
+        ("I wouldn't pick 3", None),
+        ("Answer: 1 or 3", None),
+        ("3. Salt Road", None),
+        ("<think>3 looks best, since", None),
         ("", None),
         ("6", None),
         ("-1", None),
@@ -129,7 +140,7 @@ def test_copies_of_a_user_share_the_client():
             return "5"
 
     user = LLMUser(Client().complete)
-    assert copy.deepcopy(user).complete is user.complete
+    assert copy.deepcopy(user).model is user.model
 
 
 def test_a_local_model_loads_from_a_folder(tmp_path):
@@ -145,3 +156,93 @@ def test_a_local_model_loads_from_a_folder(tmp_path):
     model.lm_head.weight.data.zero_()  # so that the first token always wins
     model.save_pretrained(tmp_path)
     assert local_model(str(tmp_path), max_new_tokens=2)("a prompt") == "? ?"
+    agent = LLMAgent(ChatModel(str(tmp_path), concurrency=4))
+    report = evaluate(agent, ENV, max_candidates=2, **SMALL | {"episodes": 4})
+    assert report.usage["calls"] == agent.model.new_calls == report.episodes["turns"].sum()
+
+
+@pytest.mark.parametrize(
+    ("answer", "opinion"),
+    [
+        ('{"rating": 8, "reply": "I saw it 3 times."}', (0.8, "I saw it 3 times.")),
+        ("<think>2?</think>8/10 - I saw it 3 times.", (0.8, "I saw it 3 times.")),
+        ("Rating: 2\nNot again.", (0.2, "Not again.")),
+        ("2.5", (0.25, "")),
+        ("3, maybe 4", (None, "")),
+        ("Apollo 13 gets 6", (0.6, "")),
+    ],
+)
+def test_opinions(answer, opinion):
+    assert parse_opinion(answer, "Apollo 13") == opinion
+
+
+def test_a_user_sees_the_conversation_and_an_agent_hears_its_words():
+    asked, shown = [], []
+    user = LLMUser(lambda prompt: asked.append(prompt) or f"9. Splendid, the {len(asked)}th!")
+    agent = LLMAgent(lambda prompt: shown.append(prompt) or "0", level="words")
+    report = evaluate(
+        agent, user=user, transcripts=1, world=ENV, **{"episodes": 1, "tolerance": 1.0}
+    )
+    first = report.transcripts[0].turns[0]
+    assert (first.user_text, first.user_answers) == (
+        "Splendid, the 1th!",
+        ("9. Splendid, the 1th!",),
+    )
+    assert f"What do you think of {first.topic}?\nYou: Splendid, the 1th!\n" in asked[1]
+    assert "User: Splendid, the 1th!" in shown[1] and "liked less each time" in shown[0]
+    assert replay(report.transcripts[0])
+
+
+def test_words_hold_no_number_and_repeat_with_the_seed():
+    def texts():
+        env = TextView(gym.make(ENV, n_topics=200, topic_ids=True, quitting=False), level="words")
+        return [
+            env.reset(seed=1)[0],
+            *(env.step("0")[0] for _ in range(19)),
+        ], env.unwrapped.transcript()
+
+    seen, transcript = texts()
+    assert seen == texts()[0] and seen[0].startswith(f"Goal: {transcript.goal}. ")
+    assert not re.search(r"\d|hops?\b|liking", re.sub(r"(?m)^\d+\. ", "", "\n".join(seen)))
+    replies = re.findall(r"(?m)^User: (.*)", seen[-1])
+    assert "last turn" in seen[-1] and len(replies) == 19
+    for reply, turn in zip(replies, transcript.turns, strict=False):
+        assert all(topic in reply for topic in turn.user_topics or [turn.topic])
+        if not turn.user_topics:
+            assert bool(re.search("love|wonderful|adore", reply)) == (turn.preference > 0.7)
+
+
+@pytest.mark.parametrize("level", ["numbers", "words"])
+def test_a_group_shares_its_task_and_user(level):
+    groups = TextGroups(ENV, 2, 3, level=level, n_topics=200)
+    single = TextView(gym.make(ENV, n_topics=200, topic_ids=True), level=level)
+    texts, _ = groups.reset(seed=4)
+    assert texts[3:] == [single.reset(seed=5)[0]] * 3 and len(set(texts)) == 2
+    ended, returns = np.zeros(6, bool), np.zeros(6)
+    while not ended.all():
+        alive = not ended[3]
+        texts, rewards, ended, _, info = groups.step(["0", "0", "1", "0", "1", "?"])
+        returns += rewards
+        assert texts[0] == texts[1]
+        if alive:
+            assert (texts[3], rewards[3], ended[3]) == single.step("0")[:3] and info["unparsable"][
+                5
+            ]
+    played = [groups.transcript(i) for i in range(6)]
+    assert returns == pytest.approx([sum(turn.reward for turn in each.turns) for each in played])
+    assert (
+        played[0].turns[0].topic != played[2].turns[0].topic
+        and played[2].turns[0].agent_answer == "1"
+    )
+    assert groups.reset()[0][3:] == [single.reset()[0]] * 3
+    with pytest.raises(ValueError, match="6 answers"):
+        groups.step(["0"])
+
+
+def test_chat_examples_are_an_agents_prompts_with_the_teachers_moves():
+    examples = list(chat_examples(proactive_agents.load("pop-gcr"), ENV, episodes=5, n_topics=200))
+    assert len(examples) >= 10
+    for question, answer in (each["messages"] for each in examples):
+        assert (question["role"], answer["role"]) == ("user", "assistant")
+        hops = dict(re.findall(r"(?m)^(\d+)\. .*\((the goal|\d)", question["content"]))
+        assert hops[answer["content"]] == hops[nearest(question["content"])]

@@ -6,66 +6,84 @@ from typing import Any
 
 import gymnasium as gym
 
+from proactive_agents.chat import wording
+from proactive_agents.chat.interpreter import Interpreter
 from proactive_agents.chat.listening import Heard, Listener, ShiftDetector
-from proactive_agents.chat.wording import Speaker
-from proactive_gym import DEFAULT_ENV, Player, Reply, Transcript, Turn, World
+from proactive_agents.llm import ChatModel
+from proactive_gym import DEFAULT_ENV, Player, Reply, Transcript, Turn, World, format_ending
 from proactive_gym._support.terminal import printable
+from proactive_gym.text.speaker import speaker_of
 
 MAX_LINE = 1000
+REFUSAL = 0.45  # A liking under this turns a topic down.
 
 
 class Person:
     """The user protocol over two functions: `write` a line, and `read` one or raise EOFError."""
 
     def __init__(
-        self, read: Callable[[], str], write: Callable[[str], None], detector: ShiftDetector | None
+        self,
+        read: Callable[[], str],
+        write: Callable[[str], None],
+        detector: ShiftDetector | None,
+        model: ChatModel | None,
     ) -> None:
-        self.read, self.write, self.detector = read, write, detector
+        self.read, self.write, self.detector, self.model = read, write, detector, model
         self.lines: list[str] = []  # the agent's and the person's, in turn
         self.world: World | None = None
 
     def reset(self, world: World, tolerance: float, rng: Any) -> None:
         if world is not self.world:
-            self.world, self.speaker = world, Speaker(world)
+            self.world, self.speaker = world, speaker_of(world)
             self.listener = Listener(world, None if self.speaker.chinese else self.detector)
+        self.interpreter = self.model and Interpreter(self.model, self.listener)
         self.lines, self.comment = [], ""
 
     def reply(self, turn: Turn) -> Reply:
-        speaker, number = self.speaker, len(self.lines) // 2
+        speaker, number, interpreter = self.speaker, len(self.lines) // 2, self.interpreter
         opening = speaker.phrases.opening.format(speaker.world.names[turn.previous])
         line = speaker.join(
             self.comment or opening, speaker.shift(turn.previous, turn.topic, number)
         )
+        if interpreter:
+            interpreter.answers = []
+            line = interpreter.word(line, turn.topic, self.lines)
         self.say(line)
         text, heard = self._listen(turn, [*self.lines, line])
         self.lines += [line, text]
-        self.comment = speaker.comment(heard, turn.topic, number)
-        return Reply(heard.liking, heard.topics, heard.leaves)
+        self.comment, self.heard = wording.comment(speaker, heard, turn.topic, number), heard
+        answers = interpreter.answers if interpreter else ()
+        return Reply(heard.liking, heard.topics, heard.leaves, text=text, answers=answers)
 
     def say(self, line: str) -> None:
         self.write(printable(f"agent> {line}"))
 
     def _listen(self, turn: Turn, context: list[str]) -> tuple[str, Heard]:
         """Ask until there is an answer to act on. Asking again costs the agent no turn."""
-        phrases = self.speaker.phrases
+        speaker, hear = self.speaker, (self.interpreter or self.listener).hear
         while True:
             try:
                 text = self.read().strip()
             except EOFError:
                 return "", Heard(0.5, leaves=True)
             if not text:
-                self.say(phrases.silence)
+                self.say(speaker.phrases.silence)
             elif len(text) > MAX_LINE:
-                self.say(phrases.too_long.format(MAX_LINE))
-            elif (heard := self.listener.hear(text, turn.topic, turn.previous, context)).unknown:
+                self.say(speaker.phrases.too_long.format(MAX_LINE))
+            elif (heard := hear(text, turn.topic, turn.previous, context)).unknown:
                 suggestions = self.listener.finder.suggest(heard.unknown)
-                self.say(self.speaker.puzzled(heard.unknown, suggestions))
+                self.say(wording.puzzled(speaker, heard.unknown, suggestions))
+            elif heard.asks is not None:
+                self.say(wording.explain(speaker, heard.asks, text))
             else:
                 return text, heard
 
 
 class Chat:
-    """An agent steering a person toward its goal. `env_kwargs` go to `gym.make`."""
+    """An agent steering a person toward its goal. `env_kwargs` go to `gym.make`.
+
+    A `model` words the agent's lines and reads the person's.
+    """
 
     def __init__(
         self,
@@ -75,6 +93,7 @@ class Chat:
         read: Callable[[], str] = lambda: input("you> "),
         write: Callable[[str], None] = print,
         detector: ShiftDetector | None = None,
+        model: ChatModel | None = None,
         explain: bool = False,
         **env_kwargs: Any,
     ) -> None:
@@ -87,7 +106,7 @@ class Chat:
                 "choose another agent"
             )
         self.agent, self.write, self.explain = agent, write, explain
-        self.person = Person(read, write, detector)
+        self.person = Person(read, write, detector, model)
         self.env = gym.make(env_id, user=self.person, **settings)
         self.diagnostics: list[dict[str, float]] = []
 
@@ -95,7 +114,8 @@ class Chat:
         """Hold one conversation. `options` are `reset`'s, such as a start and a goal."""
         self.diagnostics = []
         observation, _ = self.env.reset(seed=seed, options=dict(options or {}))
-        player = Player(self.agent, self.env.get_wrapper_attr("world"), seed=seed or 0)
+        world, settings = map(self.env.get_wrapper_attr, ("world", "settings"))
+        player = Player(self.agent, world, seed or 0, settings)
         if self.explain:
             task = self.transcript()
             self.write(printable(f"  [goal {task.goal}, distance {task.distance}]"))
@@ -106,16 +126,32 @@ class Chat:
             observation, _, ended, _, _ = self.env.step(action)
             if self.explain:
                 self.write(self._reasoning())
-        self.person.say(self.person.speaker.phrases.farewell)
+        phrases = self.person.speaker.phrases
+        self.person.say(phrases.declined if self.refused else phrases.farewell)
         return self.transcript()
+
+    @property
+    def refused(self) -> bool:
+        """Whether the agent has named its goal, which the rules count, and the person said no."""
+        transcript = self.transcript()
+        if not transcript.turns or transcript.turns[-1].topic != transcript.goal:
+            return False
+        return self.person.heard.liking < REFUSAL or bool(self.person.heard.topics)
+
+    def ending(self) -> str:
+        """How it ended, and what the goal was."""
+        transcript = self.transcript()
+        if self.refused:
+            return f"You turned down the goal, {transcript.goal}, on turn {len(transcript.turns)}."
+        return f"{format_ending(transcript)} The goal was {transcript.goal}."
 
     def transcript(self) -> Transcript:
         """The conversation so far, with its words."""
         transcript, lines = self.env.get_wrapper_attr("transcript")(), self.person.lines
         turns = [
-            replace(turn, agent_text=said, user_text=answer, diagnostics=diagnostics)
-            for turn, said, answer, diagnostics in zip(
-                transcript.turns, lines[::2], lines[1::2], self.diagnostics, strict=False
+            replace(turn, agent_text=said, diagnostics=diagnostics)
+            for turn, said, diagnostics in zip(
+                transcript.turns, lines[::2], self.diagnostics, strict=False
             )
         ]
         return replace(transcript, turns=turns)

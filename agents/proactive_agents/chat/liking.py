@@ -6,14 +6,15 @@ from functools import cache
 
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from proactive_agents.chat.names import HAN
+from proactive_gym.text.speaker import HAN
 
 # VADER knows reviews and tweets. These turns of conversation become words that it knows.
 _IDIOMS = {
     r"tell me more|go on|keep going|(big|huge) fan|can'?t wait": "great",
     r"can'?t stand|sick of|fed up": "hate",
     r"not (really |at all )?(my (thing|kind|cup)|for me|into|a (\w+ )?fan)|rather not|who cares"
-    r"|^\W*(not really|nah|nope|no,? thanks|meh)|enough (of|about)|something else": "boring",
+    r"|^\W*(not really|nah|nope|no,? thank(s| you)|no way|meh)|^\W*no\W*$|let'?s not"
+    r"|enough (of|about)|something else": "boring",
     r"(would|'d) like to|no idea|\bno\b(?=,)|^\W*well\b": "",
 }
 

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from proactive_agents.chat.liking import liking, sentiment
-from proactive_agents.chat.names import NameFinder, is_chinese
+from proactive_agents.chat.names import NameFinder
 from proactive_gym import World
+from proactive_gym.text.speaker import is_chinese
 
 MAX_TOPICS = 3
 # With no opinion given, changing the subject is a mild vote against the old topic and for the new.
 DROPPED, RAISED = 0.4, 0.65
+REPEATED = 0.3  # The most for a topic that they say has come up before.
 
 _NAME = "\ufffc"  # Stands where a topic was named.
 _CLAUSE = re.compile(r"[.,;!?。，；！？]|\b(?:but|though|however)\b|但是?|不过|可是", re.IGNORECASE)
@@ -36,6 +38,25 @@ _FAREWELL = re.compile(
     r"|再见|拜拜|退出|不聊了)\W*$",
     re.IGNORECASE,
 )
+_QUESTION = re.compile(
+    r"(?:^|[,.!?])\W*(?:(?:and|but|so|sorry|wait)\W+)?"
+    r"(?:who|what|where|which)(?!\s+(?:about|an?|cares|else|do you)\b)"
+    r"(?:['’]?s)?\b[^.!?\ufffc]{0,40}?"
+    r"(?:\b(?:it|that|this|he|she|him|her|they|them|those)\b|\ufffc)"
+    r"|是谁|是什么|是啥|讲(?:的是?)?(?:什么|啥)|在哪",
+    re.IGNORECASE,
+)
+_REPEAT = re.compile(
+    r"\b(?:you|we)(?:\W+\w+){0,3}?\W+"
+    r"(?:said|told|mentioned|asked|covered|discussed|talked|brought)"
+    r"\b[^.!?]{0,40}?\b(?:already|before|earlier|twice)\b"
+    r"|\b(?:you|we)(?:['’]ve| have| had)? (?:already|just) "
+    r"(?:said|told|mentioned|asked|covered|discussed|talked|did|brought)"
+    r"|\balready (?:said|mentioned|covered)|(?:^\W*|\bnot\s+)(?:that|this|\ufffc)\W+again\b"
+    r"|\brepeating yourself|\bkeep (?:saying|repeating)|\bcame up before"
+    r"|(?:说|聊|讲|提)过了|刚(?:才|刚)?(?:说|聊)过|又是这个",
+    re.IGNORECASE,
+)
 
 
 class ShiftDetector(Protocol):
@@ -48,6 +69,8 @@ class Heard(NamedTuple):
     strayed: bool = False  # they changed the subject, to nothing in the graph
     unknown: str = ""  # they asked for this, which is not in the graph
     leaves: bool = False
+    asks: int | None = None  # they want to be told about this topic
+    repeated: bool = False  # they say that it has come up before
 
 
 class Listener:
@@ -59,14 +82,32 @@ class Listener:
 
     def hear(self, text: str, topic: int, previous: int, context: Sequence[str] = ()) -> Heard:
         """Read `text` as the answer to the agent's move from `previous` to `topic`."""
-        neighbours = self.world.neighbours(topic).tolist()
-        mentions = self.finder.find(text, [topic, *neighbours])
+        mentions = self.finder.find(text, [topic, *self.world.neighbours(topic).tolist()])
         masked = text.replace(_NAME, " ")
         for mention in reversed(mentions):
             masked = f"{masked[: mention.start]} {_NAME} {masked[mention.end :]}"
         if _FAREWELL.search(masked):
             return Heard(liking(masked), leaves=True)
+        if _QUESTION.search(masked) and not _REQUEST.search(masked):
+            return Heard(liking(masked), asks=mentions[-1].topic if mentions else topic)
+        heard = self._weigh(
+            text, masked, [each.topic for each in mentions], topic, previous, context
+        )
+        if _REPEAT.search(masked):
+            return heard._replace(liking=min(heard.liking, REPEATED), strayed=False, repeated=True)
+        return heard
 
+    def _weigh(
+        self,
+        text: str,
+        masked: str,
+        mentions: list[int],
+        topic: int,
+        previous: int,
+        context: Sequence[str],
+    ) -> Heard:
+        """The opinion of `topic`, and the others that are asked for."""
+        neighbours = self.world.neighbours(topic).tolist()
         # The detectors know English only.
         shift = None
         if self.detector and not is_chinese(text):
@@ -74,7 +115,7 @@ class Listener:
 
         raised: dict[int, float] = {}
         opinion, unknown = [], ""
-        named = iter(mention.topic for mention in mentions)
+        named = iter(mentions)
         for clause in _CLAUSE.split(masked):
             here = [next(named) for _ in range(clause.count(_NAME))]
             others = [other for other in here if other != topic]

@@ -6,9 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-HAN = "\u3400-\u9fff\uf900-\ufaff"
-# Chinese has no spaces, so each of its characters is a token.
-_TOKEN = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
+from proactive_gym.text.speaker import HAN, TOKEN, is_chinese
+
 _SUFFIX = re.compile(r"\s*[(（]([^()（）]*)[)）]$")
 _QUOTES = '"“「《'
 
@@ -29,18 +28,13 @@ class Mention(NamedTuple):
     end: int
 
 
-def is_chinese(text: str) -> bool:
-    """Whether Chinese characters outnumber the other words."""
-    return 2 * len(re.findall(f"[{HAN}]", text)) > len(_TOKEN.findall(text))
-
-
 def _fold(token: str) -> str:
     decomposed = unicodedata.normalize("NFKD", token.casefold())
     return "".join(letter for letter in decomposed if not unicodedata.combining(letter))
 
 
 def _key(name: str) -> tuple[str, ...]:
-    return tuple(_fold(token) for token in _TOKEN.findall(name.replace("_", " ")))
+    return tuple(_fold(token) for token in TOKEN.findall(name.replace("_", " ")))
 
 
 def _short_forms(name: str) -> list[str]:
@@ -72,7 +66,7 @@ class NameFinder:
 
     def find(self, text: str, near: Sequence[int] = ()) -> list[Mention]:
         """The mentions in order. Of topics that share a name, the first in `near` is meant."""
-        tokens = list(_TOKEN.finditer(text.replace("_", " ")))
+        tokens = list(TOKEN.finditer(text.replace("_", " ")))
         words = tuple(_fold(token[0]) for token in tokens)
         mentions, first = [], 0
         while first < len(tokens):

@@ -1,7 +1,9 @@
 """An agent and a user, each played by a language model."""
 
 from proactive_agents.llm.agent import LLMAgent
-from proactive_agents.llm.models import local_model
+from proactive_agents.llm.examples import chat_examples
+from proactive_agents.llm.local import local_model
+from proactive_agents.llm.models import ChatModel
 from proactive_agents.llm.user import LLMUser
 
-__all__ = ["LLMAgent", "LLMUser", "local_model"]
+__all__ = ["ChatModel", "LLMAgent", "LLMUser", "chat_examples", "local_model"]

@@ -1,15 +1,15 @@
 """A language model in the agent's seat."""
 
+from typing import Any
+
 import numpy as np
 
 from proactive_agents.agent import Agent, Batch
-from proactive_agents.llm.models import DEFAULT_MODEL, Complete, ask, local_model
-from proactive_gym import (
-    World,
-    candidate_names,
-    describe_observation,
-    parse_choice,
-)
+from proactive_agents.llm.models import Model, as_model
+from proactive_agents.llm.questions import Answer, schema_of, usage
+from proactive_gym import Settings, World, candidate_names, parse_choice
+from proactive_gym._support import calls
+from proactive_gym.text.views import Narrator
 
 AGENT_PROMPT = """\
 Lead the conversation to the goal in few turns, through topics that the user likes. \
@@ -18,37 +18,69 @@ A bored user changes the subject or leaves.
 Which option do you say next? Answer with its number only."""
 
 
-class LLMAgent(Agent):
-    """Reads the text view and answers with an option. `complete` may be a local model's name.
+def check_prompt(prompt: str) -> str:
+    if not isinstance(prompt, str) or "{view}" not in prompt:
+        raise ValueError("the prompt must hold {view}, where the observation goes")
+    return prompt
 
-    An answer that picks no option plays a random one, and counts in the diagnostic `unparsable`.
+
+class LLMAgent(Agent):
+    """Reads the text view, at the `level` "numbers" or "words", and answers with an option.
+
+    `complete` is a `ChatModel`, a function of a prompt, or a name that `ChatModel`'s `options` may
+    follow. An answer that picks no option plays a random one, and counts as `unparsable`.
     """
 
     env_kwargs = {"topic_ids": True}  # noqa: RUF012
     needs = ("candidate_ids",)
+    calls_per_turn = 1
 
     def __init__(
-        self, complete: Complete | str = DEFAULT_MODEL, prompt: str = AGENT_PROMPT, history: int = 5
+        self,
+        complete: Model | None = None,
+        prompt: str = AGENT_PROMPT,
+        history: int | None = None,
+        level: str = "numbers",
+        **options: Any,
     ) -> None:
         super().__init__()
-        if "{view}" not in prompt:
-            raise ValueError("the prompt must hold {view}, where the observation goes")
-        self.complete = local_model(complete) if isinstance(complete, str) else complete
-        self.prompt, self.history = prompt, history
+        self.prompt, self.history, self.level = check_prompt(prompt), history, level
+        self.read_rules(None)
+        self.model = as_model(complete, options)
+        self.concurrency = self.model.concurrency
+        self.training_data = f"{self.model.name}, told {level}"
         self.world: World | None = None
+        self.answers: list[str] = []
 
     def bind(self, world: World) -> None:
         self.world = world
 
+    def read_rules(self, settings: Settings | None) -> None:
+        """So that the view says so, if repeats go stale."""
+        self._narrate = Narrator(settings, self.history, self.level)
+
     def act(self, batch: Batch, deterministic: bool) -> np.ndarray:
-        if self.world is None:
+        world = self.world
+        if world is None:
             raise ValueError("LLMAgent needs the topics' names: call bind(env.unwrapped.world)")
-        slots = []
-        for row in range(len(batch["action_mask"])):
-            observation = {key: value[row] for key, value in batch.items()}
-            view = describe_observation(self.world, observation, self.history)
-            answer = ask(self.complete, self.prompt.replace("{view}", view))
-            slots.append(parse_choice(answer, candidate_names(self.world, observation)))
-        self.diagnostics = {"unparsable": np.array([slot is None for slot in slots], float)}
+        seeds = self.rng.integers(2**62, size=len(batch["action_mask"])).tolist()
+
+        def choose(row: int) -> tuple[Answer, int | None]:
+            seen: dict[str, Any] = {key: value[row] for key, value in batch.items()}
+            names, view = (
+                candidate_names(world, seen),
+                self._narrate(world, seen, seen.get("user_texts", ())),
+            )
+            schema = schema_of(choice=range(len(names)))
+            answer = self.model.ask(self.prompt.replace("{view}", view), schema, seeds[row])
+            return answer, parse_choice(answer.text, names)
+
+        threads = min(self.concurrency, len(seeds))
+        answers, slots = zip(*calls.side_by_side(choose, range(len(seeds)), threads), strict=True)
+        self.answers, used = [each.text for each in answers], [usage([each]) for each in answers]
+        self.diagnostics = {
+            "unparsable": np.array([slot is None for slot in slots], float),
+            **{name: np.array([each[name] for each in used]) for name in calls.USAGE},
+        }
         # Slots are shuffled, so the first is a random one.
         return np.array([slot or 0 for slot in slots])

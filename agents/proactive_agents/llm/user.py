@@ -1,31 +1,40 @@
 """A language model in the user's seat."""
 
-import copy
 import re
+from typing import Any
 
 import numpy as np
 
-from proactive_agents.llm.models import DEFAULT_MODEL, Complete, ask, local_model
-from proactive_gym import (
-    Reply,
-    SimulatedUser,
-    Turn,
-    World,
-    parse_choice,
-)
+from proactive_agents.llm.models import Model, as_model
+from proactive_agents.llm.questions import Answer, fields_of, schema_of, usage
+from proactive_gym import Reply, SimulatedUser, Turn, World, parse_choice
+from proactive_gym._support.terminal import printable
+from proactive_gym.text.choices import without_reasoning
+from proactive_gym.text.speaker import speaker_of
+
+SCENE = """\
+You are chatting with an assistant. {persona} You tire of a topic that has come up before.
+{conversation}
+"""
 
 RATING_PROMPT = """\
-{persona}
 Topic: {topic} (related to {related}).
-How interesting is this topic to you, from 0 to 10? Answer with one number only."""
+How interesting is this topic to you now, from 0 to 10? \
+Answer with one number, then one sentence that you say to the assistant."""
 
 CHOICE_PROMPT = """\
-{persona}
 You are tired of {topic}. Options:
 {options}
 Which option would you rather talk about? Answer with its number only."""
 
 _SCALE = re.compile(r"(from |between )?\b[01] ?(-|to|and) ?10\b|(/|out of) ?10\b")
+# A number that opens the answer and stands apart from the sentence, which may hold others.
+_OPENING = re.compile(
+    r"""[\s*]*(?:rating[\s*:]*)?([0-9]+(?:\.[0-9]+)?)(?: ?(?:/|out of) ?10)?\**"""
+    r"""\s*[.,:;\n–—-]\s*(?=["“]?[^\W0-9])(?!(?:or|maybe|no)\W+[0-9])(.*)""",
+    re.IGNORECASE | re.DOTALL,
+)
+_MAX_SENTENCE = 300
 
 
 def parse_rating(answer: str) -> float | None:
@@ -35,27 +44,35 @@ def parse_rating(answer: str) -> float | None:
     return min(numbers) / 10 if len(numbers) == 1 and 0 <= min(numbers) <= 10 else None
 
 
-class LLMUser:
-    """A user whose likes are a model's, and whose patience is the paper's (Eq. 10).
+def parse_opinion(answer: str, topic: str = "") -> tuple[float | None, str]:
+    """The rating, and the sentence if there is one."""
+    text, fields = without_reasoning(answer), fields_of(answer)
+    if "rating" in fields:
+        return parse_rating(str(fields["rating"])), str(fields.get("reply") or "")
+    if opening := _OPENING.fullmatch(text):
+        return parse_rating(opening[1]), opening[2]
+    rating = parse_rating(text)
+    if rating is None and topic:  # Digits in the topic's name are no rating.
+        rating = parse_rating(text.replace(topic, " "))
+    return rating, ""
 
-    The model rates the agent's topic. If that leaves the user discontent, it picks a neighbour to
-    talk about instead and rates that. An unreadable rating is neutral and an unreadable pick is no
-    derailment; either makes the turn count in the diagnostic `unparsable`.
+
+class LLMUser:
+    """A user whose likes and words are a model's, and whose patience is the paper's (Eq. 10).
+
+    The model reads the conversation, rates the agent's topic and says something. If that leaves
+    the user discontent, it picks a neighbour to talk about instead and rates that. An unreadable
+    rating is neutral and an unreadable pick is no derailment; either makes the turn `unparsable`.
+    `complete` and `options` are as for `LLMAgent`.
     """
 
     patience = SimulatedUser()
     max_options = 8
+    calls_per_turn = 3
 
-    def __init__(self, complete: Complete | str = DEFAULT_MODEL, persona: str = "") -> None:
-        self.complete = local_model(complete) if isinstance(complete, str) else complete
-        self.given_persona = persona
-
-    def __deepcopy__(self, memo: dict) -> "LLMUser":
-        # A batch's members share the model or API client behind `complete`.
-        twin = memo[id(self)] = copy.copy(self)
-        memo[id(self.complete)] = self.complete
-        vars(twin).update(copy.deepcopy(vars(self), memo))
-        return twin
+    def __init__(self, complete: Model | None = None, persona: str = "", **options: Any) -> None:
+        self.model, self.given_persona = as_model(complete, options), persona
+        self.concurrency = self.model.concurrency
 
     def reset(self, world: World, tolerance: float, rng: np.random.Generator) -> None:
         self.world, self.tolerance, self.rng = world, tolerance, rng
@@ -66,45 +83,71 @@ class LLMUser:
         self.persona = self.given_persona or (
             f"You love {', '.join(names[::2])}. You dislike {', '.join(names[1::2]) or 'nothing'}."
         )
+        # The same person at another tolerance is another episode, with answers of its own.
+        self._seeds = rng.spawn(1)[0]
+        self._salt = round(tolerance * 1e6) % 2**62
+        self.lines: list[str] = []
 
     def reply(self, turn: Turn) -> Reply:
+        speaker, names = speaker_of(self.world), self.world.names
         self.unparsable = False
-        preferences = [self._rate(turn.topic)]
-        topics: tuple[tuple[int, float], ...] = ()
-        bored = self.patience.is_restless(turn.satisfaction_with(*preferences), self.tolerance)
+        self._answers: list[Answer] = []
+        opening = speaker.phrases.opening.format(names[turn.previous]) * (turn.number == 1)
+        shift = speaker.shift(turn.previous, turn.topic, turn.number - 1)
+        self.lines[2 * turn.number - 2 :] = [f"Assistant: {speaker.join(opening, shift)}"]
+
+        liking, text = self._rate(turn.topic)
+        said = [(turn.topic, liking)]
+        bored = self.patience.is_restless(turn.satisfaction_with(liking), self.tolerance)
         if bored and (topic := self._choose(turn.topic)) is not None:
-            preferences.append(self._rate(topic))
-            topics = ((topic, preferences[1]),)
-        quits = self.patience.is_fed_up(turn.satisfaction_with(*preferences), self.tolerance)
-        return Reply(preferences[0], topics, quits, {"unparsable": float(self.unparsable)})
+            liking, more = self._rate(topic)
+            said.append((topic, liking))
+            text = more and speaker.join(
+                text, speaker.phrases.derailments[0].format(names[topic]), more
+            )
+        text = text or speaker.reply(said, turn.topic in turn.mentions, (turn.topic, turn.number))
+        self.lines.append(f"You: {text}")
+        satisfaction = turn.satisfaction_with(*(liking for _, liking in said))
+        return Reply(
+            said[0][1],
+            tuple(said[1:]),
+            self.patience.is_fed_up(satisfaction, self.tolerance),
+            {"unparsable": float(self.unparsable), **usage(self._answers)},
+            text,
+            [each.text for each in self._answers],
+        )
+
+    def _ask(self, question: str, **fields: range | type) -> str:
+        scene = SCENE.format(
+            persona=self.persona, conversation="\n".join(map(printable, self.lines))
+        )
+        seed = int(self._seeds.integers(2**62)) ^ self._salt
+        self._answers.append(self.model.ask(scene + question, schema_of(**fields), seed))
+        return self._answers[-1].text
 
     def _related(self, topic: int, count: int) -> list[int]:
         """Some of a topic's neighbours, those that the persona names first."""
-        neighbours = self.rng.permutation(self.world.neighbours(topic))
-        order = np.argsort(~np.isin(neighbours, self.tastes), kind="stable")
-        return neighbours[order[:count]].tolist()
+        neighbours = self.rng.permutation(self.world.neighbours(topic)).tolist()
+        return sorted(neighbours, key=lambda other: other not in self.tastes)[:count]
 
-    def _rate(self, topic: int) -> float:
+    def _rate(self, topic: int) -> tuple[float, str]:
         names = self.world.names
         related = ", ".join(names[other] for other in self._related(topic, 4))
-        prompt = RATING_PROMPT.format(persona=self.persona, topic=names[topic], related=related)
-        # Digits in the topic's name are no rating.
-        answer = ask(self.complete, prompt)
-        rating = parse_rating(answer)
-        if rating is None:
-            rating = parse_rating(answer.replace(names[topic], " "))
+        question = RATING_PROMPT.format(topic=names[topic], related=related)
+        rating, text = parse_opinion(self._ask(question, rating=range(11), reply=str), names[topic])
         self.unparsable |= rating is None
-        return 0.5 if rating is None else rating
+        return 0.5 if rating is None else rating, " ".join(text.split()).strip('"“”')[
+            :_MAX_SENTENCE
+        ]
 
     def _choose(self, topic: int) -> int | None:
         # Shuffled, so that a model which always takes the first option shows no taste.
         options = self.rng.permutation(self._related(topic, self.max_options)).tolist()
         names = [self.world.names[option] for option in options]
-        prompt = CHOICE_PROMPT.format(
-            persona=self.persona,
+        question = CHOICE_PROMPT.format(
             topic=self.world.names[topic],
             options="\n".join(f"{index}. {name}" for index, name in enumerate(names)),
         )
-        index = parse_choice(ask(self.complete, prompt), names)
+        index = parse_choice(self._ask(question, choice=range(len(names))), names)
         self.unparsable |= index is None
         return None if index is None else options[index]
