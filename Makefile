@@ -1,7 +1,9 @@
-PYTHON ?= python3
 BIN := .venv/bin
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
+	$$name -c '$(SUPPORTED)' 2>/dev/null && echo $$name && break; done)
 
-.PHONY: demo test lint
+.PHONY: demo test lint integrations
 
 demo: .venv/.agents
 	$(BIN)/proactive bench --agents random,pop-gcr,pop-us,ipro,navigator --out runs/demo
@@ -14,8 +16,16 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+# ONLY="trl openenv" runs some of them.
+integrations: .venv/.dev
+	$(BIN)/python tests/integrations/run.py $(ONLY)
+
 # A stamp for each extra that has been installed, at the versions in constraints.txt.
 .venv/.agents .venv/.dev: .venv/.%: pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@test -x $(BIN)/pip && $(BIN)/python -c '$(SUPPORTED)' 2>/dev/null || { \
+		"$(PYTHON)" -c '$(SUPPORTED)' 2>/dev/null || { \
+			echo "This needs Python 3.11, 3.12 or 3.13. Install one, or name it: make PYTHON=/path/to/python3.13" >&2; \
+			exit 1; }; \
+		"$(PYTHON)" -m venv --clear .venv; }
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
 	touch $@

@@ -96,6 +96,11 @@ def configure(env_id: str, arguments: Mapping[str, Any]) -> Setup:
     """Check what `gym.make(env_id, **arguments)` comes to."""
     source, given = _registered(env_id, arguments)
     names = world_options(source)
+    if given.pop("max_episode_steps", None) not in (None, -1):  # gym.make keeps it for itself.
+        raise ValueError(
+            "A batch has no TimeLimit wrapper for max_episode_steps: use max_turns, which the "
+            'agent also observes, or vectorization_mode="sync"'
+        )
     checks.known(f"{source} option", given, [*_NAMES, *TRAITS, *names])
     own, traits, options = (
         {key: given[key] for key in group if key in given} for group in (_NAMES, TRAITS, names)

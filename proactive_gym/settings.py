@@ -50,7 +50,8 @@ class Settings:
             False gives the paper's Eq. 2.
         inference: Let the estimate also learn from which topics a derailing user passed over.
         true_preferences: Observe the user's real tastes. For reference agents only.
-        user: A preset's name, traits, or your own: a class, an instance or "module:name".
+        user: A preset's name, traits, a language model's {"model": ..., "base_url": ...}, or your
+            own: a class, an instance or "module:name".
         reward: A `Reward`, a dict of its weights, or a function of an `Outcome`.
         vector_reward: Pay the gains in GCR and in US as a vector, for multi-objective RL.
         render_mode: "ansi", "rgb_array" or "human".
@@ -102,6 +103,10 @@ class Settings:
     @property
     def has_python_user(self) -> bool:
         return not isinstance(self.user, SimulatedUser)
+
+    @property
+    def python_user(self) -> Any:
+        return self.user.user if self.has_python_user else None
 
     @property
     def traits(self) -> SimulatedUser:

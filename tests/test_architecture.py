@@ -23,9 +23,9 @@ LAYERS = {
         "rules",
         "users rewards transcripts",
         "settings rendering",
-        "configuration",
+        "configuration text",
         "envs wrappers",
-        "evaluation",
+        "evaluation openenv",
         "__init__",
     ],
     "proactive_agents": [
@@ -75,7 +75,16 @@ def test_no_package_imports_one_built_on_it(package, banned):
 
 @pytest.mark.parametrize("package", ["proactive_agents", "proactive_bench"])
 def test_the_environment_is_used_through_its_public_names(package):
-    shared = ("_support", "configuration", "hidden", "metrics", "structure")
+    shared = (
+        "_support",
+        "configuration",
+        "hidden",
+        "metrics",
+        "openenv",
+        "structure",
+        "text",
+        "users",
+    )
     private = [
         (path, module, name)
         for path, module, name in imports(package)

@@ -37,6 +37,7 @@ ZOO: dict[str, Entry] = {
     "nkd": _entry("baselines.nkd:NKD", "Fact matching and entity diffusion over the history"),
     "navigator": _entry("navigator:Navigator", "Our best agent, with an adjustable trade-off"),
     "oracle": _entry("navigator:Oracle", "Told the user's true preferences", reference=True),
+    "llm": _entry("llm:LLMAgent", "A language model, as in llm[model=NAME,base_url=URL]"),
     "ppo": _entry("sb3.stock:StockPPO", "Stable-Baselines3's PPO, without masks"),
     "dqn": _entry("sb3.stock:StockDQN", "Stable-Baselines3's DQN, without masks"),
     "maskable-ppo": _entry("sb3.stock:StockMaskablePPO", "SB3-Contrib's MaskablePPO"),

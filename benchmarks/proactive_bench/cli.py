@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import shlex
 import sys
@@ -23,7 +24,8 @@ COMMANDS = {
     "paper": "rerun the I-Pro paper's experiments",
     "play": "take the agent's seat, or watch an agent",
     "chat": "talk to an agent in words",
-    "record": "save an agent's dialogues as a Minari dataset",
+    "record": "save an agent's dialogues as a Minari dataset, or as chat messages",
+    "serve": "serve the task in words to OpenEnv's clients",
     "world": "build a world and describe it",
     "tiage": "train, evaluate and apply TIAGE's topic-shift models",
 }
@@ -61,6 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 2 for bad input and 130 after Ctrl-C."""
     argv = sys.argv[1:] if argv is None else list(argv)
     warnings.formatwarning = _format_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it has no Chinese.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with naming_the_extra():
             args = build_parser().parse_args(argv)

@@ -15,6 +15,7 @@ from proactive_agents.lifecycle import provenance
 from proactive_bench import statistics, store
 from proactive_bench.spreadsheet import inert
 from proactive_gym import Transcript, load_transcripts, metrics
+from proactive_gym._support import calls
 from proactive_gym.metrics import Scores
 
 MIXED = "mixed"
@@ -308,7 +309,7 @@ def _scores(runs: list[Run], tolerance: str) -> Scores:
 
 
 def _diagnostics(episodes: pd.DataFrame, names: list[str]) -> dict[str, float]:
-    """Each diagnostic's mean and standard deviation over all turns."""
+    """Each diagnostic's mean and standard deviation over all turns, and a model's totals."""
     columns = {}
     for name in names:
         known = episodes.dropna(subset=f"{name}_mean")
@@ -316,4 +317,6 @@ def _diagnostics(episodes: pd.DataFrame, names: list[str]) -> dict[str, float]:
             means, sds, turns = known[f"{name}_mean"], known[f"{name}_sd"], known["turns"]
             columns[f"{name}_mean"] = mean = np.average(means, weights=turns)
             columns[f"{name}_sd"] = np.average(sds**2 + (means - mean) ** 2, weights=turns) ** 0.5
+            if name.removeprefix("user_") in calls.USAGE:
+                columns[name] = round(mean * turns.sum())
     return columns

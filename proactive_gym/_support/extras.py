@@ -6,13 +6,15 @@ from contextlib import contextmanager
 _EXTRAS = {
     "render": "PIL pygame pylopdf_fonts_zh_cn",
     "agents": (
-        "fontTools jinja2 matplotlib pandas pydantic safetensors sb3_contrib stable_baselines3 "
-        "tensorboard torch vaderSentiment"
+        "fontTools jinja2 matplotlib openai pandas pydantic safetensors sb3_contrib "
+        "stable_baselines3 tensorboard torch vaderSentiment"
     ),
     "text": "sklearn transformers",
     "text-metrics": "pycocoevalcap",
+    "formats": "openpyxl pyoxigraph",
     "minari": "h5py minari",
     "cluster": "dask distributed",
+    "openenv": "openenv uvicorn",
     "node2vec": "networkx node2vec",
 }
 

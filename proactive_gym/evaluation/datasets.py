@@ -18,6 +18,7 @@ from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.objectives import vector_rewards
 from proactive_gym.envs.observations import observe
 from proactive_gym.evaluation.playing import Played, check_episodes, play_batches
+from proactive_gym.evaluation.trained import settings_for
 from proactive_gym.registry import DEFAULT_ENV
 from proactive_gym.rules.constants import REWARD
 from proactive_gym.rules.state import Output
@@ -70,7 +71,7 @@ def record_dataset(
     from minari.data_collector import EpisodeBuffer
     from minari.storage import get_dataset_path
 
-    count, wanted = check_episodes(episodes), {**getattr(policy, "env_kwargs", {}), **env_kwargs}
+    count, wanted = check_episodes(episodes), settings_for(policy, env_id, env_kwargs)
     setup, tape, env = configure(env_id, wanted), _Tape(), gym.make(env_id, **wanted)
     minari.dataset.minari_dataset.parse_dataset_id(dataset_id)  # It refuses what isn't an id.
     target = get_dataset_path(dataset_id)

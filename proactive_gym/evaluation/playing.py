@@ -1,12 +1,16 @@
 """Plays a policy's episodes on the batched rules, a batch at a time."""
 
+import hashlib
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
-from proactive_gym._support import checks
+from proactive_gym._support import calls, checks
 from proactive_gym.configuration import Setup
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import observe
@@ -33,6 +37,7 @@ class Played(NamedTuple):
     batch: Dialogues
     table: Columns  # A row a member.
     by_turn: Columns  # Diagnostics, as members by turns.
+    answers: dict[int, list[str]]  # A language model's, by member.
 
 
 def check_episodes(episodes: Any) -> int | str:
@@ -48,45 +53,70 @@ def play_batches(
     seed: int,
     tolerances: tuple[float, ...],
     watch: Watcher | None = None,
-) -> Iterator[Played]:
+) -> Generator[Played, None, None]:
     """Meet each user at each of `tolerances`, or with none given, at the one that is drawn.
 
     `watch` is called after each batch has begun, and after each of its turns.
     """
-    world, seed = setup.world, parse_seed(seed)
-    tasks = world.tasks[setup.settings.split]
-    count = episodes if isinstance(episodes, int) else len(tasks)
-    batch, driver = Dialogues(setup), Driver(policy, world, seed)
+    seed = parse_seed(seed)
+    count = count_episodes(setup, episodes)
+    driver = Driver(policy, setup.world, seed, setup.settings)
+
+    def play(driver: Driver, batch: Dialogues, numbers: np.ndarray, tolerance: Any) -> Played:
+        options: dict[str, Any] = {} if tolerance is None else {"tolerance": tolerance}
+        if episodes == ALL:
+            tasks = setup.world.tasks[setup.settings.split][numbers]
+            for role, topics in zip(("start", "goal"), tasks.T.tolist(), strict=True):
+                options[role] = [setup.world.names[topic] for topic in topics]
+        batch.seed(slice(None), seed, numbers)
+        table, by_turn, answers = _play(driver, batch, options, watch or (lambda *_: None))
+        return Played(batch, {"episode": numbers, **table}, by_turn, answers)
+
+    def play_alone(task: tuple[Any, int]) -> Played:
+        tolerance, number = task
+        name = repr((setup.settings.split, seed, number, tolerance)).encode()
+        own = driver.for_one_dialogue(int.from_bytes(hashlib.sha256(name).digest()))
+        return play(own, Dialogues(setup, copied=True), np.array([number]), tolerance)
+
+    seats = (policy, setup.settings.python_user)
+    threads = max(getattr(each, "concurrency", 0) for each in seats)
+    if threads and not watch and hasattr(policy, "predict") and not driver.needs_every_row:
+        # Each dialogue goes at its own pace, so that one slow answer holds up no other.
+        tasks = list(itertools.product(tolerances or [None], range(count)))
+        played = calls.side_by_side(play_alone, tasks, threads)
+        with closing(played):
+            yield from tqdm(played, total=len(tasks), unit="dialogue", disable=None, delay=2)
+        return
+    batch = Dialogues(setup)
     size = _batch_size(policy, batch)
     for tolerance in tolerances or [None]:
         for first in range(0, count, size):
             numbers = np.arange(first, min(first + size, count))
             if batch.size != len(numbers):
                 batch = Dialogues(setup, len(numbers))
-            options: dict[str, Any] = {} if tolerance is None else {"tolerance": tolerance}
-            if episodes == ALL:
-                for role, topics in zip(("start", "goal"), tasks[numbers].T.tolist(), strict=True):
-                    options[role] = [world.names[topic] for topic in topics]
-            batch.seed(slice(None), seed, numbers)
-            table, by_turn = _play(driver, batch, options, watch or (lambda *_: None))
-            yield Played(batch, {"episode": numbers, **table}, by_turn)
+            yield play(driver, batch, numbers, tolerance)
+
+
+def count_episodes(setup: Setup, episodes: int | str) -> int:
+    return episodes if isinstance(episodes, int) else len(setup.world.tasks[setup.settings.split])
 
 
 def _batch_size(policy: Any, batch: Dialogues) -> int:
     if not hasattr(policy, "predict"):
         return 1  # A function may remember earlier turns, so it plays one dialogue at a time.
     if batch.plugins is not None and batch.plugins.users:
-        return _PYTHON_USER_BATCH
+        return _PYTHON_USER_BATCH * min(getattr(batch.plugins.users[0], "concurrency", 1), 16)
     return max(1, min(_BATCH, _SLOTS_PER_BATCH // batch.n_slots))
 
 
 def _play(
     driver: Driver, batch: Dialogues, options: dict[str, Any], watch: Watcher
-) -> tuple[Columns, Columns]:
-    """Play each member's dialogue to its end. Return a row for each, and diagnostics by turn."""
+) -> tuple[Columns, Columns, dict[int, list[str]]]:
+    """Play each member's dialogue to its end. Return the parts of a `Played`."""
     out, everyone = batch.new_output(), np.arange(batch.size)
     shape = (batch.size, batch.settings.max_turns)
     by_turn: Columns = defaultdict(lambda: np.full(shape, np.nan))
+    answers: dict[int, list[str]] = defaultdict(list)
     invalid = np.zeros(batch.size, np.int64)
     batch.begin(np.ones(batch.size, np.bool_), options, out)
     driver.restart()
@@ -96,7 +126,15 @@ def _play(
         if ended.all():
             break
         asked = everyone if driver.needs_every_row else everyone[~ended]
-        actions, found = driver.act({key: rows[asked] for key, rows in observe(batch, out).items()})
+        seen = {key: rows[asked] for key, rows in observe(batch, out).items()}
+        if driver.reads_text:
+            seen["user_texts"] = np.full((len(asked), turn), "", object)
+            for row, i in enumerate(asked.tolist()):
+                texts = batch.user_texts(i)
+                seen["user_texts"][row, : len(texts)] = texts
+        actions, found = driver.act(seen)
+        for i, answer in zip(asked.tolist(), driver.answers, strict=False):
+            answers[i].append(answer)
         commands = np.empty(batch.size, np.int64)
         commands[asked] = batch.as_commands(actions, len(asked))
         commands[ended] = SKIP
@@ -123,4 +161,4 @@ def _play(
     }
     if batch.setup.world.prior and not batch.settings.has_python_user:
         table["person"] = rows["user"] // hidden(batch.setup.world).summary["draws"]
-    return table, by_turn
+    return table, by_turn, answers

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from proactive_gym import metrics
+from proactive_gym._support import calls
 from proactive_gym.transcripts import Transcript
 
 
@@ -103,6 +104,15 @@ class Report:
             name: float(np.nanmean(values))
             for name, values in self.turn_diagnostics.items()
             if not np.isnan(values).all()
+        }
+
+    @property
+    def usage(self) -> dict[str, int]:
+        """The calls and tokens behind the result, cached ones included. A user's begin "user_"."""
+        return {
+            name: int(np.nansum(values))
+            for name, values in self.turn_diagnostics.items()
+            if name.removeprefix("user_") in calls.USAGE
         }
 
     @cached_property

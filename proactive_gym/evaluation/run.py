@@ -1,15 +1,25 @@
 """`evaluate`."""
 
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from proactive_gym._support import checks
+from proactive_gym._support import calls, checks
+from proactive_gym._support.terminal import say
 from proactive_gym.configuration import Setup, configure, usual_episodes
-from proactive_gym.envs.recording import record
-from proactive_gym.evaluation.playing import ALL, Columns, check_episodes, play_batches
+from proactive_gym.envs.recording import record, with_answer
+from proactive_gym.evaluation.playing import (
+    ALL,
+    Columns,
+    Played,
+    check_episodes,
+    count_episodes,
+    play_batches,
+)
 from proactive_gym.evaluation.report import Report
+from proactive_gym.evaluation.trained import settings_for
 from proactive_gym.registry import DEFAULT_ENV, IDS
 from proactive_gym.transcripts import Transcript
 from proactive_gym.worlds.dropped import DropLog
@@ -23,6 +33,7 @@ def evaluate(
     episodes: int | str | None = None,
     seed: int = 0,
     transcripts: int = 0,
+    max_calls: int | None = None,
     **env_kwargs: Any,
 ) -> Report:
     """Score `policy` on `episodes` users at each tolerance, by default on the test split.
@@ -30,10 +41,11 @@ def evaluate(
     `policy` has SB3's `predict`, or is a function of one observation. `episodes="all"` plays each
     of the split's tasks once, and is the default on the suite's ids. On the paper's, the default
     is 3,000 tasks drawn at random. Episode `i`'s task and user depend only on `(seed, i)`. The
-    first `transcripts` dialogues of each tolerance are kept. `Settings` has the other arguments.
+    first `transcripts` dialogues of each tolerance are kept. `max_calls` caps the new calls to
+    language models. `Settings` has the other arguments.
     """
     transcripts = checks.integer("transcripts", transcripts, 0)
-    wanted = {**getattr(policy, "env_kwargs", {}), **env_kwargs}
+    wanted = settings_for(policy, env_id, env_kwargs)
     setup = configure(env_id, {"split": "test", **wanted})
     count = check_episodes(usual_episodes(env_id) if episodes is None else episodes)
     if count == ALL and wanted.get("pairs") is not None and "split" not in wanted:
@@ -43,11 +55,18 @@ def evaluate(
     tables: list[Columns] = []
     diagnostics: list[Columns] = []
     kept: list[Transcript] = []
-    for batch, table, by_turn in play_batches(policy, setup, count, seed, tolerances):
-        tables.append(table)
-        diagnostics.append(by_turn)
-        for i in np.flatnonzero(table["episode"] < transcripts).tolist():
-            kept.append(_annotated(record(batch, i), policy, by_turn, i))
+    turns = count_episodes(setup, count) * max(len(tolerances), 1) * setup.settings.max_turns
+    if each := sum(map(calls.calls_per_turn, (policy, setup.settings.python_user))):
+        say(f"{calls.forecast(turns, turns * each)}.")
+    with (
+        calls.capped(max_calls),
+        closing(play_batches(policy, setup, count, seed, tolerances)) as batches,
+    ):
+        for played in batches:
+            tables.append(played.table)
+            diagnostics.append(played.by_turn)
+            for i in np.flatnonzero(played.table["episode"] < transcripts).tolist():
+                kept.append(_annotated(played, policy, i))
     names = dict.fromkeys(name for by_turn in diagnostics for name in by_turn)
     return Report(
         {name: np.concatenate([table[name] for table in tables]) for name in tables[0]},
@@ -80,10 +99,11 @@ def _departures(setup: Setup, episodes: int | str, seed: int) -> tuple[str, ...]
     return tuple(reason for reason, holds in found.items() if holds)
 
 
-def _annotated(transcript: Transcript, policy: Any, by_turn: Columns, i: int) -> Transcript:
-    turns = []
+def _annotated(played: Played, policy: Any, i: int) -> Transcript:
+    transcript, turns = record(played.batch, i), []
     for t, turn in enumerate(transcript.turns):
-        found = {name: float(v[i, t]) for name, v in by_turn.items() if np.isfinite(v[i, t])}
-        turns.append(replace(turn, diagnostics=found))
+        found = {name: float(v[i, t]) for name, v in played.by_turn.items() if np.isfinite(v[i, t])}
+        turn = replace(turn, diagnostics=found)
+        turns.append(with_answer(turn, played.answers[i][t]) if i in played.answers else turn)
     name = getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__)
     return replace(transcript, agent=str(name), turns=turns)

@@ -42,7 +42,7 @@ def format_turn(number: int, turn: TranscriptTurn) -> str:
     ]
     lines = [
         f"{number:>3} agent  {turn.topic}   ({format_fact(turn.fact)})",
-        turn.agent_text and f'           "{turn.agent_text}"',
+        (said := turn.agent_text or turn.agent_answer) and f'           "{said}"',
         walk and f"    user   derails to {walk}",
         turn.user_text and f'    {"" if walk else "user":<7}"{turn.user_text}"',
         f"           {', '.join(state)}",

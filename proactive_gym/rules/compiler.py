@@ -3,24 +3,19 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba import extending
 
-from proactive_gym._support.kernels import OPTIONS, Compiled
+from proactive_gym._support.kernels import OPTIONS, Compiled, Function, inlined
 from proactive_gym.worlds import MAX_DISTANCE, people
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FILES = sorted(Path(__file__).parent.glob("*.py"))
 _BUILD = zlib.crc32(repr([MAX_DISTANCE, people.SPREAD, *map(Path.read_bytes, _FILES)]).encode())
 
 
-def rule(function: Function) -> Function:
-    """Compile a function that only other compiled functions call."""
-    options: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+rule = inlined
 
 
 def view(function: Function) -> Function:

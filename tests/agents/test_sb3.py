@@ -117,7 +117,7 @@ def test_replay_memory_holds_no_padding(observations):
 
 
 def test_maskable_ppo_keeps_its_masks_in_subprocesses():
-    env, invalid = SubprocVecEnv([make] * 2, start_method="fork"), []
+    env, invalid = SubprocVecEnv([make] * 2), []
     try:
         model = MaskablePPO("MultiInputPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(64)
         evaluate_policy(

@@ -29,7 +29,7 @@ from proactive_bench.sweeps.entrants import line_up
         ({"conditions": [{"agents": ["ipro"]}]}, "labels are random"),
         ({"tolerances": [1], "settings": {"tolerance": 1}}, "keep one"),
         ({"tolerances": [1], "grid": {"tolerance": [1]}}, "keep one"),
-        ({"settings": {"user": object}}, "module:Class"),
+        ({"settings": {"user": object()}}, "top-level classes"),
     ],
 )
 def test_refused(content, cause):

@@ -3,6 +3,7 @@ import json
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -224,8 +225,10 @@ def alive(pid):
         return False
 
 
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_sweep_resumes_to_the_same_results(blow, workdir, monkeypatch, capsys):
+@pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_a_killed_sweep_resumes_to_the_same_results(name, workdir, monkeypatch, capsys):
+    blow = getattr(signal, name)
     Path("sweep.toml").write_text(
         'agents = ["random", "plugins:Greedy", "plugins:Gated", "pop-gcr"]\n'
         "episodes = 20\nbalance = false\nsettings.n_topics = 200"

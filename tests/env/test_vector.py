@@ -1,6 +1,7 @@
 import copy
 import multiprocessing
 import pickle
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -73,6 +74,7 @@ def test_a_pickle_continues_identically(make_vec):
         np.testing.assert_equal(twin.step([0] * 8), env.step([0] * 8))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_forking_after_threads_have_run_does_not_hang(make, make_vec):
     env = make_vec(64, threads=2)

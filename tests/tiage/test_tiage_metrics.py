@@ -79,7 +79,8 @@ def test_the_constant_floor_is_the_best_by_the_library_too():
 
 
 @pytest.mark.skipif(not shutil.which("java"), reason="METEOR needs Java")
-def test_meteor_credits_synonyms():
+def test_meteor_credits_synonyms_whatever_the_locale(monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
     meteor = start_meteor()
     if meteor is None:
         pytest.skip("java does not run")

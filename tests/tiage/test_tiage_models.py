@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -246,3 +247,9 @@ def test_saved_weights_have_the_umasks_mode(folder):
     modes = {path.stat().st_mode for path in folder.glob("[!.]*/*") if path.is_file()}
     assert modes == {(folder / "light/tiage.json").stat().st_mode}
     assert list(folder.glob("*/*.safetensors"))
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="reads Linux's list of mappings")
+def test_a_loaded_model_keeps_no_file_mapped(folder):
+    loaded = [tiage.load(name, folder) for name in tiage.trained_models(folder)]
+    assert len(loaded) > 5 and str(folder) not in Path("/proc/self/maps").read_text()

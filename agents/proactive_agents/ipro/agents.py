@@ -68,7 +68,7 @@ class IPro(NeuralAgent):
 
     def learn(self, training: Training) -> None:
         # The network is so small that one step on a large batch costs less than several on parts.
-        changes = {"batch_size": 2 * members_for(training), "gradient_steps": 1}
+        changes: dict[str, Any] = {"batch_size": 2 * members_for(training), "gradient_steps": 1}
         fit(
             q_learner(self.network, training, learning_rate=self.learning_rate, **changes), training
         )

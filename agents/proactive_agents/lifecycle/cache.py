@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import proactive_gym
-from proactive_agents.lifecycle import checkpoints, keys, loading, saved
+from proactive_agents.lifecycle import checkpoints, keys, loading, names, saved
 from proactive_agents.lifecycle.keys import Key
 from proactive_agents.lifecycle.loading import Spec
 from proactive_agents.lifecycle.runs import train, training_key
@@ -65,7 +65,7 @@ def obtain(
 
     With `rerun_plugins`, a training that involves a plug-in is never reused.
     """
-    given, options, name = dict(env_kwargs or {}), dict(options or {}), str(spec)
+    given, options, name = dict(env_kwargs or {}), dict(options or {}), str(names.name_of(spec))
     worlds = proactive_gym.load_worlds(env_id, **given)
     world = worlds[0]
     if not loading.needs_training(spec, **options):

@@ -17,6 +17,7 @@ from proactive_agents.zoo import ZOO
 from proactive_gym import OBSERVATION_SETTINGS, World
 from proactive_gym._support import plugins
 from proactive_gym._support.records import Format
+from proactive_gym.users import MODEL_USER, names_a_model
 
 FILE = "key.json"
 LIBRARIES = ("gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
@@ -55,6 +56,11 @@ class Key(NamedTuple):
         return f"{', '.join(changed[:_NAMED_CHANGES])}{f' and {more} more' * (more > 0)} changed"
 
     @property
+    def unsourced(self) -> list[str]:
+        """Plug-ins from a notebook or the running script. Their code is no part of the key."""
+        return [name for name in self.plugins if name.startswith("__main__:")]
+
+    @property
     def doubt(self) -> str:
         """Why an equal key doesn't prove an equal result, if it doesn't."""
         return f"{', '.join(self.plugins)} may read files that we can't see" if self.plugins else ""
@@ -78,6 +84,7 @@ def latest_of_each_family(*folders: Path) -> dict[str, Path]:
 
 def plugins_of(agent: str, settings: Mapping[str, Any]) -> tuple[str, ...]:
     named = [settings[key] for key in ("user", "reward") if plugins.is_name(settings.get(key))]
+    named += [MODEL_USER] * names_a_model(settings.get("user"))
     return tuple(named if agent in ZOO else [agent, *named])
 
 

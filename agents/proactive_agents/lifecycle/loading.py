@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,7 +12,7 @@ from proactive_agents.zoo import SHIPPED, ZOO
 if TYPE_CHECKING:
     from proactive_gym import World
 
-Spec = str | os.PathLike[str]
+Spec = Any  # A name, the folder of a saved run, or a class.
 
 
 class Source(NamedTuple):
@@ -33,13 +32,14 @@ class Source(NamedTuple):
 
 def is_path(spec: Spec) -> bool:
     """A zoo name wins over a folder of the same name, which is then written ./name."""
-    if not isinstance(spec, str):
+    if not isinstance(spec := names.name_of(spec), str):
         return True
     return spec not in ZOO and (saved.is_saved(Path(spec)) or ("/" in spec and ":" not in spec))
 
 
 def find(spec: Spec, options: Mapping[str, Any]) -> Source:
     """Look `spec` up, and check the names of the options."""
+    names.refuse_a_zip(spec := names.name_of(spec))
     folder = _shipped(spec)
     if is_path(spec):
         folder = Path(spec).expanduser()
@@ -60,7 +60,7 @@ def find(spec: Spec, options: Mapping[str, Any]) -> Source:
 
 def trainable(spec: Spec) -> bool:
     """Whether `train` takes this agent. A saved run is finished, and is not."""
-    return not is_path(spec) and names.is_learner(names.resolve(str(spec)))
+    return not is_path(spec) and names.is_learner(names.resolve(str(names.name_of(spec))))
 
 
 def _shipped(spec: Spec) -> Path | None:
@@ -84,7 +84,7 @@ def check(spec: Spec, **options: Any) -> None:
 
 
 def load(spec: Spec, *, world: "World | None" = None, **options: Any) -> Any:
-    """A policy from a zoo name, a saved run's folder, "module:name" or an entry point.
+    """A policy from a zoo name, a saved run's folder, "module:name", an entry point or a class.
 
     Options go to the constructor. An agent that is tied to one world refuses another `world`.
     """

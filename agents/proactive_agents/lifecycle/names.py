@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 from collections.abc import Mapping
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
 from proactive_agents.zoo import ZOO
@@ -12,6 +13,35 @@ from proactive_gym._support import plugins
 
 ENTRY_POINT_GROUP = "proactive_gym.agents"
 LEARNER_METHODS = ("learn", "get_weights", "set_weights")
+_WRAP_A_ZIP = """\
+{name} is a Stable-Baselines3 zip. It holds pickles, which can run code, so it isn't opened unasked.
+If you trust it, save these lines as my_model.py, and name the agent my_model:agent
+    from stable_baselines3 import PPO  # or the algorithm that saved it
+    agent = PPO.load({name!r})"""
+
+
+def name_of(target: Any) -> Any:
+    """The "module:Class" of a class or a function, as a notebook has it. Anything else as it is."""
+    if not (inspect.isclass(target) or inspect.isfunction(target)):
+        return target
+    if "<" in target.__qualname__:
+        raise ValueError(
+            f"{target.__qualname__} can't be found by name: define it at the top level"
+        )
+    name = f"{target.__module__}:{target.__qualname__}"
+    return next(
+        (
+            key
+            for key in ZOO
+            if ZOO[key].target.endswith(f":{target.__qualname__}") and resolve(key) is target
+        ),
+        name,
+    )
+
+
+def refuse_a_zip(name: object) -> None:
+    if str(name).lower().endswith(".zip") and not Path(str(name)).is_dir():
+        raise ValueError(_WRAP_A_ZIP.format(name=str(name)))
 
 
 def resolve(name: str) -> Any:

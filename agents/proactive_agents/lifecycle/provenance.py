@@ -31,7 +31,7 @@ def learning(source: Source, policy: Any) -> dict[str, Any]:
     if source.record:
         training = source.record.get("training", {})
         return {"steps": training.get("steps"), "trained_on": _worlds(source.record)}
-    if source.name in ZOO:
+    if source.name in ZOO and not hasattr(policy, "training_data"):
         return {"steps": 0, "trained_on": "nothing"}
     steps, data = getattr(policy, "training_steps", None), getattr(policy, "training_data", UNKNOWN)
     return {"steps": None if steps is None else int(steps), "trained_on": str(data)}

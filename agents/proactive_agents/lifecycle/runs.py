@@ -35,6 +35,7 @@ def train(
     command: str | Sequence[str] | None = None,
 ) -> Any:
     """Train on the `train` split, save the best checkpoint on `valid` in `out`, and return it."""
+    spec = names.name_of(spec)
     folder, given, options = Path(out), dict(env_kwargs or {}), dict(options or {})
     target = loading.find(spec, options).target
     _check_run(spec, given, steps)
@@ -163,7 +164,7 @@ def _seeded(seed: int, one_thread: bool) -> Iterator[None]:
 
     python, numpy, threads = random.getstate(), np.random.get_state(), torch.get_num_threads()
     try:
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=range(torch.accelerator.device_count())):
             random.seed(seed)
             np.random.seed(seed)
             torch.manual_seed(seed)

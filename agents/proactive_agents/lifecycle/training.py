@@ -29,6 +29,11 @@ def validation_score(report: "Report") -> float:
     return report.us + 0.3 * report.gcr
 
 
+def validation_episodes(steps: int) -> int:
+    """At each tolerance. A short run doesn't spend longer validating than learning."""
+    return min(VALIDATION_EPISODES, max(20, steps // 250))
+
+
 class Point(NamedTuple):
     """One validation, and one row of the learning curve."""
 
@@ -74,8 +79,7 @@ class Training:
         self.rng = np.random.default_rng([self.seed, 1])
         self.steps = steps
         self.step = 0
-        #: Episodes a tolerance. A short run doesn't spend longer validating than learning.
-        self.validation_episodes = min(VALIDATION_EPISODES, max(20, steps // 250))
+        self.validation_episodes = validation_episodes(steps)
         self.curve: list[Point] = []
         self.best: Point | None = None
         self.best_weights: dict[str, np.ndarray] = {}

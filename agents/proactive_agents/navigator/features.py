@@ -5,7 +5,6 @@ import zlib
 from collections import namedtuple
 from typing import Any
 
-import numba
 import numpy as np
 
 from proactive_agents.agent import Batch
@@ -16,34 +15,33 @@ from proactive_gym import (
     LOOKAHEAD_COLUMNS,
     MAX_DISTANCE,
 )
-from proactive_gym._support.kernels import OPTIONS, Compiled
+from proactive_gym._support.kernels import Compiled, inlined
 
 N_CANDIDATE_FEATURES, N_CONTEXT_FEATURES = 21, 21
 _LONGEST = 20  # Turns beyond those seen in training look like the last that were.
 _COLUMNS = (CANDIDATE_COLUMNS, LOOKAHEAD_COLUMNS, DIALOGUE_COLUMNS, HINDSIGHT_COLUMNS)
 _PLACES: list[Any] = [namedtuple("Places", names)(*range(len(names))) for names in _COLUMNS]
 SLOT, AHEAD, NOW, PAST = _PLACES
-_inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)
 
 
-@_inline
+@inlined
 def _z(preference: float) -> float:
     """A preference in standard deviations from neutral."""
     return (preference - 0.5) * 8
 
 
-@_inline
+@inlined
 def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-@_inline
+@inlined
 def _as_if_stale(preference: float, share: float) -> float:
     """Capped at a repeat's worth, so that the agent doesn't bounce where repeats are free."""
     return min(preference, 0.625 * 0.8 ** (share / (1 - share))) if share > 0 else preference
 
 
-@_inline
+@inlined
 def _candidate(
     slot: Any, ahead: Any, liking: float, satisfaction: float, played: float, left: float
 ) -> tuple[float, ...]:
@@ -77,7 +75,7 @@ def _candidate(
     )
 
 
-@_inline
+@inlined
 def _context(
     now: Any, past: Any, tradeoff: float, played: float, left: float, derailed: int, filled: int
 ) -> tuple[float, ...]:

@@ -81,6 +81,7 @@ def pretrained(auto_class: str, source: str | Path) -> tuple[Any, Any]:
                 trust_remote_code=False,
                 dtype=torch.float32,
                 output_loading_info=True,
+                disable_mmap=True,  # Windows can't rename a folder whose files are mapped.
             )
             tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:

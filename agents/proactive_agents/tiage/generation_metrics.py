@@ -1,9 +1,11 @@
 """Overlap metrics as nlg-eval computes them, diversity, and the best constant reply."""
 
+import os
 import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Sequence
+from unittest import mock
 
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import BleuScorer
@@ -19,7 +21,12 @@ def start_meteor() -> Meteor | None:
     if not shutil.which("java"):
         return None
     works = subprocess.run(["java", "-version"], capture_output=True, check=False).returncode == 0
-    return Meteor() if works else None
+    if not works:
+        return None
+    # In a locale with decimal commas, it can't read back its own statistics.
+    options = f"{os.environ.get('_JAVA_OPTIONS', '')} -Duser.language=en -Duser.country=US"
+    with mock.patch.dict(os.environ, _JAVA_OPTIONS=options):
+        return Meteor()
 
 
 def _meteor(meteor: Meteor, references: dict, replies: dict) -> float:

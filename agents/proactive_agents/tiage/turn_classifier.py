@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 
 from proactive_agents.tiage.dialogues import UNLABELLED
 from proactive_agents.tiage.fitting import (
@@ -38,7 +38,7 @@ class TurnClassifier(ABC, Generic[Passage]):
             torch.nn.Linear, 2 * self.network.config.hidden_size, 2, device=device()
         )
         if folder:
-            self.head.load_state_dict(load_file(folder / "head.safetensors"))
+            self.head.load_state_dict(load((folder / "head.safetensors").read_bytes()))
         else:
             torch.nn.init.zeros_(self.head.weight)
             torch.nn.init.constant_(self.head.bias, -1.4)  # About one turn in five shifts.

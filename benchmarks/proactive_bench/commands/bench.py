@@ -15,6 +15,7 @@ from proactive_bench.commands.running import (
     add_running_options,
     print_failures,
     print_table,
+    running,
 )
 from proactive_gym._support.terminal import printable
 
@@ -48,11 +49,14 @@ def run(args: argparse.Namespace) -> int:
     from proactive_bench.reports import tables
     from proactive_bench.results import load_results
     from proactive_bench.sweeps import parse_sweep, run_sweep
+    from proactive_bench.sweeps.spending import has_paid_user
 
     settings = dict(args.settings)
     split = settings.pop("split", args.split or "test")
     if args.split not in (None, split):
         raise ValueError(f"--split {args.split} contradicts --set split={split}")
+    if not args.agents and has_paid_user(args.env, settings):
+        raise ValueError("this user is a language model, so name the --agents that may talk to it")
     content = {
         "worlds": [{"env": args.env, "settings": settings}],
         "agents": parse_agents(",".join(args.agents or [DEFAULT_AGENTS])),
@@ -65,10 +69,7 @@ def run(args: argparse.Namespace) -> int:
     outcome = run_sweep(
         parse_sweep(content),
         args.out,
-        workers=args.workers,
-        scheduler=args.scheduler,
-        command=args.command_line,
-        progress=not args.quiet,
+        **running(args),
         rerun_plugins=True,
     )
     for section in load_results(args.out).sections:
@@ -78,6 +79,7 @@ def run(args: argparse.Namespace) -> int:
         headline = tables.headline(section)
         print_table(headline.get("conduct"))
         print_table(tables.diagnostics(section))
+        print_table(tables.usage(section))
         print_table(headline["leaderboard"], caption="conduct" in headline)
         folder = printable(shlex.quote(str(args.out)))
         print(f"\nWrote results.csv in {folder}. For a page and figures: proactive report {folder}")

@@ -8,6 +8,7 @@ from typing import Any
 import proactive_gym
 from proactive_bench.commands import dialogue_options as shared
 from proactive_gym._support.terminal import printable
+from proactive_gym.text.speaker import speaker_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,29 +26,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a shift detector of `proactive tiage`, none, or auto (the default), which "
         "is the best one at hand if the text extra is installed and the world is not Chinese",
     )
+    parser.add_argument("--model", help="a language model to word the agent's lines and read yours")
+    parser.add_argument("--base-url", metavar="URL", help="its server (default: run it here)")
     shared.add_dialogue_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from proactive_agents.chat import Chat
+    from proactive_agents.llm import ChatModel
 
+    if args.base_url and not args.model:
+        raise ValueError("--base-url needs the model's name too: add --model NAME")
+    model = ChatModel(args.model, args.base_url, cache=False) if args.model else None
     shared.enable_line_editing()
     with shared.saving(args.save) as transcripts:
         agent, seed = shared.obtain_agent(args), shared.choose_seed(args)
         settings = shared.env_settings(args, agent)
-        detector = _detector(args.detector, proactive_gym.load_world(args.env, **settings))
+        choice = "none" if model and args.detector == "auto" else args.detector
+        detector = _detector(choice, proactive_gym.load_world(args.env, **settings))
         chat = Chat(
-            agent, args.env, read=_read, detector=detector, explain=args.explain, **settings
+            agent,
+            args.env,
+            read=_read,
+            detector=detector,
+            model=model,
+            explain=args.explain,
+            **settings,
         )
         method = f"the {detector.name} shift detector" if detector else "name matching"
-        print(printable(f"Seed {seed}, listening with {method}. Ctrl-D leaves."))
+        print(printable(f"Seed {seed}, listening with {args.model or method}. Ctrl-D leaves."))
         try:
-            transcript = chat.run(seed, shared.reset_options(args))
+            chat.run(seed, shared.reset_options(args))
         finally:
             if chat.diagnostics:
                 transcripts.append(replace(chat.transcript(), agent=args.agent))
-        ending = proactive_gym.format_ending(transcript)
-        print(printable(f"{ending} The goal was {transcript.goal}."))
+        print(printable(chat.ending()))
     return 0
 
 
@@ -60,11 +73,9 @@ def _read() -> str:
 
 
 def _detector(choice: str, world: proactive_gym.World) -> Any:
-    from proactive_agents.chat import is_chinese_world
-
     if choice.lower() == "none":
         return None
-    if is_chinese_world(world):
+    if speaker_of(world).chinese:
         if choice != "auto":
             raise ValueError("the shift detectors know English only, and this world is Chinese")
         return None

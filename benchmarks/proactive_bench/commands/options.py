@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from proactive_gym import DEFAULT_ENV, TRACKS
+from proactive_gym import DEFAULT_ENV, TEXT_LEVELS, TRACKS
 
 _WORDS = {"none": None, "true": True, "false": False}
 # Narrower than int() and float(), which would also take 007, 1_000 and "nan" for numbers.
@@ -100,6 +100,15 @@ def add_world_options(parser: argparse.ArgumentParser, env: str = DEFAULT_ENV) -
         "--set",
         "settings",
         "arguments of gym.make, such as domain=travel tolerance=0.8,1.0 reward.satisfaction=150",
+    )
+
+
+def add_level(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--level",
+        choices=TEXT_LEVELS,
+        default=TEXT_LEVELS[0],
+        help="of the text: hops and likings, or facts and sentences (default: %(default)s)",
     )
 
 

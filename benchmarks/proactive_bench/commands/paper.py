@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from proactive_bench.commands.options import add_world_options, at_least
-from proactive_bench.commands.running import add_running_options, print_failures
+from proactive_bench.commands.running import add_running_options, print_failures, running
 from proactive_gym._support.terminal import printable
 
 
@@ -48,10 +48,7 @@ def run(args: argparse.Namespace) -> int:
         outcome = run_sweep(
             sweep,
             folder,
-            workers=args.workers,
-            scheduler=args.scheduler,
-            command=args.command_line,
-            progress=not args.quiet,
+            **running(args),
         )
         print(f"{name}: {outcome.ran} runs done now, {outcome.reused} done before", flush=True)
         if outcome.failures:

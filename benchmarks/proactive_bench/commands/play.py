@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
 def _play(env: gym.Env, agent: Any, args: argparse.Namespace, kept: list[Transcript]) -> None:
     seed, world = shared.choose_seed(args), env.get_wrapper_attr("world")
     observation, info = env.reset(seed=seed, options=shared.reset_options(args))
-    player = None if agent is None else Player(agent, world, seed=seed)
+    player = None if agent is None else Player(agent, world, seed, env.get_wrapper_attr("settings"))
     so_far = env.get_wrapper_attr("transcript")
     transcript = replace(so_far(), agent=args.agent or PERSON)
     kept.append(transcript)
@@ -67,7 +67,8 @@ def _play(env: gym.Env, agent: Any, args: argparse.Namespace, kept: list[Transcr
         now = so_far()
         turn = now.turns[-1]
         if player:
-            turn = replace(turn, diagnostics={**turn.diagnostics, **player.diagnostics})
+            found = {**turn.diagnostics, **player.diagnostics}
+            turn = replace(turn, diagnostics=found, agent_answer=player.answer)
             print(proactive_gym.format_turn(len(now.turns), turn), flush=True)
         transcript = replace(now, agent=transcript.agent, turns=[*transcript.turns, turn])
         kept[-1] = transcript

@@ -3,7 +3,7 @@
 import argparse
 import sys
 import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from proactive_bench.commands.options import at_least
 from proactive_gym._support.terminal import printable
@@ -24,7 +24,19 @@ def add_running_options(parser: argparse.ArgumentParser) -> None:
     where.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster (needs the cluster extra)"
     )
+    parser.add_argument(
+        "--max-calls",
+        type=at_least(0),
+        metavar="N",
+        help="stop at this many new calls to language models",
+    )
     parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+
+def running(args: argparse.Namespace) -> dict[str, Any]:
+    """Those options, as `run_sweep` takes them."""
+    given = {name: vars(args)[name] for name in ("workers", "scheduler", "max_calls")}
+    return given | {"command": args.command_line, "progress": not args.quiet}
 
 
 def print_failures(outcome: "Outcome") -> int:

@@ -11,6 +11,7 @@ from proactive_bench.commands.running import (
     add_running_options,
     print_failures,
     print_table,
+    running,
 )
 from proactive_gym import TRACKS
 from proactive_gym._support import checks
@@ -64,10 +65,7 @@ def run(args: argparse.Namespace) -> int:
     outcome = run_sweep(
         parse_sweep(content),
         args.out,
-        workers=args.workers,
-        scheduler=args.scheduler,
-        command=args.command_line,
-        progress=not args.quiet,
+        **running(args),
     )
     results = load_results(args.out)
     for section in results.sections:

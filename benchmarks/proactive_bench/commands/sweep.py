@@ -4,7 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from proactive_bench.commands.running import add_running_options, print_failures
+from proactive_bench.commands.running import add_running_options, print_failures, running
 from proactive_gym._support.terminal import printable
 
 
@@ -22,10 +22,7 @@ def run(args: argparse.Namespace) -> int:
     outcome = run_sweep(
         read_sweep(args.file),
         args.out,
-        workers=args.workers,
-        scheduler=args.scheduler,
-        command=args.command_line,
-        progress=not args.quiet,
+        **running(args),
     )
     print(
         f"Runs: {outcome.ran} done now, {outcome.reused} done before, {outcome.unfinished} failed. "

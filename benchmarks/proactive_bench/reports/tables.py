@@ -10,6 +10,7 @@ from proactive_bench.reports import leaderboards
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.leaderboards import estimate
 from proactive_bench.results import METRICS, MIXED, Section
+from proactive_gym._support import calls
 
 _RATES = {
     "success_rate": "Success %",
@@ -111,6 +112,22 @@ def pareto(section: Section) -> Table:
     )
 
 
+_USAGE = [f"{seat}{name}" for seat in ("", "user_") for name in calls.USAGE]
+
+
+def usage(section: Section) -> Table | None:
+    summary = section.summary()
+    names = [name for name in _USAGE if name in summary]
+    whole = summary[summary["tolerance"] == section.tolerances[0]].set_index("agent")[names]
+    rows: list[list[Cell]] = [
+        [str(agent), *(Number(total, 0) for total in totals)]
+        for agent, totals in whole.dropna(how="all").iterrows()
+    ]
+    columns = ["Agent", *(name.replace("_", " ").capitalize() for name in names)]
+    caption = "The calls and tokens behind each result, those answered from the cache included."
+    return Table("Language models", caption, columns, [rows]) if rows else None
+
+
 def diagnostics(section: Section) -> Table | None:
     summary = section.summary()
     rows: list[list[Cell]] = [
@@ -121,7 +138,7 @@ def diagnostics(section: Section) -> Table | None:
         ]
         for agent, runs in section.agents.items()
         for name in runs[0].record["diagnostics"]
-        if runs[0].role != "frontier" and f"{name}_mean" in summary
+        if runs[0].role != "frontier" and f"{name}_mean" in summary and name not in _USAGE
     ]
     columns = ["Agent", "Diagnostic", *map(users, section.tolerances)]
     caption = "What agents and users report of themselves, as means over all turns."
@@ -162,6 +179,6 @@ def headline(section: Section) -> dict[str, Table | None]:
 
 def all_tables(section: Section) -> dict[str, Table]:
     """The tables that apply, by file name."""
-    makers = (by_tolerance, pareto, comparisons, diagnostics)
+    makers = (by_tolerance, pareto, comparisons, diagnostics, usage)
     made = headline(section) | {make.__name__.replace("_", "-"): make(section) for make in makers}
     return {name: table for name, table in made.items() if table}

@@ -20,11 +20,12 @@ from proactive_bench import store
 from proactive_bench.spreadsheet import write_csv
 from proactive_bench.sweeps.requests import REQUEST, Evaluation, Request, Training
 from proactive_gym import OBSERVATION_SETTINGS
+from proactive_gym._support import calls
 from proactive_gym._support.files import atomic_path, file_digest
 
 # This file decides what an evaluation stores, so it is part of the key of each.
 SOURCE = file_digest(__file__)[:12]
-_TRANSIENT = {"moved", "weights", "world_files"}
+_TRANSIENT = {"max_calls", "moved", "weights", "world_files"}
 
 
 def attempt(request: Request, out: Path) -> str | None:
@@ -56,9 +57,11 @@ def perform(request: Request, out: Path) -> None:
 
     # The sweep has vouched for this class. It may bring in torch, which is then seeded.
     names.resolve(local.agent)
-    if isinstance(local, Training):
-        return _train(local, out)
-    found = _evaluate(local, worlds[0], out, {there: here for here, there in request.moved.items()})
+    with calls.capped(request.max_calls, "this run's share of --max-calls, a cap"):
+        if isinstance(local, Training):
+            return _train(local, out)
+        home = {there: here for here, there in request.moved.items()}
+        found = _evaluate(local, worlds[0], out, home)
     versions = {name: version(name) for name in ("proactive-gym", *keys.LIBRARIES)}
     versions = {"python": platform.python_version(), **versions}
     store.seal(out, {**request.model_dump(exclude=_TRANSIENT), **found, "versions": versions})

@@ -21,6 +21,7 @@ from proactive_bench.sweeps.spec import (
     WorldSpec,
     refuse_repeats,
 )
+from proactive_bench.sweeps.spending import has_paid_user
 from proactive_gym.configuration import is_suite, usual_episodes, world_options
 
 
@@ -81,7 +82,11 @@ class _Planner:
                 or {agent.spec.label, agent.spec.listed_as} & set(condition.agents)
             ]
             present = {agent.baseline for agent in chosen}
-            if self._has_balance(world) and sweep.balance is not False:
+            settings = self._locate(merge(world.settings, point.values, condition.settings))
+            wanted = (
+                not has_paid_user(world.env, settings) if sweep.balance is None else sweep.balance
+            )
+            if self._has_balance(world) and wanted:
                 chosen += [agent for agent in baselines if agent.name not in present]
             sections.append(self._section(world, point, condition, chosen))
         refuse_repeats(sections, "world and condition", "give each world its own label")
@@ -184,8 +189,6 @@ class _Planner:
         """Add what the worker needs to find the same inputs, and to tell if it hasn't."""
         worlds = self._worlds(request.env, request.all_settings)
         code = [request.agent, *keys.plugins_of(request.agent, request.all_settings)]
-        if stray := [name for name in code if name.startswith("__main__:")]:
-            raise ValueError(f"workers cannot import {stray[0]}: move it to a module of its own")
         texts = inputs.texts([request.options, request.all_settings])
         paths = [path for t in texts if Path(t).is_absolute() and (path := inputs.existing(t))]
         if isinstance(request, Evaluation) and request.saved:

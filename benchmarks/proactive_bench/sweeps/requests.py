@@ -17,6 +17,7 @@ class _Request(BaseModel):
     agent_settings: Settings
     name: str = ""
     command: str = ""
+    max_calls: int | None = None  # To language models.
     # What the sweep saw, which the worker must see too.
     world: dict[str, str] = {}
     other_worlds: list[dict[str, str]] = []

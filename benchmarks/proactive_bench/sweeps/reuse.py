@@ -47,7 +47,7 @@ class Work:
         return self._reuse(job, "Reusing")
 
     def _doubts(self, job: Job) -> bool:
-        return self._rerun_plugins and bool(job.key.doubt)
+        return bool(job.key.unsourced or (self._rerun_plugins and job.key.doubt))
 
     def _reuse(self, job: Job, verb: str) -> bool:
         caveat = ", unless a plug-in reads files that no option names" * bool(job.key.doubt)

@@ -17,6 +17,7 @@ from proactive_bench.sweeps.plan import Job, make_plan
 from proactive_bench.sweeps.pools import InProcess, Pool, Processes, usable_cores
 from proactive_bench.sweeps.reuse import Work
 from proactive_bench.sweeps.spec import Sweep
+from proactive_bench.sweeps.spending import share_out
 from proactive_gym._support import plugins
 from proactive_gym._support.terminal import printable
 
@@ -39,6 +40,7 @@ def run_sweep(
     command: str = "",
     progress: bool = True,
     rerun_plugins: bool = False,
+    max_calls: int | None = None,
 ) -> Outcome:
     """Run `sweep` into the folder `out`, or resume it, and write `results.csv` there.
 
@@ -46,10 +48,15 @@ def run_sweep(
     `scheduler` is the address of a Dask scheduler to use instead.
 
     With `rerun_plugins`, as in `bench`, nothing that involves a plug-in is reused, since it may
-    read files that no key knows of.
+    read files that no key knows of. `max_calls` caps the new calls to language models.
     """
     with plugins.searching(sweep.folder):
         plan = make_plan(sweep)
+        for job in plan.runs.values() if workers != 0 or scheduler else ():
+            for name in job.key.unsourced:
+                raise ValueError(
+                    f"workers cannot import {name}: pass workers=0, or move it to a module"
+                )
         with claim_store(out) as store:
             work = Work(plan, store, rerun_plugins)
             store.start(plan.entries, command, redoes=bool(work.runs))
@@ -60,7 +67,9 @@ def run_sweep(
                 cache.copy(cache.root() / job.name, scratch := store.folder.scratch())
                 _install(store, job, scratch)
 
-            batch, runs = _Batch(store, command), work.runs
+            runs = work.runs
+            caps = share_out([job.request for job in work.trainings + runs], max_calls)
+            batch = _Batch(store, command, caps)
             if total := len(work.trainings) + len(runs):
                 bar = tqdm(total=total, unit="job", disable=not progress, dynamic_ncols=True)
                 with bar, closing(_pool(workers, scheduler, total)) as pool:
@@ -77,8 +86,8 @@ def _install(store: Store, job: Job, scratch: Path) -> None:
 
 
 class _Batch:
-    def __init__(self, store: Store, command: str) -> None:
-        self.store = store
+    def __init__(self, store: Store, command: str, caps: dict[str, int | None]) -> None:
+        self.store, self.caps = store, caps
         self.command = command
         self.ran = 0
         self.failures: dict[str, str] = {}
@@ -89,7 +98,8 @@ class _Batch:
 
         def start(job: Job) -> None:
             weights = {"weights": str(self.store.agents / job.needs)} if job.needs else {}
-            request = job.request.model_copy(update={"command": self.command, **weights})
+            more = {"command": self.command, "max_calls": self.caps[job.name], **weights}
+            request = job.request.model_copy(update=more)
             scratch = self.store.folder.scratch()
             active[job.name] = job.title
             pool.submit(request, scratch).add_done_callback(

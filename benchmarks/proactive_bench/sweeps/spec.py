@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from proactive_agents.lifecycle.names import name_of
 from proactive_agents.lifecycle.seating import Settings, merge
 from proactive_bench.sweeps import schema
 from proactive_gym import OBSERVATION_SETTINGS
@@ -78,10 +79,12 @@ def read_sweep(path: str | os.PathLike[str]) -> Sweep:
 def parse_sweep(content: Mapping[str, Any], folder: str | os.PathLike[str] = ".") -> Sweep:
     """Build a sweep from what a sweep file would hold."""
     try:
-        top = json.loads(json.dumps(content, default=os.fspath, allow_nan=False))
+        top = json.loads(
+            json.dumps(content, default=lambda value: os.fspath(name_of(value)), allow_nan=False)
+        )
     except (TypeError, ValueError) as error:
         raise ValueError(
-            'a sweep holds finite numbers, text, lists and tables; write a class as "module:Class"'
+            "a sweep holds finite numbers, text, lists, tables and top-level classes"
         ) from error
     file = schema.check(top)
     seeds, shared = file.seeds, _settings(file)

@@ -54,6 +54,9 @@ class Worker:
             env=self._variables,
             # Out of the terminal's reach: after Ctrl-C, the parent decides what happens.
             start_new_session=True,
+            creationflags=getattr(
+                subprocess, "CREATE_NEW_PROCESS_GROUP", 0
+            ),  # The same on Windows.
         )
 
     def run(self, job: Request, out: Path) -> str | None:
@@ -63,7 +66,7 @@ class Worker:
             self._process = self._start()
         process, answer = self._process, ""
         assert process.stdin and process.stdout
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(OSError):  # A dead worker's pipe: EPIPE, or EINVAL on Windows.
             print(json.dumps([job.model_dump(), str(out)]), file=process.stdin, flush=True)
             answer = process.stdout.readline()
         if answer:
@@ -78,7 +81,7 @@ class Worker:
         self._process.kill()
 
     def close(self) -> None:
-        with contextlib.suppress(BrokenPipeError), self._process:
+        with contextlib.suppress(OSError), self._process:
             self._process.kill()
 
 
