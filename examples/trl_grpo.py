@@ -4,9 +4,9 @@
     python examples/trl_grpo.py                    # a tiny model from scratch, on a CPU
     python examples/trl_grpo.py --model HuggingFaceTB/SmolLM2-135M-Instruct --learning-rate 1e-4
 
-Each turn is a prompt of its own. So that GRPO knows which answer earned a return, a group's
-rollouts play one dialogue greedily up to some turn, each sample their own answer there, and then
-play on greedily. They share the task and the user, so only that answer sets them apart.
+Each turn is a prompt of its own. A group's rollouts share a task and a user, so they reach the
+same prompt by playing greedily up to some turn. There each samples its own answer, and is paid that
+turn's reward. The return of a whole dialogue is too noisy for so small a budget.
 """
 
 import argparse
@@ -30,6 +30,8 @@ ENV = "ProactiveSuite/Synthetic-v0"
 # Short prompts, so that a CPU will do.
 SETTINGS, HISTORY, PROMPT = {"max_candidates": 5}, 0, "{view}"
 GROUP = 8
+# A hop toward the goal earns 1, as does a tenth more satisfaction.
+REWARD = {"distance": 1, "satisfaction": 10, "success": 1, "quit": -1, "timeout": 0}
 
 
 def tiny_model(texts):
@@ -80,40 +82,31 @@ def answer(trainer, texts):
 def rollout(prompts, trainer):
     """TRL's `rollout_func`. A prompt is only a seed here, repeated for each of a group."""
     seeds = [int(prompt) for prompt in prompts[::GROUP]]
-    env = TextGroups(ENV, len(seeds), GROUP, history=HISTORY, **SETTINGS)
+    env = TextGroups(ENV, len(seeds), GROUP, history=HISTORY, reward=REWARD, **SETTINGS)
     texts, _ = env.reset(seed=seeds)
-    branches = np.array([np.random.default_rng(seed).geometric(0.3) - 1 for seed in seeds])
+    branches = np.repeat([np.random.default_rng(seed).geometric(0.4) - 1 for seed in seeds], GROUP)
     # Should a dialogue end before its branch, the group keeps a turn with nothing to learn from.
-    taken, ended = {}, np.zeros(env.size, bool)
+    taken, paid, ended = {}, np.zeros(env.size), np.zeros(env.size, bool)
     for turn in itertools.count():
-        playing, answers = np.flatnonzero(~ended), [""] * env.size
+        playing, answers = np.flatnonzero(~ended & (turn <= branches)), ["0"] * env.size
+        if not len(playing):
+            break
         ids, log_chances = answer(trainer, [texts[i] for i in playing])
         sampled, greedy = log_chances.exp().multinomial(1)[:, 0], log_chances.argmax(dim=1)
         for row, i in enumerate(playing):
-            token = int(sampled[row] if turn == branches[i // GROUP] else greedy[row])
+            token = int(sampled[row] if turn == branches[i] else greedy[row])
             answers[i] = trainer.processing_class.decode([token])
-            if turn <= branches[i // GROUP]:
-                taken[i] = ids[row], [token], [float(log_chances[row, token])]
-        texts, _, ended, _, info = env.step(answers)
-        if ended.all():
-            break
-    prompt_ids, completion_ids, logprobs = map(list, zip(*taken.values(), strict=True))
-    returns = objective(info).tolist()
-    return {
-        "prompt_ids": prompt_ids,
-        "completion_ids": completion_ids,
-        "logprobs": logprobs,
-        "returns": returns,
-    }
+            taken[i] = ids[row], [token], [float(log_chances[row, token])]
+        texts, rewards, ended, _, info = env.step(answers)
+        paid[playing] = (rewards - info["unparsable"])[playing]
+    columns = map(list, zip(*taken.values(), strict=True))
+    return dict(
+        zip(("prompt_ids", "completion_ids", "logprobs"), columns, strict=True), paid=paid.tolist()
+    )
 
 
-def objective(result):
-    """Near the suite's best points, one of US is worth about six of GCR."""
-    return result["gcr"] + 6 * result["us"]
-
-
-def reward(returns, **_):
-    return returns
+def reward(paid, **_):
+    return paid
 
 
 def measure(name, model, tokenizer, options, earlier=None):
@@ -136,8 +129,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", help="a Hugging Face name or folder (default: a tiny new one)")
     parser.add_argument("--teacher", default="pop-gcr")
-    parser.add_argument("--dialogues", type=int, default=4000, help="of the warm start")
-    parser.add_argument("--steps", type=int, default=300, help="of GRPO")
+    parser.add_argument("--dialogues", type=int, default=500, help="of the warm start")
+    parser.add_argument("--steps", type=int, default=400, help="of GRPO")
     parser.add_argument("--groups", type=int, default=32, help="in each of those steps")
     parser.add_argument("--learning-rate", type=float, default=3e-3, help="GRPO takes a tenth")
     parser.add_argument("--episodes", type=int, default=300, help="of valid, at each tolerance")

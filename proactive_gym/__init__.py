@@ -14,7 +14,7 @@ from proactive_gym.evaluation.report import Report
 from proactive_gym.metrics import balance, hypervolume
 from proactive_gym.registry import DEFAULT_ENV, TRACKS, register_environments
 from proactive_gym.rendering import format_ending, format_heading, format_transcript, format_turn
-from proactive_gym.rewards import Outcome, Reward
+from proactive_gym.rewards import Outcome, Reward, over_arrays
 from proactive_gym.rules.constants import (
     CANDIDATE_COLUMNS,
     DIALOGUE_COLUMNS,
@@ -103,6 +103,7 @@ __all__ = [
     "load_world",
     "load_worlds",
     "mindreader_world",
+    "over_arrays",
     "parse_choice",
     "record_dataset",
     "replay",

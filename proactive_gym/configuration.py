@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -42,6 +42,12 @@ class Setup:
                 "A list of worlds is for gym.make_vec and for training: here, give one at a time"
             )
         return self.worlds[0]
+
+    @cached_property
+    def imagination(self) -> "Setup":
+        """A fork's. A Python user can't be redrawn, so the built-in one stands in."""
+        settings = replace(self.settings, user=self.settings.traits, render_mode=None)
+        return replace(self, settings=settings, places=self.worlds, imagined=True)
 
     @property
     def usual_user(self) -> SimulatedUser:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from proactive_gym._support import checks, plugins
 
@@ -22,8 +22,7 @@ class Reward:
             object.__setattr__(self, name, checks.number(f"reward.{name}", value))
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """One finished turn. Topics are ids, and distances are in hops."""
 
     turn: int
@@ -41,6 +40,20 @@ class Outcome:
 
 
 RewardFunction = Callable[[Outcome], float]
+
+
+class over_arrays:
+    """Marks a reward that takes a whole batch's turns at once, which is far quicker.
+
+    Each field of its `Outcome` is an array with a row for each member that has just played, and
+    `user_topics` has three columns, padded with -1. It returns an array of rewards.
+    """
+
+    def __init__(self, function: Callable[[Outcome], Any]) -> None:
+        self.function = function
+
+    def __call__(self, outcome: Outcome) -> Any:
+        return self.function(outcome)
 
 
 def resolve_reward(reward: Any) -> Reward | RewardFunction:

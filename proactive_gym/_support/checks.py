@@ -31,6 +31,8 @@ def flag(name: str, value: Any) -> bool:
 
 
 def tolerance(value: Any) -> float:
+    if type(value) is float and 0 < value < math.inf:  # A batch asks for each of its members.
+        return value
     if number("tolerance", value) <= 0:
         raise ValueError(f"tolerance must be above 0, as the thresholds are divided by it: {value}")
     return float(value)

@@ -5,6 +5,9 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from proactive_gym._support.terminal import say
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,6 +20,20 @@ def inlined(function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
     options: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
+
+
+class _Notice(event.Listener):
+    """numba tells of each function that it compiles, and of none that it loads."""
+
+    given = False
+
+    def on_start(self, event: Any) -> None:
+        if not _Notice.given:
+            _Notice.given = True
+            say("Compiling, which takes some seconds. It happens once: the result is cached.")
+
+    def on_end(self, event: Any) -> None:
+        pass
 
 
 class Compiled:
@@ -42,9 +59,10 @@ class Compiled:
     def _compile_and_run(self, *arguments: Any) -> Any:
         # Later calls skip numba's dispatch, which takes longer to check the types than a turn.
         types = tuple(map(numba.typeof, arguments))
-        try:
-            self.run = self._dispatcher.compile(types)
-        except Exception:  # A damaged cache file can raise anything. This empties the cache.
-            self._dispatcher.recompile()
-            self.run = self._dispatcher.compile(types)
+        with event.install_listener("numba:compile", _Notice()):
+            try:
+                self.run = self._dispatcher.compile(types)
+            except Exception:  # A damaged cache file can raise anything. This empties the cache.
+                self._dispatcher.recompile()
+                self.run = self._dispatcher.compile(types)
         return self.run(*arguments)

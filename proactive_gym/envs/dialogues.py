@@ -15,11 +15,13 @@ from proactive_gym.configuration import Setup
 from proactive_gym.envs.limits import check_batch
 from proactive_gym.envs.options import choose_task, options_by_member, parse_options
 from proactive_gym.envs.packing import pack_rules
-from proactive_gym.envs.plugins import Plugins
+from proactive_gym.envs.paying import Payer
+from proactive_gym.envs.python_users import PythonUsers
 from proactive_gym.envs.stages import Stage, make_stages, shares
 from proactive_gym.envs.threads import alone, run_together
+from proactive_gym.rewards import Reward
 from proactive_gym.rules.bundles import Bundle
-from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED
+from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED, first_outside
 from proactive_gym.rules.compiler import Kernel
 from proactive_gym.rules.constants import NOTHING, PLAYING, UNREADY
 from proactive_gym.rules.state import Graph, Output, State, new_output, new_scratch, new_state
@@ -39,7 +41,9 @@ class Dialogues:
         self.n_slots = self.settings.max_candidates or max(w.max_degree for w in setup.worlds)
         if size > 1:
             check_batch(size, self._largest_graph, self.n_slots, self.settings)
-        self.plugins = Plugins.of(self.settings, size, copied)
+        own_user, reward = self.settings.has_python_user, self.settings.reward
+        self.python_users = PythonUsers(self.settings, size, copied) if own_user else None
+        self._payer = None if isinstance(reward, Reward) else Payer(reward, size, copied)
         self.seeds = np.zeros(size, np.uint64)
         self.options: list[Mapping[str, Any]] = [{}] * size
         # The episode that each entry of `options` was for.
@@ -71,11 +75,22 @@ class Dialogues:
             for share in shares(self.size, self._threads)
         ]
         self._only_lane = self._lanes[0][0] if self._threads == len(self.stages) == 1 else None
+        self._every_lane = [lane for share in self._lanes for lane in share]
         self._graphs = [stage.graph for stage in self.stages]
 
     @alone
     def __getstate__(self) -> dict[str, Any]:
-        remade = ("lock", "_lock", "rules", "phases", "_filled", "_lanes", "_only_lane", "_graphs")
+        remade = (
+            "lock",
+            "_lock",
+            "rules",
+            "phases",
+            "_filled",
+            "_lanes",
+            "_only_lane",
+            "_every_lane",
+            "_graphs",
+        )
         kept = {key: value for key, value in vars(self).items() if key not in remade}
         return kept | {"state": State(*(array.copy() for array in self.state))}
 
@@ -122,9 +137,9 @@ class Dialogues:
     def _give(self, members: np.ndarray, options: Mapping[str, Any]) -> None:
         rows, each = self.state.dialogues, options_by_member(options, self.size)
         tasks, tolerances = np.full((len(members), 2), NOTHING), np.zeros(len(members))
+        worlds = [stage.world for stage in self.stages for _ in stage.members]
         for place, i in enumerate(members.tolist()):
-            world = self.stage_of(i).world
-            start, goal, tolerance = parse_options(world, each[i])
+            start, goal, tolerance = parse_options(world := worlds[i], each[i])
             tolerances[place] = tolerance or NOTHING
             if start is not None and goal is not None:
                 tasks[place] = start, goal
@@ -145,6 +160,20 @@ class Dialogues:
             in_use = rows["goal_row"][stage.members.start : stage.members.stop]
             goal_rows = stage.goal_rows(tasks[ours, 1], in_use)
             rows["given_task"][members[ours]] = np.column_stack([tasks[ours], goal_rows])
+        self._follow_stages()
+
+    def give_everyone(self, start: int, goal: int) -> None:
+        """The same task, to a new batch in one world. The caller will write in the users."""
+        rows, stage = self.state.dialogues, self.stages[0]
+        row = stage.goal_rows(np.array([goal]), rows["goal_row"][:0])[0]
+        rows["given_tolerance"], rows["given_task"], rows["given_user"] = (
+            NOTHING,
+            (start, goal, row),
+            True,
+        )
+        self._follow_stages()
+
+    def _follow_stages(self) -> None:
         if any(map(operator.is_not, self._graphs, (stage.graph for stage in self.stages))):
             self._share_out()
 
@@ -155,16 +184,15 @@ class Dialogues:
             got = f"{actions.dtype} of shape {actions.shape}"
             raise ValueError(f"Expected {count} integer actions, one a dialogue, but got {got}")
         commands = actions.astype(np.int64)
-        if commands.view(np.uint64).max() >= self.n_slots:
-            bad = actions[(actions < 0) | (actions >= self.n_slots)][0]
-            raise ValueError(f"The action {bad} is outside Discrete({self.n_slots})")
+        if (bad := first_outside.run(commands, self.n_slots)) != NOTHING:
+            raise ValueError(f"The action {actions[bad]} is outside Discrete({self.n_slots})")
         return commands
 
     def replies(self, i: int) -> list[Reply]:
         """What a Python user has replied in member `i`'s dialogue."""
-        if self.plugins is None or not self.plugins.users:
+        if self.python_users is None:
             return []
-        return [*self.plugins.replies[i].values()][: self.state.dialogues["turn"][i]]
+        return [*self.python_users.replies[i].values()][: self.state.dialogues["turn"][i]]
 
     def user_texts(self, i: int) -> list[str]:
         return [reply.text for reply in self.replies(i)]
@@ -175,20 +203,17 @@ class Dialogues:
 
     def advance(self, commands: np.ndarray, out: Output) -> None:
         """Give each member its int64 command: a slot, or one of `rules.commands`."""
-        plugins = self.plugins
-        if plugins is None:
-            return self.run_rules(commands, out)
-        before = self.state.dialogues.copy()
-        playing = (commands >= 0) & (self.phases == PLAYING)
-        if plugins.users:
-            plugins.ask(self.state, self._with_stages(playing), commands)
+        if self.python_users is None:
+            self.run_rules(commands, out)
+        else:
+            playing = (commands >= 0) & (self.phases == PLAYING)
+            self.python_users.ask(self.state, self._with_stages(playing), commands)
             commands = np.where(playing, REPLIED, commands)
-        self.run_rules(commands, out)
-        if plugins.users:
+            self.run_rules(commands, out)
             begun = (commands == BEGIN) | (commands == BEGIN_AS_GIVEN)
-            plugins.seat(self.state, self._with_stages(begun))
-        if plugins.rewards:
-            plugins.pay(self.state, self._with_stages(playing), before, out)
+            self.python_users.seat(self.state, self._with_stages(begun))
+        if self._payer is not None:
+            self._payer(self._every_lane, commands, out)
 
     def _with_stages(self, chosen: np.ndarray) -> list[tuple[int, Stage]]:
         flags = chosen.tolist()
@@ -202,6 +227,9 @@ class Dialogues:
         if refused:
             raise ResetNeeded("No dialogue is in progress: call reset() before step()")
 
-    def read_with(self, kernel: Kernel, *arrays: np.ndarray) -> None:
+    def read_with(self, kernel: Kernel, *arrays: Any) -> None:
         """Have a kernel fill `arrays` from every member's state."""
-        run_together(kernel.run, self._lanes, *arrays)
+        if self._only_lane is not None:
+            kernel.run(self._only_lane, *arrays)
+        else:
+            run_together(kernel.run, self._lanes, *arrays)

@@ -1,18 +1,18 @@
 """Reads a dialogue back from an observation, and refuses one that this world couldn't give."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from proactive_gym.envs.dialogues import Dialogues
-from proactive_gym.envs.observations import Observation
+from proactive_gym.envs.observations import Observation, raw_state
 from proactive_gym.rules.constants import NOTHING, TURN_WIDTH
 from proactive_gym.worlds import World
 
 FOREIGN = (
     "The observation is from another world, max_candidates, max_turns or repeats, or was altered"
 )
+_HISTORY_KEYS = ("history_ids", "history_preferences")
 _ID_KEYS = ("start_id", "current_id", "goal_id", "candidate_ids", "history_ids")
 
 
@@ -24,6 +24,22 @@ class History(NamedTuple):
     topics: np.ndarray
     revealed: np.ndarray
     mentions: np.ndarray  # How often each topic had been named before.
+    candidates: np.ndarray | None = None  # As observed, to check a fork against.
+
+
+def own_history(batch: Dialogues) -> History:
+    """That of a single environment's dialogue, which needs no checking."""
+    seen, row = raw_state(batch), batch.state.dialogues[0]
+    topics, revealed = (seen[key].reshape(-1, TURN_WIDTH)[: row["turn"]] for key in _HISTORY_KEYS)
+    start, slots = int(row["start"]), seen["candidate_ids"][0, : row["n_slots"]]
+    return History(
+        start,
+        int(row["goal"]),
+        slots,
+        topics,
+        revealed.astype(np.float64),
+        _mentions(start, topics),
+    )
 
 
 def read_history(like: Dialogues, seen: Observation) -> History:
@@ -53,9 +69,12 @@ def read_history(like: Dialogues, seen: Observation) -> History:
     _require(fitting.all(), "its preferences")
     neighbours = like.setup.world.neighbours(current)
     slots = ids[3][: len(neighbours)]
-    offered = len(np.intersect1d(slots, neighbours)) == len(slots)
+    offered = len(set(slots.tolist()).intersection(neighbours.tolist())) == len(slots)
     _require(offered and (ids[3][len(slots) :] == NOTHING).all(), "its candidates")
-    return History(start, goal, slots, topics, revealed, _mentions(start, topics))
+    topics = topics.astype(np.int32)  # The kernel takes no other type.
+    return History(
+        start, goal, slots, topics, revealed, _mentions(start, topics), seen.get("candidates")
+    )
 
 
 def _require(holds: object, what: str) -> None:
@@ -78,8 +97,8 @@ def _follow(world: World, current: int, topics: np.ndarray) -> int | None:
 
 
 def _mentions(start: int, topics: np.ndarray) -> np.ndarray:
-    counts, earlier = Counter([start]), []
+    counts, earlier = {start: 1}, []
     for topic in topics.ravel().tolist():
-        earlier.append(counts[topic])
-        counts[topic] += 1
-    return np.reshape(earlier, topics.shape)
+        earlier.append(counts.get(topic, 0))
+        counts[topic] = earlier[-1] + 1
+    return np.array(earlier).reshape(topics.shape)

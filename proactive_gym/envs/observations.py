@@ -1,5 +1,8 @@
 """The observation: its space, and its arrays for a batch."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from gymnasium import spaces
 
@@ -12,6 +15,7 @@ from proactive_gym.rules.constants import (
     NOTHING,
     TURN_WIDTH,
 )
+from proactive_gym.rules.history import recount
 from proactive_gym.rules.lookahead import BOUND, look
 from proactive_gym.rules.relations import find_edges
 from proactive_gym.rules.state import Output
@@ -54,29 +58,62 @@ def observation_space(batch: Dialogues) -> spaces.Dict:
     return spaces.Dict(boxes)
 
 
-def observe(batch: Dialogues, out: Output) -> Observation:
-    """Every member's observation. It holds `out`'s own arrays, not copies."""
-    return {
+def observe(batch: Dialogues, out: Output, skipped: np.ndarray | None = None) -> Observation:
+    """Every member's observation. It holds `out`'s own arrays, not copies.
+
+    The rows of members that are `skipped` may hold anything.
+    """
+    seen = {
         "action_mask": out.action_mask,
         "candidates": out.candidates,
         "dialogue": out.dialogue,
         "derailed": batch.state.derailed.copy(),
-        **optional_parts(batch),
     }
+    if has_optional_parts(batch.settings):
+        parts = OptionalParts(batch, skipped)
+        parts.fill()
+        seen |= parts.arrays
+    return seen
 
 
-def optional_parts(batch: Dialogues) -> Observation:
-    parts = raw_state(batch) if batch.settings.topic_ids else {}
-    if batch.settings.lookahead:
-        ahead = np.zeros((batch.size, batch.n_slots, len(LOOKAHEAD_COLUMNS)), np.float32)
-        behind = np.zeros((batch.size, len(HINDSIGHT_COLUMNS)), np.float32)
-        batch.read_with(look, ahead, behind)
-        parts.update(lookahead=ahead, hindsight=behind)
-    if batch.settings.relation_ids:
-        parts.update(_relations(batch))
-    if batch.settings.taste_estimate:
-        parts["taste_estimate"] = batch.state.estimate[:, : _taste_width(batch)].copy()
-    return parts
+class OptionalParts:
+    """Room for the keys that settings add. A single environment fills the same room every turn."""
+
+    def __init__(
+        self, batch: Dialogues, skipped: np.ndarray | None = None, only_ids: bool = False
+    ) -> None:
+        settings, size, slots = batch.settings, batch.size, batch.n_slots
+        self.arrays: Observation = {}
+        self._calls: list[Callable[[], None]] = []
+        if settings.topic_ids or only_ids:
+            history = (size, TURN_WIDTH * settings.max_turns)
+            ids, ends = np.empty((size, slots), np.int32), np.empty((3, size, 1), np.int32)
+            said, revealed = np.empty(history, np.int32), np.empty(history, np.float32)
+            self.arrays.update(
+                candidate_ids=ids, start_id=ends[0], current_id=ends[1], goal_id=ends[2]
+            )
+            self.arrays.update(history_ids=said, history_preferences=revealed)
+            self._calls.append(partial(batch.read_with, recount, ids, ends, said, revealed))
+        if only_ids:
+            return
+        if settings.lookahead:
+            ahead = np.empty((size, slots, len(LOOKAHEAD_COLUMNS)), np.float32)
+            behind = np.empty((size, len(HINDSIGHT_COLUMNS)), np.float32)
+            self.arrays.update(lookahead=ahead, hindsight=behind)
+            skipped = np.zeros(size, np.bool_) if skipped is None else skipped
+            self._calls.append(partial(batch.read_with, look, ahead, behind, skipped))
+        if settings.relation_ids:
+            relations, heads = np.empty((size, slots), np.int32), np.empty((size, slots), np.int8)
+            self.arrays.update(candidate_relations=relations, candidate_is_head=heads)
+            self._calls.append(partial(_relate, batch, relations, heads))
+        if settings.taste_estimate:
+            estimate = batch.state.estimate[:, : _taste_width(batch)]
+            self.arrays["taste_estimate"] = np.empty_like(estimate, order="C")
+            self._calls.append(partial(np.copyto, self.arrays["taste_estimate"], estimate))
+
+    def fill(self) -> None:
+        for call in self._calls:
+            call()
 
 
 def has_optional_parts(settings: Settings) -> bool:
@@ -89,16 +126,13 @@ def _taste_width(batch: Dialogues) -> int:
     return max(stage.graph.dimensions for stage in batch.stages)
 
 
-def _relations(batch: Dialogues) -> Observation:
-    edges = np.zeros((batch.size, batch.n_slots), np.int64)
+def _relate(batch: Dialogues, relations: np.ndarray, heads: np.ndarray) -> None:
+    edges, filled = np.zeros((batch.size, batch.n_slots), np.int64), action_masks(batch)
     batch.read_with(find_edges, edges)
-    filled, parts = action_masks(batch), [(s.world, edges[s.members]) for s in batch.stages]
-    relations = np.concatenate([world.edge_relations[ours] for world, ours in parts])
-    backward = np.concatenate([world.edge_is_backward[ours] for world, ours in parts])
-    return {
-        "candidate_relations": np.where(filled, relations, NOTHING),
-        "candidate_is_head": (backward & filled).astype(np.int8),
-    }
+    for stage in batch.stages:
+        ours = slice(stage.members.start, stage.members.stop)
+        relations[ours] = np.where(filled[ours], stage.world.edge_relations[edges[ours]], NOTHING)
+        heads[ours] = stage.world.edge_is_backward[edges[ours]] & filled[ours]
 
 
 def action_masks(batch: Dialogues) -> np.ndarray:
@@ -107,12 +141,6 @@ def action_masks(batch: Dialogues) -> np.ndarray:
 
 def raw_state(batch: Dialogues) -> Observation:
     """What `topic_ids=True` adds: all that has been said, and nothing hidden."""
-    rows, turns = batch.state.dialogues, batch.state.turns
-    played = np.arange(batch.settings.max_turns) < rows["turn"][:, None]
-    said = np.arange(TURN_WIDTH) < (turns["n_topics"] * played)[..., None]
-    return {
-        "candidate_ids": np.where(action_masks(batch), batch.state.slots, NOTHING),
-        **{f"{role}_id": rows[role][:, None].copy() for role in ("start", "current", "goal")},
-        "history_ids": np.where(said, turns["topics"], NOTHING).reshape(batch.size, -1),
-        "history_preferences": np.where(said, turns["revealed"], NOTHING).reshape(batch.size, -1),
-    }
+    parts = OptionalParts(batch, only_ids=True)
+    parts.fill()
+    return parts.arrays

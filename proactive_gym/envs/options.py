@@ -9,6 +9,7 @@ from proactive_gym._support import checks
 from proactive_gym.worlds import MAX_DISTANCE, World
 from proactive_gym.worlds.tasks import MIN_HOPS
 
+_OPTIONS = {"start", "goal", "tolerance"}
 _HOPS = range(MIN_HOPS, MAX_DISTANCE)
 
 
@@ -31,8 +32,12 @@ def parse_options(
     world: World, options: Mapping[str, Any]
 ) -> tuple[int | None, int | None, float | None]:
     """The start's id, the goal's id and the tolerance, each None if left to chance."""
-    checks.known("reset option", options, ("start", "goal", "tolerance"))
-    start, goal = (_topic(world, role, options.get(role)) for role in ("start", "goal"))
+    if not options.keys() <= _OPTIONS:
+        checks.known("reset option", options, _OPTIONS)
+    start, goal = (
+        _topic(world, "start", options.get("start")),
+        _topic(world, "goal", options.get("goal")),
+    )
     if start is not None and start == goal:
         raise ValueError(f"The start and the goal are the same topic, {world.names[start]!r}")
     tolerance = options.get("tolerance")

@@ -7,10 +7,14 @@ import numpy as np
 
 from proactive_gym.rewards import Reward
 from proactive_gym.rules.constants import SPREAD, TIME_DECAY
-from proactive_gym.rules.state import Graph, Rules
+from proactive_gym.rules.graph import HUB
+from proactive_gym.rules.simd import ROUGH_LANES
+from proactive_gym.rules.state import Graph, Rough, Rules
 from proactive_gym.settings import Settings
 from proactive_gym.worlds.people import PINNED
 from proactive_gym.worlds.world import World, hidden, read_only
+
+_CACHE_BYTES, _BLOCK = 2**20, 8192
 
 
 class Packing(NamedTuple):
@@ -38,6 +42,21 @@ def _widened(array: np.ndarray, width: int) -> np.ndarray:
     return read_only(np.pad(array, ((0, 0), (0, missing)))) if missing else array
 
 
+def _rough(vectors: np.ndarray, wanted: bool) -> Rough:
+    count, width = vectors.shape
+    shape = (count * wanted, width + -width % ROUGH_LANES)
+    memory = np.zeros(shape[0] * shape[1] + 64, np.int8)  # so that a row starts a cache line
+    table = memory[-memory.ctypes.data % 64 :][: len(memory) - 64].reshape(shape)
+    step, error = np.float32(max(vectors.max(), -vectors.min()) / 127 if wanted else 1), 0.0
+    for first in range(0, len(table), _BLOCK):
+        rows = vectors[first : first + _BLOCK]
+        table[first : first + _BLOCK, :width] = rounded = np.rint(rows / step)
+        # The rest allows for rounding the other vector to 16 bits, and the exact product to 24.
+        errors = np.linalg.norm(rows - rounded * step, axis=1) + 2e-3 * np.linalg.norm(rows, axis=1)
+        error = max(error, 1.01 * float(errors.max()))
+    return Rough(read_only(table), float(step), error)
+
+
 @lru_cache(maxsize=64)  # Forks ask again and again.
 def pack_graph(world: World, packing: Packing) -> Graph:
     pairs, width = world.tasks[packing.split], packing.width
@@ -56,12 +75,16 @@ def pack_graph(world: World, packing: Packing) -> Graph:
         if packing.prior:
             embeddings, prior, vectors = likings, crowd, world.prior.factors
             variance = float(np.square(vectors).sum(dtype=np.float64)) / len(vectors)
+    has_hubs = world.max_degree > HUB and embeddings.nbytes > _CACHE_BYTES
+    rough = _rough(embeddings, has_hubs)
     return Graph(
         offsets=world.offsets,
         targets=world.targets,
         embeddings=embeddings,
         prior=prior,
         likings=likings,
+        rough_embeddings=rough,
+        rough_likings=rough if likings is embeddings else _rough(likings, has_hubs),
         users=users,
         crowd=crowd,
         covariance=_widened(world.covariance, width),
@@ -94,6 +117,7 @@ def pack_rules(settings: Settings) -> Rules:
         initiative=user.initiative,
         max_hops=user.max_hops,
         inference=settings.inference and not settings.true_preferences,
+        lookahead=settings.lookahead,
         true_preferences=settings.true_preferences,
         python_user=settings.has_python_user,
         satisfaction_weight=reward.satisfaction,

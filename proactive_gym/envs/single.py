@@ -11,6 +11,7 @@ from proactive_gym._support import checks
 from proactive_gym.configuration import configure
 from proactive_gym.envs import objectives, observations
 from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.envs.history import own_history, read_history
 from proactive_gym.envs.imagination import imagine
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
@@ -49,14 +50,12 @@ class ProactiveEnv(gym.Env):
 
     def _attach(self, batch: Dialogues) -> None:
         self._batch = batch
-        self._has_optional_parts = observations.has_optional_parts(batch.settings)
         self._pays_vector = batch.settings.vector_reward
         if self._pays_vector:
             objectives.declare(self)
         self._window: Window | None = None
         self.world, self.render_mode = batch.setup.world, batch.settings.render_mode
         self.settings = batch.settings
-        self.action_space = gym.spaces.Discrete(batch.n_slots)
         self._take_views()
 
     def _take_views(self) -> None:
@@ -65,17 +64,23 @@ class ProactiveEnv(gym.Env):
         derailed = self._batch.state.derailed
         self._views = (out.action_mask[0], out.candidates[0], out.dialogue[0], derailed[0])
         self._flags, self._values = out.flags[:, 0], out.values[:, 0]
+        parts = observations.OptionalParts(self._batch)
+        self._fill, self._optional = parts.fill, [(k, rows[0]) for k, rows in parts.arrays.items()]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_window": None, "_lock": None}
+        return {**vars(self), "_window": None, "_lock": None, "_fill": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._take_views()
 
+    # The spaces are built on demand, as they would be much of the cost of a fork.
+    @cached_property
+    def action_space(self) -> gym.spaces.Discrete:  # type: ignore[override]
+        return gym.spaces.Discrete(self._batch.n_slots)
+
     @cached_property
     def observation_space(self) -> gym.spaces.Dict:  # type: ignore[override]
-        # Built on demand, as it would be much of the cost of a fork.
         return observations.observation_space(self._batch)
 
     @alone
@@ -112,9 +117,10 @@ class ProactiveEnv(gym.Env):
             "dialogue": dialogue.copy(),
             "derailed": derailed.copy(),
         }
-        if self._has_optional_parts:
-            for key, rows in observations.optional_parts(self._batch).items():
-                observation[key] = rows[0]
+        if self._optional:
+            self._fill()
+            for key, row in self._optional:
+                observation[key] = row.copy()
         # Spelt out: a loop would take as long as the turn.
         flags, values = self._flags, self._values
         info = {
@@ -165,11 +171,11 @@ class ProactiveEnv(gym.Env):
         return ProactiveVectorEnv.in_progress(batch)
 
     def _imagine(self, count: int, observation: Observation | None, seed: Any) -> Dialogues:
-        if observation is None:
-            if self._batch.phases[0] != PLAYING:
-                raise gym.error.ResetNeeded("No dialogue is in progress, so there is none to fork")
-            observation = {key: row[0] for key, row in observations.raw_state(self._batch).items()}
-        return imagine(self._batch, observation, count, np.random.default_rng(seed))
+        batch = self._batch
+        if observation is None and batch.phases[0] != PLAYING:
+            raise gym.error.ResetNeeded("No dialogue is in progress, so there is none to fork")
+        history = own_history(batch) if observation is None else read_history(batch, observation)
+        return imagine(batch, history, count, np.random.default_rng(seed))
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -35,7 +35,7 @@ class Stage:
     def goal_rows(self, goals: np.ndarray, in_use: np.ndarray) -> np.ndarray:
         """The `goal_row` of each goal. Rows that are `in_use` stay as they are."""
         usual = self.world.goals
-        rows = np.searchsorted(usual, goals).clip(max=len(usual) - 1)
+        rows = np.minimum(usual.searchsorted(goals), len(usual) - 1)
         others = usual[rows] != goals
         if others.any():
             wanted, known = set(goals[others].tolist()), {g: r for r, g in enumerate(self._goals)}

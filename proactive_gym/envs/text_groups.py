@@ -106,7 +106,7 @@ class TextGroups:
         return {"gcr": gcr, "us": us, "unparsable": unparsable}
 
     def _describe(self) -> list[str]:
-        seen = observe(self._batch, self._out)
+        seen = observe(self._batch, self._out, self._out.flags[TERMINATED])
         texts, self.options = [OVER] * self.size, [[] for _ in range(self.size)]
         for i in np.flatnonzero(~self._out.flags[TERMINATED]).tolist():
             own = {key: rows[i] for key, rows in seen.items()}

@@ -10,12 +10,20 @@ from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, TypeVar, cast
 
+import numba
+
 Method = TypeVar("Method", bound=Callable[..., Any])
 Share = Sequence[Any]  # One thread's lanes.
 
+# With fewer members than this, waking a thread costs more than it saves.
+_MEMBERS_PER_THREAD = 256
 _inboxes: list[SimpleQueue] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_inboxes.clear)  # A child inherits no threads.
+
+
+def usual_threads(members: int) -> int:
+    return max(1, min(vars(numba.config)["NUMBA_NUM_THREADS"], members // _MEMBERS_PER_THREAD))
 
 
 def alone(method: Method) -> Method:

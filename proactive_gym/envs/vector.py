@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
-import numba
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
@@ -17,25 +16,27 @@ from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import picture, record
-from proactive_gym.envs.threads import alone
+from proactive_gym.envs.threads import alone, usual_threads
 from proactive_gym.rendering import format_transcript
-from proactive_gym.rules.commands import BEGIN, SKIP
-from proactive_gym.rules.constants import ENDED, FLAGS, PLAYING, REWARD, TERMINATED, UNREADY, VALUES
+from proactive_gym.rules.commands import BEGIN, SKIP, count_stuck
+from proactive_gym.rules.constants import FLAGS, PLAYING, REWARD, TERMINATED, UNREADY, VALUES
 from proactive_gym.rules.state import Output
 from proactive_gym.settings import shows_settings
 from proactive_gym.transcripts import Transcript
 from proactive_gym.worlds import World
 
-# With fewer members than this, waking a thread costs more than it saves.
-_MEMBERS_PER_THREAD = 256
-_INFO_KEYS = ("action_mask", *FLAGS[1:], *VALUES[1:])
-_PRESENCE_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
+_FLAG_ROWS, _VALUE_ROWS = list(enumerate(FLAGS))[1:], list(enumerate(VALUES))[1:]
+_PRESENCE_KEYS = tuple(f"_{key}" for key in ("action_mask", *FLAGS[1:], *VALUES[1:]))
 
 
 def _info(out: Output, mask: np.ndarray, present: np.ndarray) -> dict[str, Any]:
     """Gymnasium's layout: beside each key, `_key` says which members it holds for."""
-    info = dict(zip(_INFO_KEYS, (mask, *out.flags[1:], *out.values[1 : len(VALUES)]), strict=True))
-    info.update(zip(_PRESENCE_KEYS, present[None].repeat(len(_INFO_KEYS), axis=0), strict=True))
+    info = dict.fromkeys(_PRESENCE_KEYS, present.copy())
+    info["action_mask"], flags, values = mask, out.flags, out.values
+    for row, key in _FLAG_ROWS:
+        info[key] = flags[row]
+    for row, key in _VALUE_ROWS:
+        info[key] = values[row]
     return info
 
 
@@ -53,9 +54,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
     ) -> None:
         size = checks.integer("num_envs", num_envs, 1)
         if threads is None:
-            threads = max(
-                1, min(vars(numba.config)["NUMBA_NUM_THREADS"], size // _MEMBERS_PER_THREAD)
-            )
+            threads = usual_threads(size)
         threads = checks.integer("threads", threads, 1, 1024)
         mode = AutoresetMode(autoreset_mode)
         setup = configure(source, arguments)
@@ -72,6 +71,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
 
     def _attach(self, batch: Dialogues, mode: AutoresetMode) -> None:
         self._batch, self.autoreset_mode = batch, mode
+        self._restarts = mode is AutoresetMode.NEXT_STEP
         self._everyone = np.ones(batch.size, np.bool_)
         self.num_envs, self.settings, self.worlds = batch.size, batch.settings, batch.setup.worlds
         #: Each member's index in `worlds`.
@@ -86,8 +86,6 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
             "render_modes": ["ansi", "rgb_array"],
             "render_fps": 1,
         }
-        self.single_action_space = gym.spaces.Discrete(batch.n_slots)
-        self.action_space = batch_space(self.single_action_space, batch.size)
 
     @property
     def world(self) -> World:
@@ -98,6 +96,14 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
     @property
     def _lock(self) -> Any:
         return self._batch.lock
+
+    @cached_property
+    def single_action_space(self) -> gym.Space:  # type: ignore[override]
+        return gym.spaces.Discrete(self._batch.n_slots)
+
+    @cached_property
+    def action_space(self) -> gym.Space:  # type: ignore[override]
+        return batch_space(self.single_action_space, self.num_envs)
 
     @cached_property
     def single_observation_space(self) -> gym.Space:  # type: ignore[override]
@@ -120,6 +126,9 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, at least one True")
         if not self._batch.has_begun and not members.all():
             raise gym.error.ResetNeeded("The first reset() must include every member")
+        if not self._batch.has_begun:  # Load step's kernels now: numba drops a Ctrl-C meanwhile.
+            idle = self._batch.as_commands(np.zeros(self.num_envs, np.int64), self.num_envs)
+            count_stuck.run(self._batch.phases, idle, self._restarts)
         self._seed(seed, members)
         out = self._batch.new_output()
         self._batch.begin(members, options, out)
@@ -148,14 +157,10 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         self, actions: Any
     ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         batch = self._batch
-        commands, phases = batch.as_commands(actions, self.num_envs), batch.phases.copy()
-        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            np.putmask(commands, phases == ENDED, BEGIN)
-            stuck = phases == UNREADY
-        else:
-            stuck = phases != PLAYING
-        if np.count_nonzero(stuck):  # Found before any member has moved.
+        commands, restart = batch.as_commands(actions, self.num_envs), self._restarts
+        if count_stuck.run(batch.phases, commands, restart):  # Found before any member has moved.
             batch.require_begun()
+            stuck = batch.phases == UNREADY if restart else batch.phases != PLAYING
             raise gym.error.ResetNeeded(
                 f"Members {np.flatnonzero(stuck).tolist()} have no dialogue in progress: "
                 "call reset(), for all or with a reset_mask"
@@ -171,7 +176,9 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
             final = self._final(out, terminated)
             batch.advance(np.where(terminated, np.int64(BEGIN), SKIP), out)
         truncated = np.zeros(self.num_envs, np.bool_)
-        info = _info(out, out.action_mask.copy(), self._everyone) | final
+        info = _info(out, out.action_mask.copy(), self._everyone)
+        if final:
+            info |= final
         return observations.observe(batch, out), reward, terminated, truncated, info
 
     def _final(self, out: Output, ended: np.ndarray) -> dict[str, Any]:

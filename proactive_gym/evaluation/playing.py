@@ -16,6 +16,7 @@ from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import observe
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import outcomes
+from proactive_gym.envs.threads import usual_threads
 from proactive_gym.evaluation.conduct import conduct
 from proactive_gym.evaluation.policies import Driver
 from proactive_gym.rules.commands import SKIP
@@ -93,7 +94,7 @@ def play_batches(
         for first in range(0, count, size):
             numbers = np.arange(first, min(first + size, count))
             if batch.size != len(numbers):
-                batch = Dialogues(setup, len(numbers))
+                batch = Dialogues(setup, len(numbers), usual_threads(len(numbers)))
             yield play(driver, batch, numbers, tolerance)
 
 
@@ -104,8 +105,8 @@ def count_episodes(setup: Setup, episodes: int | str) -> int:
 def _batch_size(policy: Any, batch: Dialogues) -> int:
     if not hasattr(policy, "predict"):
         return 1  # A function may remember earlier turns, so it plays one dialogue at a time.
-    if batch.plugins is not None and batch.plugins.users:
-        return _PYTHON_USER_BATCH * min(getattr(batch.plugins.users[0], "concurrency", 1), 16)
+    if batch.python_users:
+        return _PYTHON_USER_BATCH * min(getattr(batch.settings.python_user, "concurrency", 1), 16)
     return max(1, min(_BATCH, _SLOTS_PER_BATCH // batch.n_slots))
 
 
@@ -126,7 +127,8 @@ def _play(
         if ended.all():
             break
         asked = everyone if driver.needs_every_row else everyone[~ended]
-        seen = {key: rows[asked] for key, rows in observe(batch, out).items()}
+        seen = observe(batch, out, None if driver.needs_every_row else ended)
+        seen = {key: rows[asked] for key, rows in seen.items()}
         if driver.reads_text:
             seen["user_texts"] = np.full((len(asked), turn), "", object)
             for row, i in enumerate(asked.tolist()):
@@ -143,7 +145,7 @@ def _play(
         invalid += out.flags[INVALID_ACTION] & ~ended
         for name, values in found.items():
             by_turn[name][asked, turn] = np.where(ended[asked], np.nan, values)
-        for i, reported in batch.plugins.diagnostics.items() if batch.plugins else ():
+        for i, reported in batch.python_users.diagnostics.items() if batch.python_users else ():
             for name, value in reported.items():
                 by_turn[f"user_{name}"][i, turn] = value
     rows = batch.state.dialogues.copy()

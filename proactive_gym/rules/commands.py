@@ -4,8 +4,10 @@ The rules check no index as they go. They are safe because every command passes 
 whatever has happened in Python since the last one.
 """
 
-from proactive_gym.rules.compiler import rule
-from proactive_gym.rules.constants import NOTHING, PLAYING, TURN_WIDTH
+import numpy as np
+
+from proactive_gym.rules.compiler import Kernel, rule
+from proactive_gym.rules.constants import ENDED, NOTHING, PLAYING, TURN_WIDTH
 from proactive_gym.rules.state import Graph, Record, State
 
 # A command from 0 up plays that slot.
@@ -14,6 +16,7 @@ BEGIN_AS_GIVEN = -2  # With the task or the tolerance that Python has written.
 REPLIED = -3  # Python has already written the turn, in place of the simulated user.
 DESCRIBE = -4  # Only write the observation again.
 SKIP = -5
+RECALLED = -6  # The same as REPLIED, for a past turn of a fork: nobody will see its observation.
 
 
 @rule
@@ -40,12 +43,37 @@ def _is_reply(graph: Graph, turn: Record) -> bool:
 
 
 @rule
+def takes_a_turn(command: int) -> bool:
+    return (command >= 0) | (command == REPLIED) | (command == RECALLED)
+
+
+@rule
 def is_allowed(graph: Graph, state: State, i: int, command: int) -> bool:
     dialogue = state.dialogues[i]
-    if command >= 0 or command == REPLIED:
+    if takes_a_turn(command):
         if state.phases[i] != PLAYING or dialogue.turn >= state.turns.shape[1]:
             return False
         return command >= 0 or _is_reply(graph, state.turns[i, dialogue.turn])
     if command == BEGIN_AS_GIVEN:
         return _is_task(graph, dialogue)
     return command == BEGIN or (command == DESCRIBE and dialogue.n_slots > 0)
+
+
+@Kernel
+def first_outside(actions: np.ndarray, n_slots: int) -> int:
+    for i in range(len(actions)):
+        if not 0 <= actions[i] < n_slots:
+            return i
+    return NOTHING
+
+
+@Kernel
+def count_stuck(phases: np.ndarray, commands: np.ndarray, restart: bool) -> int:
+    """The members that can't take their turn. With `restart`, those that have ended begin again."""
+    stuck = 0
+    for i in range(len(commands)):
+        if restart and phases[i] == ENDED:
+            commands[i] = BEGIN
+        else:
+            stuck += phases[i] != PLAYING
+    return stuck

@@ -9,8 +9,8 @@ import numpy as np
 
 from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.estimate import known_or, recall
-from proactive_gym.rules.graph import goal_distances, project
-from proactive_gym.rules.simd import LANES, largest_below
+from proactive_gym.rules.graph import goal_distances, skim
+from proactive_gym.rules.simd import LANES, dot, largest_below
 from proactive_gym.rules.state import Graph, Number, Scratch, State
 from proactive_gym.rules.streams import SHUFFLES, draw_bits, scramble
 
@@ -23,13 +23,17 @@ _WORTH_SIFTING = 48
 
 
 @rule
+def _steps(revealed: Number, product: Number) -> np.int32:
+    return np.int32(known_or(revealed, product) * np.float32(2**24))
+
+
+@rule
 def _grade(
     graph: Graph, state: State, scratch: Scratch, i: int, options: np.ndarray
 ) -> tuple[Number, Number, Number]:
-    """Fill `scratch.grades`, and return the size of each class."""
+    """Fill `scratch.grades` from `scratch.scores`, and return the size of each class."""
     dialogue, grades, revealed = state.dialogues[i], scratch.grades, scratch.revealed
     distances = goal_distances(graph, dialogue)
-    project(graph.embeddings, options, state.estimate[i], scratch.scores)
     for j in range(len(options)):
         revealed[j] = recall(state, scratch, i, options[j]).shown
         grades[j] = distances[np.uint32(options[j])]
@@ -38,8 +42,7 @@ def _grade(
     for j in range(len(options)):
         kind = np.int32(grades[j] - nearer)
         level, further = np.int32(level + (kind & 1)), np.int32(further + (kind >> 1))
-        estimate = np.int32(known_or(revealed[j], scratch.scores[j]) * np.float32(2**24))
-        grades[j] = kind << _CLASS_SHIFT | estimate
+        grades[j] = kind << _CLASS_SHIFT | _steps(revealed[j], scratch.scores[j])
     return len(options) - level - further, np.int64(level), np.int64(further)
 
 
@@ -71,11 +74,13 @@ def _floor(grades: np.ndarray, kind: int, share: int) -> np.int32:
 
 @rule
 def select(graph: Graph, state: State, scratch: Scratch, i: int, options: np.ndarray) -> None:
+    doubt = skim(graph.embeddings, graph.rough_embeddings, options, state.estimate[i], scratch)
     sizes = _grade(graph, state, scratch, i, options)
     shares, grades = _shares(sizes, state.slots.shape[1]), scratch.grades[: len(options)]
     floors, counts = scratch.tallies[0], scratch.tallies[1]
     for kind in range(3):
         floors[kind] = _floor(grades, kind, shares[kind]) if sizes[kind] > _WORTH_SIFTING else 0
+        floors[kind] -= np.int32(min(2 * doubt, 1.0) * 2**24)
         counts[kind] = 0
 
     salt, position = draw_bits(state.dialogues[i].streams, SHUFFLES), len(options)
@@ -84,6 +89,9 @@ def select(graph: Graph, state: State, scratch: Scratch, i: int, options: np.nda
     for j in range(len(options)):
         row = np.uint32(grades[j] >> _CLASS_SHIFT)
         if grades[j] >= floors[row]:
+            if doubt:
+                product = dot(graph.embeddings[options[j]], state.estimate[i])
+                grades[j] = _steps(scratch.revealed[j], product)
             tie = np.int64(scramble(salt, options[j])) << 4 & ~position
             key = _KEY_BIT | (grades[j] & _ESTIMATE_BITS) << 36 | tie | j
             scratch.keys[row, np.uint32(counts[row])] = key

@@ -12,7 +12,7 @@ from numba.core import cgutils
 
 from proactive_gym.rules.compiler import intrinsic
 
-LANES = 8
+LANES, ROUGH_LANES = 8, 32
 _USUAL_BLOCKS = 7  # 50 dimensions, padded.
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
@@ -20,14 +20,21 @@ _INT = ir.IntType(32)
 
 
 def _blocks(context: Any, builder: Any, kind: Any, value: Any, block: Any = _FLOATS) -> Any:
-    """A 1-D array as a pointer to blocks of LANES numbers, and how many blocks there are."""
+    """A 1-D array as a pointer to blocks of numbers, and how many blocks there are."""
     array = context.make_array(kind)(context, builder, value)
     length = builder.extract_value(array.shape, 0)
-    return builder.bitcast(array.data, block.as_pointer()), builder.udiv(length, length.type(LANES))
+    return builder.bitcast(array.data, block.as_pointer()), builder.udiv(
+        length, length.type(block.count)
+    )
 
 
 def _load(builder: Any, blocks: Any, index: Any) -> Any:
-    return builder.load(builder.gep(blocks, [index]), align=4)
+    return builder.load(builder.gep(blocks, [index]), align=1)
+
+
+def _put(context: Any, builder: Any, block: Any, kind: Any, array: Any, at: Any) -> None:
+    place = builder.gep(context.make_array(kind)(context, builder, array).data, [at])
+    builder.store(block, builder.bitcast(place, block.type.as_pointer()), align=4)
 
 
 def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
@@ -94,12 +101,45 @@ def dot_four(_: Any, rows: Any, vector: Any, into: Any, at: Any) -> Any:
         four = cgutils.unpack_tuple(builder, arguments[0])
         pointers = [_blocks(context, builder, rows.dtype, row)[0] for row in four]
         products = _dots(builder, pointers, *_blocks(context, builder, vector, arguments[1]))
-        target = context.make_array(into)(context, builder, arguments[2]).data
-        place = builder.bitcast(builder.gep(target, [arguments[3]]), products.type.as_pointer())
-        builder.store(products, place, align=4)
+        _put(context, builder, products, into, *arguments[2:])
         return context.get_dummy_value()
 
     return types.void(rows, vector, into, types.intp), generate
+
+
+@intrinsic
+def rough_four(_: Any, rows: Any, vector: Any, scale: Any, into: Any, at: Any) -> Any:
+    """`dot_four` times `scale`, for int8 rows and an int16 vector, of a multiple of ROUGH_LANES."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        small, large, whole = (ir.VectorType(ir.IntType(bits), ROUGH_LANES) for bits in (8, 16, 32))
+        four = cgutils.unpack_tuple(builder, arguments[0])
+        pointers = [_blocks(context, builder, rows.dtype, row, small)[0] for row in four]
+        shared, count = _blocks(context, builder, vector, arguments[1], large)
+        zeros = ir.VectorType(_INT, ROUGH_LANES // 2)(None)
+        totals = [cgutils.alloca_once_value(builder, zeros) for _ in four]
+
+        def halved(block: Any, first: range, second: range) -> Any:
+            return builder.add(*(_pick(builder, block, block, lanes) for lanes in (first, second)))
+
+        with cgutils.for_range(builder, count) as loop:
+            weights = builder.sext(_load(builder, shared, loop.index), whole)
+            for row, total in zip(pointers, totals, strict=True):
+                products = builder.mul(
+                    builder.sext(_load(builder, row, loop.index), whole), weights
+                )
+                # Multiplying and adding neighbours is one instruction.
+                pairs = halved(products, range(0, ROUGH_LANES, 2), range(1, ROUGH_LANES, 2))
+                builder.store(builder.add(builder.load(total), pairs), total)
+        sums = [halved(builder.load(t), range(LANES), range(LANES, 2 * LANES)) for t in totals]
+        kind = ir.VectorType(ir.FloatType(), 4)
+        each = _broadcast(builder, arguments[2])
+        scales = _pick(builder, each, each, range(4))
+        found = builder.fmul(builder.sitofp(_fold(builder, sums, builder.add), kind), scales)
+        _put(context, builder, found, into, *arguments[3:])
+        return context.get_dummy_value()
+
+    return types.void(rows, vector, types.float32, into, types.intp), generate
 
 
 @intrinsic

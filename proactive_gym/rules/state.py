@@ -39,8 +39,10 @@ DIALOGUE = np.dtype(
         ("n_mentioned", np.int32),
         ("n_revealed", np.int32),  # Rows of the basis, those of bounds included.
         ("n_bounds", np.int32),
+        ("repeated", np.bool_),  # Whether the agent's last topic had come up before.
         # What the command BEGIN_AS_GIVEN takes in place of a draw, unless it is NOTHING.
         ("given_tolerance", np.float64),
+        ("given_user", np.bool_),  # For once, Python will write the taste and the tolerance.
         ("given_task", np.int32, 3),  # As a row of Graph.tasks.
     ],
     align=True,
@@ -69,6 +71,14 @@ TURN = np.dtype(
 )
 
 
+class Rough(NamedTuple):
+    """Vectors at a byte a number, so that a hub's fit the cache. Without hubs, no rows."""
+
+    table: np.ndarray
+    step: float  # What a unit of the table is worth.
+    error: float  # The furthest that any row lies from its vector.
+
+
 class Graph(NamedTuple):
     """The world. Read-only."""
 
@@ -77,6 +87,8 @@ class Graph(NamedTuple):
     embeddings: np.ndarray  # What the estimate is made of.
     prior: np.ndarray  # The estimate before any reply.
     likings: np.ndarray  # What the user's preferences are made of. Without people, the embeddings.
+    rough_embeddings: Rough
+    rough_likings: Rough
     users: np.ndarray  # Real people's tastes, or no rows.
     crowd: np.ndarray  # Their mean.
     covariance: np.ndarray
@@ -107,6 +119,7 @@ class Rules(NamedTuple):
     initiative: float
     max_hops: int
     inference: bool
+    lookahead: bool
     true_preferences: bool
     python_user: bool
     satisfaction_weight: float
@@ -135,6 +148,7 @@ class Scratch(NamedTuple):
 
     entries: np.ndarray  # Each topic's place in the mentions of the member now playing.
     vector: np.ndarray
+    weights: np.ndarray  # A vector rounded to int16, for a rough table.
     scores: np.ndarray  # A number for each neighbour of one topic.
     revealed: np.ndarray
     grades: np.ndarray
@@ -142,6 +156,11 @@ class Scratch(NamedTuple):
     keys: np.ndarray
     queue: np.ndarray
     seen: np.ndarray
+    # For `lookahead`, a number a topic: for the member now playing, or NOTHING till it is needed.
+    likings: np.ndarray
+    closer: np.ndarray
+    noted: np.ndarray  # The topics that have one.
+    surroundings: np.ndarray  # Two more, which depend on the world alone.
 
 
 class Output(NamedTuple):
@@ -176,9 +195,11 @@ def new_state(size: int, graph: Graph, rules: Rules, n_slots: int) -> State:
 def new_scratch(graph: Graph, rules: Rules) -> Scratch:
     n_topics, width = graph.embeddings.shape
     searched = 0 if rules.walks else n_topics
+    ahead = n_topics if rules.lookahead else 0
     return Scratch(
         entries=np.zeros(n_topics, np.uint16),
         vector=np.zeros(width, np.float32),
+        weights=np.zeros(graph.rough_likings.table.shape[1], np.int16),
         scores=np.zeros(len(graph.log_degrees) + 8, np.float32),
         revealed=np.zeros(len(graph.log_degrees), np.float32),
         grades=np.zeros(len(graph.log_degrees), np.int32),
@@ -186,6 +207,10 @@ def new_scratch(graph: Graph, rules: Rules) -> Scratch:
         keys=np.zeros((3, len(graph.log_degrees) + 16), np.int64),
         queue=np.zeros(searched, np.int32),
         seen=np.zeros(searched, np.bool_),
+        likings=np.full(ahead, NOTHING, np.float32),
+        closer=np.full(ahead, NOTHING, np.int32),
+        noted=np.zeros(ahead + 2, np.int32),
+        surroundings=np.full((ahead, 2), NOTHING, np.float32),
     )
 
 

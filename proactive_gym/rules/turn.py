@@ -4,7 +4,15 @@ import numpy as np
 
 from proactive_gym.rules import constants
 from proactive_gym.rules.bundles import Bundle, unpack
-from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED, SKIP, is_allowed
+from proactive_gym.rules.commands import (
+    BEGIN,
+    BEGIN_AS_GIVEN,
+    DESCRIBE,
+    RECALLED,
+    SKIP,
+    is_allowed,
+    takes_a_turn,
+)
 from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import ENDED, NEUTRAL, NOTHING, PLAYING, UNREADY
 from proactive_gym.rules.estimate import (
@@ -34,7 +42,9 @@ def begin(
     dialogue.episode += np.uint64(1)
     task = graph.tasks[below(dialogue.streams, USER, len(graph.tasks))]
     dialogue.start, dialogue.goal, dialogue.goal_row = task[0], task[1], task[2]
-    draw_user(graph, rules, state, i)
+    if not dialogue.given_user:
+        draw_user(graph, rules, state, i)
+    dialogue.given_user = False
     if given and dialogue.given_task[0] != NOTHING:
         chosen = dialogue.given_task
         dialogue.start, dialogue.goal, dialogue.goal_row = chosen[0], chosen[1], chosen[2]
@@ -65,6 +75,7 @@ def listen(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int) -
     derailed = turn.n_topics > 1
     state.derailed[i, dialogue.turn] = derailed
     earlier = recall(state, scratch, i, turn.topics[0]).count
+    dialogue.repeated = earlier > 0
     dialogue.repeats += earlier > 0
     turn.staleness = min(earlier, 255) * rules.stale
     total = 0.0
@@ -137,9 +148,9 @@ def advance(lane: Bundle, out: Output, commands: np.ndarray) -> int:
             begin(graph, rules, state, scratch, out, i, command == BEGIN_AS_GIVEN)
         else:
             index_mentions(state, scratch, i, True)
-        if command >= 0 or command == REPLIED:
+        if takes_a_turn(command):
             turn = state.turns[i, dialogue.turn]
-            if command != REPLIED:
+            if command >= 0:
                 turn.action = command
                 # An empty slot wraps around to a filled one.
                 slot = command if command < dialogue.n_slots else command % dialogue.n_slots
@@ -154,8 +165,9 @@ def advance(lane: Bundle, out: Output, commands: np.ndarray) -> int:
             combine(state.estimate[i], 0.0, state.taste[i], 1.0)
         if rules.stale:
             show_staleness(graph, state, i)
-        if command != DESCRIBE:
-            offer(graph, state, scratch, i)
-        describe(graph, state, scratch, out, i)
+        if command != RECALLED:
+            if command != DESCRIBE:
+                offer(graph, state, scratch, i)
+            describe(graph, state, scratch, out, i)
         index_mentions(state, scratch, i, False)
     return refused

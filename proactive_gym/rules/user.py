@@ -5,15 +5,15 @@ import math
 import numpy as np
 
 from proactive_gym.rules.compiler import rule
-from proactive_gym.rules.constants import NOTHING, SPREAD
+from proactive_gym.rules.constants import NEUTRAL, NOTHING, SPREAD
 from proactive_gym.rules.estimate import recall, staled
-from proactive_gym.rules.graph import as_preference, neighbours, project
+from proactive_gym.rules.graph import as_preference, neighbours, skim
 from proactive_gym.rules.simd import combine, dot
 from proactive_gym.rules.state import Graph, Record, Rules, Scratch, State
 from proactive_gym.rules.streams import REPLIES, TRAITS, USER, below, normal_pair, uniform
 from proactive_gym.rules.thresholds import falls_to
 
-_falls_to = rule(falls_to)
+is_down_to = rule(falls_to)
 
 
 @rule
@@ -48,7 +48,7 @@ def draw_user(graph: Graph, rules: Rules, state: State, i: int) -> None:
 
 
 @rule
-def _tired(
+def tired(
     rules: Rules, state: State, scratch: Scratch, i: int, topic: int, preference: float
 ) -> float:
     """What is left of a preference after the topic's earlier mentions."""
@@ -65,7 +65,7 @@ def _tired(
 def _preference(
     graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, topic: int
 ) -> float:
-    return _tired(
+    return tired(
         rules, state, scratch, i, topic, as_preference(dot(graph.likings[topic], state.taste[i]))
     )
 
@@ -97,16 +97,20 @@ def _walk(
     dialogue = state.dialogues[i]
     while turn.n_topics <= rules.max_hops:
         options = neighbours(graph, turn.topics[turn.n_topics - 1])
-        project(graph.likings, options, state.taste[i], scratch.scores)
+        doubt = skim(graph.likings, graph.rough_likings, options, state.taste[i], scratch)
         # Only the turn's first two topics can come up again: there are no self-loops.
         first, second = turn.topics[0], turn.topics[min(1, turn.n_topics - 1)]
-        best, liking = NOTHING, -1.0
+        best, liking, needed = NOTHING, -1.0, -math.inf
         for j in range(len(options)):
-            preference = _tired(
-                rules, state, scratch, i, options[j], as_preference(scratch.scores[j])
-            )
+            product = scratch.scores[j]
+            if product < needed:
+                continue
+            if doubt:
+                product = dot(graph.likings[options[j]], state.taste[i])
+            preference = tired(rules, state, scratch, i, options[j], as_preference(product))
             if (preference > liking) & (options[j] != first) & (options[j] != second):
                 best, liking = options[j], preference
+                needed = liking - NEUTRAL - doubt - 1e-6  # No lower score can beat it.
         if best == NOTHING:
             return
         if not (eager and turn.n_topics == 1) and uniform(dialogue.streams, REPLIES) >= liking:
@@ -174,14 +178,16 @@ def reply(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, to
     turn.n_topics = 0
     _say(turn, topic, _preference(graph, rules, state, scratch, i, topic))
     tolerance = dialogue.tolerance
-    restless = _falls_to(satisfaction_after(dialogue, turn), rules.cooperation_threshold, tolerance)
+    restless = is_down_to(
+        satisfaction_after(dialogue, turn), rules.cooperation_threshold, tolerance
+    )
     eager = rules.initiative > 0.0 and uniform(dialogue.streams, TRAITS) < rules.initiative
     if (restless or eager) and topic != dialogue.goal:
         if rules.walks:
             _walk(graph, rules, state, scratch, i, turn, eager)
         else:
             _roam(graph, rules, state, scratch, i, turn)
-    fed_up = _falls_to(satisfaction_after(dialogue, turn), rules.quit_threshold, tolerance)
+    fed_up = is_down_to(satisfaction_after(dialogue, turn), rules.quit_threshold, tolerance)
     turn.quits = rules.quitting and fed_up
 
     for j in range(turn.n_topics):

@@ -38,7 +38,8 @@ class Speaker:
         self.world, self.chinese = world, 2 * sum(map(is_chinese, sample)) > len(sample)
         self.phrases = CHINESE if self.chinese else ENGLISH
         self.fact = functools.lru_cache(2**16)(self._fact)
-        self.best_known = functools.lru_cache(2**16)(self._best_known)
+        self.about = functools.lru_cache(2**16)(self._about)
+        self.shift = functools.lru_cache(2**16)(self._shift)
 
     def _fact(self, one: int, other: int) -> str:
         """The triple that joins two neighbours, as a sentence."""
@@ -57,12 +58,12 @@ class Speaker:
         order = np.argsort(offsets[neighbours] - offsets[neighbours + 1], kind="stable")
         return neighbours[order[:count]].tolist()
 
-    def about(self, topic: int, count: int, known: int | None = None) -> str:
+    def _about(self, topic: int, count: int, known: int | None = None) -> str:
         """Up to `count` facts of a topic, but for its link with `known`."""
-        others = [other for other in self.best_known(topic, count + 1) if other != known]
+        others = [other for other in self._best_known(topic, count + 1) if other != known]
         return self.join(*(self.fact(topic, other) for other in others[:count]))
 
-    def shift(self, previous: int, topic: int, turn: int) -> str:
+    def _shift(self, previous: int, topic: int, turn: int) -> str:
         """The agent's move: the triple that joins two topics, and an invitation to the second."""
         invitation = vary(self.phrases.invitations, turn).format(self.world.names[topic])
         return self.join(self.fact(previous, topic), invitation)

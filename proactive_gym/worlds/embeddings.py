@@ -1,13 +1,16 @@
-"""Topic embeddings: random walks, then skip-gram."""
+"""Topic embeddings: random walks, then skip-gram, or a random projection of where walks end."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from proactive_gym._support import checks
 from proactive_gym._support.extras import naming_the_extra
+from proactive_gym._support.terminal import say
+from proactive_gym._support.warming import compiling_meanwhile
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.graph import Graph
 
@@ -20,6 +23,8 @@ GENSIM = "4.4"  # 4.3 learns other embeddings from the same walks.
 # The node2vec package keeps a probability for every path of two edges.
 MAX_NODE2VEC_PATHS = 200_000_000
 _BLOCK = 8192
+_SLOW, _VERY_SLOW = 1000, 30_000  # topics
+METHODS = ("deepwalk", "node2vec", "projection")
 
 
 class Walks(NamedTuple):
@@ -32,20 +37,45 @@ class Walks(NamedTuple):
 
 def choose_walks(embedding: str, p: float, q: float) -> Walks:
     walks = Walks(
-        checks.one_of("embedding", embedding, ("deepwalk", "node2vec")),
+        checks.one_of("embedding", embedding, METHODS),
         checks.number("p", p, 1e-6, 1e6),
         checks.number("q", q, 1e-6, 1e6),
     )
-    if walks.method == "deepwalk" and (walks.p, walks.q) != (1, 1):
+    if walks.method != "node2vec" and (walks.p, walks.q) != (1, 1):
         raise ValueError("p and q bias node2vec's walks: pass embedding='node2vec' with them")
     return walks
 
 
 def learn_embeddings(graph: Graph, walks: Walks, seed: int) -> np.ndarray:
-    if walks.method == "node2vec":
-        biased = _biased_walks(graph, walks, seed)
-        return _skip_gram(lambda: biased, len(graph.names), seed)
-    return _skip_gram(lambda: uniform_walks(graph, seed), len(graph.names), seed)
+    count = len(graph.names)
+    if walks.method == "projection":
+        return _project(graph, seed)
+    with compiling_meanwhile() if count >= _SLOW else nullcontext():
+        if count >= _SLOW:
+            advice = ' embedding="projection" takes seconds instead.' * (count >= _VERY_SLOW)
+            say(f"Embedding {count:,} topics. It happens once: the world is cached.{advice}")
+        if walks.method == "node2vec":
+            biased = np.array(_biased_walks(graph, walks, seed))
+            return _skip_gram(lambda: [biased], count, seed)
+        return _skip_gram(lambda: uniform_walks(graph, seed), count, seed)
+
+
+def _project(graph: Graph, seed: int) -> np.ndarray:
+    """FastRP (Chen et al., 2019): where walks of a few steps end, in a random projection."""
+    from scipy.sparse import csr_array
+
+    degrees = np.diff(graph.offsets)
+    step = csr_array(
+        (np.repeat(1 / degrees, degrees).astype(np.float32), graph.targets, graph.offsets)
+    )
+    reached = np.random.RandomState(seed).standard_normal((len(degrees), DIMENSIONS))
+    # As in skip-gram, ending at a hub says little.
+    reached = (reached / np.sqrt(degrees)[:, None]).astype(np.float32)
+    total = np.zeros_like(reached)
+    for _ in range(WINDOW):
+        reached = step @ reached
+        total += reached
+    return total / np.linalg.norm(total, axis=1, keepdims=True)
 
 
 def centre(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +97,7 @@ def centre(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return padded, covariance.astype(np.float32)
 
 
-def uniform_walks(graph: Graph, seed: int) -> Iterator[list[int]]:
+def uniform_walks(graph: Graph, seed: int) -> Iterator[np.ndarray]:
     """The same walks on every call, made a block at a time so that none need be kept.
 
     igraph's `random_walk` draws on a process-wide generator, and each call costs time in
@@ -83,7 +113,7 @@ def uniform_walks(graph: Graph, seed: int) -> Iterator[list[int]]:
                 here = steps[-1]
                 picks = (rng.random_sample(len(here)) * degrees[here]).astype(np.int64)
                 steps.append(graph.targets[graph.offsets[here] + picks])
-            yield from (walk.tolist() for walk in np.stack(steps, axis=1))
+            yield np.stack(steps, axis=1)
 
 
 def _biased_walks(graph: Graph, walks: Walks, seed: int) -> list[list[int]]:
@@ -116,7 +146,7 @@ def _biased_walks(graph: Graph, walks: Walks, seed: int) -> list[list[int]]:
     return [[int(topic) for topic in walk] for walk in walker.walks]
 
 
-def _skip_gram(walks: Callable[[], Iterable[list[int]]], n_topics: int, seed: int) -> np.ndarray:
+def _skip_gram(walks: Callable[[], Iterable[np.ndarray]], n_topics: int, seed: int) -> np.ndarray:
     import gensim
     from gensim.models import Word2Vec
     from tqdm import tqdm
@@ -128,23 +158,24 @@ def _skip_gram(walks: Callable[[], Iterable[list[int]]], n_topics: int, seed: in
         )
 
     class Corpus:
-        """gensim reads it once for the vocabulary and once an epoch."""
+        """gensim reads it once an epoch."""
 
         def __iter__(self) -> Iterator[list[int]]:
-            for walk in walks():
-                bar.update()
-                yield walk
+            for block in walks():
+                for first in range(0, len(block), 256):
+                    yield from (some := block[first : first + 256].tolist())
+                    bar.update(len(some))
 
-    total = (EPOCHS + 1) * WALKS_PER_TOPIC * n_topics
-    with tqdm(desc="Embedding topics", total=total, unit=" walks", disable=None, delay=1) as bar:
-        model = Word2Vec(
-            Corpus(),
-            vector_size=DIMENSIONS,
-            window=WINDOW,
-            epochs=EPOCHS,
-            sg=1,
-            min_count=1,
-            seed=seed,
-            workers=1,  # more would make the result depend on timing
-        )
+    # gensim would count in Python. It orders equally frequent topics by their first appearance.
+    counts, order = np.zeros(n_topics, np.int64), []
+    for block in walks():
+        new = block[counts[block] == 0]
+        order += new[np.sort(np.unique(new, return_index=True)[1])].tolist()
+        counts += np.bincount(block.ravel(), minlength=n_topics)
+    # With more workers, the result would depend on timing.
+    model = Word2Vec(vector_size=DIMENSIONS, window=WINDOW, sg=1, min_count=1, seed=seed, workers=1)
+    model.build_vocab_from_freq(dict(zip(order, counts[order].tolist(), strict=True)))
+    each = WALKS_PER_TOPIC * n_topics
+    with tqdm(desc="Embedding", total=EPOCHS * each, unit=" walks", disable=None, delay=1) as bar:
+        model.train(Corpus(), total_examples=each, epochs=EPOCHS)
     return model.wv.vectors[[model.wv.key_to_index[topic] for topic in range(n_topics)]]

@@ -103,9 +103,10 @@ class World:
 
     def topic_id(self, name: str) -> int:
         """The topic with this name or, under display names, with this id in the triples."""
-        for spelling in (name, tidy(str(name)).strip()):
-            if spelling in self._ids:
-                return self._ids[spelling]
+        if name in self._ids:
+            return self._ids[name]
+        if (spelling := tidy(str(name)).strip()) in self._ids:
+            return self._ids[spelling]
         if spelling in store.unpack_strings(self._arrays["outside"]):
             raise ValueError(f"The topic {name!r} is outside {self.label}'s largest component")
         near = _near_names(spelling, self.names)

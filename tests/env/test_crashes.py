@@ -22,7 +22,9 @@ ZEROS = np.zeros(256, np.int64)
 
 def python(*arguments, **variables):
     variables = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | variables
-    done = subprocess.run([sys.executable, *arguments], env=variables, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, *arguments], env=variables, capture_output=True, timeout=300
+    )
     assert done.returncode == 0, done.stderr.decode()[-3000:]
     return done.stdout.decode()
 

@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import proactive_gym
 from plain_rules import PlainRules
 from playing import ScriptedUser, closest, slot_of
 from proactive_gym import graph_world
+from proactive_gym.envs import packing
 
 
 def by_class(rows):
@@ -151,3 +153,21 @@ def test_ties_at_a_hub_fall_evenly(make_vec, world):
     further = counts[[t for t in world.neighbours(hub) if world.distances_to(goal)[t] == 2]]
     assert len(further) > 30
     assert np.abs(further - further.mean()).max() < 4.5 * np.sqrt(further.mean())
+
+
+@pytest.mark.parametrize("settings", [{}, {"repeats": "stale", "fatigue": 0.1, "inference": True}])
+def test_a_rough_first_look_at_a_hub_changes_no_dialogue(settings, monkeypatch):
+    rng = np.random.default_rng(0)
+    edges = [(n, n % 7) for n in range(7, 3000)] + [(n, n + 1) for n in range(2999)]
+    # Heavy tails make the rounding coarse, and large vectors make preferences tie at 0 and 1.
+    world = proactive_gym.graph_world(edges, embeddings=rng.standard_t(3, (3000, 20)))
+    played = []
+    for limit in (0, 2**40):
+        monkeypatch.setattr(packing, "_CACHE_BYTES", limit)
+        packing.pack_graph.cache_clear()
+        envs = gym.make_vec("ProactiveGraph-v0", 64, world=world, topic_ids=True, **settings)
+        assert len(envs._batch.stages[0].graph.rough_likings.table) == (0 if limit else 3000)
+        envs.reset(seed=0)
+        played.append([envs.step(np.full(64, turn % 16))[:2] for turn in range(60)])
+    packing.pack_graph.cache_clear()
+    np.testing.assert_equal(*played)

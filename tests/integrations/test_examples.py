@@ -51,9 +51,9 @@ def test_mo_gymnasium(example):
 
 
 def test_trl(example):
-    output = example("trl_grpo.py", "--dialogues", "2000", "--steps", "3", "--episodes", "40")
-    warm, _ = map(float, re.findall(r"gain in GCR: (\S+)", output))
-    assert warm > 20
+    output = example("trl_grpo.py", "--steps", "100", "--episodes", "50")
+    warm, grpo = map(float, re.findall(r"gain in GCR: (\S+)", output))
+    assert warm > 5 and grpo > 5
 
 
 def test_node2vec():

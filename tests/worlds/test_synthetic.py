@@ -88,7 +88,7 @@ def test_bad_options(options):
 
 def test_walks_follow_edges_uniformly():
     graph = simplify(generate(DEFAULT._replace(n_topics=50), 0))
-    walks = np.array(list(uniform_walks(graph, 0)))
+    walks = np.vstack(list(uniform_walks(graph, 0)))
     assert walks.shape == (50 * WALKS_PER_TOPIC, WALK_STEPS + 1)
     assert (np.bincount(walks[:, 0]) == WALKS_PER_TOPIC).all()
     steps, counts = np.unique(50 * walks[:, :-1] + walks[:, 1:], return_counts=True)
@@ -122,3 +122,13 @@ def test_node2vec_repeats_and_leaves_global_random_state_alone(fresh_cache):
     again, other = (synthetic_world(100, embedding="node2vec", p=0.5, q=q) for q in (2, 0.25))
     assert again.embedding_checksum == world.embedding_checksum != other.embedding_checksum
     assert again.fingerprint == world.fingerprint != other.fingerprint
+
+
+def test_a_projection_makes_neighbours_alike_and_repeats(fresh_cache):
+    world = synthetic_world(500, embedding="projection")
+    vectors = world.embeddings / np.linalg.norm(world.embeddings, axis=1, keepdims=True)
+    heads = np.repeat(np.arange(500), np.diff(world.offsets))
+    assert (vectors[heads] * vectors[world.targets]).sum(axis=1).mean() > 0.4
+    checksum = world.embedding_checksum
+    world.path.unlink()
+    assert synthetic_world(500, embedding="projection").embedding_checksum == checksum

@@ -17,6 +17,10 @@ from proactive_gym import Report
 from proactive_gym._support import checks
 
 
+def _is_new(array: np.ndarray, given: np.ndarray | None) -> bool:
+    return array is not given and array.base is None
+
+
 class TradeoffAgent(NeuralAgent):
     """Set `network_class` to a torch module that gives a score to each slot.
 
@@ -100,7 +104,13 @@ class TradeoffAgent(NeuralAgent):
     def score(self, batch: Batch) -> np.ndarray:
         rows = len(batch["action_mask"])
         prepared = self.inputs(batch, np.full(rows, self.tradeoff, np.float32))
-        seen = {key: torch.tensor(value, device=self.device) for key, value in prepared.items()}
+        seen = {
+            # What is the caller's own is copied, in case the network writes into it.
+            key: torch.from_numpy(value if _is_new(value, batch.get(key)) else np.array(value)).to(
+                self.device
+            )
+            for key, value in prepared.items()
+        }
         if self._memory is None:
             self._memory = rollouts.blank_memory(self.network, rows, self.device)
         log_chances, self._memory = rollouts.policy(self.network, seen, self._memory)

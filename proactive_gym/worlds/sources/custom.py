@@ -12,7 +12,7 @@ from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import digest, write_world
 from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.dropped import DropLog
-from proactive_gym.worlds.embeddings import Walks, choose_walks
+from proactive_gym.worlds.embeddings import METHODS, Walks, choose_walks
 from proactive_gym.worlds.graph import Graph, Triples, simplify
 from proactive_gym.worlds.readers.annotations import as_pairs, read_names, read_tasks
 from proactive_gym.worlds.readers.columns import parse_columns
@@ -133,8 +133,8 @@ def _vectors(embeddings: Any, walks: Walks) -> Path | Vectors | None:
     if embeddings is None:
         return None
     if walks.method != "deepwalk":
-        raise ValueError("Give either your own embeddings= or embedding='node2vec', not both")
-    if isinstance(embeddings, str) and embeddings in ("deepwalk", "node2vec"):
+        raise ValueError("Give either your own embeddings= or embedding=, not both")
+    if isinstance(embeddings, str) and embeddings in METHODS:
         raise ValueError(f"embeddings= takes your own vectors: write embedding={embeddings!r}")
     if isinstance(embeddings, str | os.PathLike):
         return existing_file(embeddings, "embeddings")

@@ -1,24 +1,18 @@
-"""Lets a user or a reward written in Python take its step of the turn."""
+"""Lets a user written in Python take their step of the turn."""
 
 import copy
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from proactive_gym._support import calls, checks
 from proactive_gym.envs.stages import Stage
-from proactive_gym.rewards import Outcome, Reward, RewardFunction
 from proactive_gym.rules.constants import (
-    IS_SUCCESS,
     MAX_USER_TOPICS,
     NEUTRAL,
     PLAYING,
-    REWARD,
-    TERMINATED,
-    USER_QUIT,
 )
-from proactive_gym.rules.state import Output, State
+from proactive_gym.rules.state import State
 from proactive_gym.rules.streams import generator
 from proactive_gym.settings import Settings
 from proactive_gym.users import Reply, Turn, User
@@ -26,25 +20,16 @@ from proactive_gym.users import Reply, Turn, User
 Members = list[tuple[int, Stage]]
 
 
-def _one_each(plugin: Any, size: int, copied: bool) -> list[Any]:
-    return [copy.deepcopy(plugin) for _ in range(size)] if copied or size > 1 else [plugin]
+class PythonUsers:
+    """Each member's own. A batch of one has the caller's, unless it is to be `copied`."""
 
-
-class Plugins:
-    """Each member's own Python user and reward. An empty list means the built-in one."""
-
-    def __init__(self, users: list[User], rewards: list[RewardFunction], repeats: str) -> None:
-        self.users, self.rewards, self.repeats = users, rewards, repeats
+    def __init__(self, settings: Settings, size: int, copied: bool) -> None:
+        user, self.repeats = settings.python_user, settings.traits.repeats
+        self.users: list[User] = [
+            copy.deepcopy(user) if copied or size > 1 else user for _ in range(size)
+        ]
         self.diagnostics: dict[int, Mapping[str, float]] = {}  # Of the last replies, by member.
-        self.replies: list[dict[int, Reply]] = [{} for _ in users]  # By turn, from 0.
-
-    @classmethod
-    def of(cls, settings: Settings, size: int, copied: bool) -> "Plugins | None":
-        users = _one_each(settings.python_user, size, copied) if settings.has_python_user else []
-        rewards = (
-            [] if isinstance(settings.reward, Reward) else _one_each(settings.reward, size, copied)
-        )
-        return cls(users, rewards, settings.traits.repeats) if users or rewards else None
+        self.replies: list[dict[int, Reply]] = [{} for _ in range(size)]  # By turn, from 0.
 
     def seat(self, state: State, members: Members) -> None:
         """Reset the users of dialogues that have just begun, which may then be played."""
@@ -63,13 +48,6 @@ class Plugins:
 
         threads = min(getattr(self.users[0], "concurrency", 1), len(members))
         self.diagnostics = dict(calls.side_by_side(ask, members, threads))
-
-    def pay(self, state: State, members: Members, before: np.ndarray, out: Output) -> None:
-        """Replace the rewards of the turn just played. `before` is `state.dialogues` as it was."""
-        for i, stage in members:
-            paid = self.rewards[i](_outcome(state, stage, i, before[i], out))
-            out.values[REWARD, i] = checks.number("The reward function's result", paid)
-            state.turns["reward"][i, before["turn"][i]] = paid
 
     def _ask(self, state: State, stage: Stage, i: int, action: int) -> Mapping[str, float]:
         row = state.dialogues[i]
@@ -110,23 +88,3 @@ def _checked(topic: int, reply: Reply, n_topics: int) -> dict[int, float]:
 
 def _satisfaction(row: np.void) -> float:
     return float(row["satisfaction_sum"] / row["turn"]) if row["turn"] else NEUTRAL
-
-
-def _outcome(state: State, stage: Stage, i: int, before: np.void, out: Output) -> Outcome:
-    row, distances = state.dialogues[i], stage.distances(before["goal_row"])
-    turn = state.turns[i, before["turn"]]
-    topic, *user_topics = turn["topics"][: turn["n_topics"]].tolist()
-    return Outcome(
-        turn=int(row["turn"]),
-        topic=topic,
-        user_topics=tuple(user_topics),
-        is_repeat=bool(row["repeats"] > before["repeats"]),
-        satisfaction=float(turn["satisfaction"]),
-        previous_satisfaction=_satisfaction(before),
-        distance=int(distances[row["current"]]),
-        previous_distance=int(distances[before["current"]]),
-        is_success=bool(out.flags[IS_SUCCESS, i]),
-        user_quit=bool(out.flags[USER_QUIT, i]),
-        terminated=bool(out.flags[TERMINATED, i]),
-        default_reward=float(turn["reward"]),
-    )

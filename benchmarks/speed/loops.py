@@ -1,0 +1,137 @@
+"""The loops that `paths.py` times. Each plays for a moment, and says how much it did."""
+
+import functools
+import random
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+import proactive_agents
+import proactive_gym
+
+Loop = Callable[[], int]
+CARTPOLE = "CartPole-v1"
+
+
+def single(id: str, **settings: Any) -> Loop:
+    env, draw, masked = gym.make(id, **settings), random.Random(0).random, id != CARTPOLE
+
+    def play() -> int:
+        observation, _ = env.reset()
+        for _ in range(2000):
+            legal = observation["action_mask"].tobytes().count(1) if masked else 2
+            observation, _, terminated, truncated, _ = env.step(int(draw() * legal))
+            if terminated or truncated:
+                observation, _ = env.reset()
+        return 2000
+
+    env.reset(seed=0)
+    return play
+
+
+def _legal(draws: np.ndarray, observation: Any) -> np.ndarray:
+    counts = np.einsum("ij->i", observation["action_mask"]) if isinstance(observation, dict) else 2
+    return (draws * counts).astype(np.int64)
+
+
+def batched(members: int, id: str, **settings: Any) -> Loop:
+    """A step that only resets a member takes its time, but isn't counted as a step."""
+    env, rng = gym.make_vec(id, members, **settings), np.random.default_rng(0)
+    observation, _ = env.reset(seed=0)
+
+    def play() -> int:
+        nonlocal observation
+        ended = []
+        for draws in rng.random((max(20, 2000 // members), members)):
+            observation, _, terminated, truncated, _ = env.step(_legal(draws, observation))
+            ended += terminated, truncated
+        return members * len(ended) // 2 - np.count_nonzero(ended)
+
+    return play
+
+
+def sb3(members: int, id: str, **settings: Any) -> Loop:
+    env, rng = proactive_agents.SB3VecEnv(id, members, **settings), np.random.default_rng(0)
+    observation = env.reset()
+
+    def play() -> int:
+        nonlocal observation
+        for draws in rng.random((100, members)):
+            observation, *_ = env.step(_legal(draws, observation))
+        return 100 * members
+
+    return play
+
+
+def text(level: str, id: str, **settings: Any) -> Loop:
+    env = proactive_gym.TextView(gym.make(id, topic_ids=True, **settings), level=level)
+
+    def play() -> int:
+        env.reset()
+        for _ in range(200):
+            if env.step("0")[2]:
+                env.reset()
+        return 200
+
+    env.reset(seed=0)
+    return play
+
+
+def text_groups(id: str, **settings: Any) -> Loop:
+    env = proactive_gym.TextGroups(id, 8, 8, **settings)
+
+    def play() -> int:
+        env.reset()
+        while not env.step(["0", "1"] * 32)[2].all():
+            pass
+        return sum(map(len, env.answers))
+
+    env.reset(seed=0)
+    return play
+
+
+def evaluation(name: str, id: str, **settings: Any) -> Loop:
+    run = functools.partial(proactive_gym.evaluate, proactive_agents.load(name), id, **settings)
+    return lambda: int(run(episodes=1000).episodes["turns"].sum())
+
+
+def prediction(name: str, id: str, **settings: Any) -> Loop:
+    """One observation at a time, from the agent's own dialogues."""
+    if name == "stock PPO":
+        from stable_baselines3 import PPO
+
+        agent: Any = PPO("MultiInputPolicy", gym.make(id, **settings), device="cpu", seed=0)
+    else:
+        agent = proactive_agents.load(name)
+    env, seen = gym.make(id, **getattr(agent, "env_kwargs", {}), **settings), []
+    observation, _ = env.reset(seed=0)
+    for _ in range(300):
+        seen.append(observation)
+        observation, _, ended, _, _ = env.step(agent.predict(observation, deterministic=True)[0])
+        observation = env.reset()[0] if ended else observation
+    return lambda: len([agent.predict(each, deterministic=True) for each in seen])
+
+
+def forks(count: int | None, id: str, **settings: Any) -> Loop:
+    """Of dialogues that are 5 turns old."""
+    envs = []
+    for seed in range(100):
+        env = gym.make(id, **settings).unwrapped
+        env.reset(seed=seed)
+        if not any(env.step(0)[2] for _ in range(5)):
+            envs.append(env)
+        if len(envs) == 10:
+            break
+    return lambda: len([e.fork_many(count, seed=0) if count else e.fork(seed=0) for e in envs])
+
+
+def training(name: str, steps: int, id: str, **settings: Any) -> Loop:
+    def play() -> int:
+        with tempfile.TemporaryDirectory() as folder:
+            proactive_agents.train(name, id, settings, folder, steps=steps, progress=False)
+        return steps
+
+    return play

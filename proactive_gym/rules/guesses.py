@@ -1,0 +1,85 @@
+"""How well imagined users explain a dialogue so far, for forks."""
+
+import math
+
+import numpy as np
+
+from proactive_gym.rules.bundles import Bundle, unpack
+from proactive_gym.rules.compiler import Kernel, rule
+from proactive_gym.rules.constants import NOTHING, TURN_WIDTH
+from proactive_gym.rules.estimate import forget, index_mentions, mention
+from proactive_gym.rules.graph import as_preference, neighbours, project
+from proactive_gym.rules.simd import dot
+from proactive_gym.rules.state import Graph, Rules, Scratch, State
+from proactive_gym.rules.user import is_down_to, tired
+
+_IMPOSSIBLE = 1e-9  # Not 0: under noise or drift, no guess may fit exactly.
+
+
+@rule
+def _silence(
+    graph: Graph, rules: Rules, state: State, scratch: Scratch, taste: np.ndarray, topic: int
+) -> float:
+    """The chance that a restless user says nothing: they turn down their first choice."""
+    if not rules.walks:
+        return 0.0
+    options, best = neighbours(graph, topic), 0.0
+    project(graph.likings, options, taste, scratch.scores)
+    for j in range(len(options)):
+        if as_preference(scratch.scores[j]) > best:
+            best = max(
+                best, tired(rules, state, scratch, 0, options[j], as_preference(scratch.scores[j]))
+            )
+    return 1.0 - best
+
+
+@Kernel
+def weigh(
+    lane: Bundle,
+    start: int,
+    topics: np.ndarray,
+    revealed: np.ndarray,
+    tastes: np.ndarray,
+    tolerances: np.ndarray,
+    preferences: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """For each guess, its `preferences` by turn, and two `sums` that come zeroed: the log of the
+    chance that it would have cooperated, derailed and stayed as the user did, and t * US_t.
+
+    The lane's first member, which hasn't begun, keeps count of the mentions meanwhile.
+    """
+    graph, rules, state, scratch, _, _ = unpack(lane)
+    forget(graph, state, 0)
+    mention(state, scratch, 0, start)
+    for t in range(len(topics)):
+        said = 1
+        while said < TURN_WIDTH and topics[t, said] != NOTHING:
+            said += 1
+        for g in range(len(tastes)):
+            total = 0.0
+            for j in range(said):
+                worth = revealed[t, j]
+                if worth == NOTHING or rules.noise > 0.0:
+                    liking = as_preference(dot(graph.likings[topics[t, j]], tastes[g]))
+                    worth = tired(rules, state, scratch, 0, topics[t, j], liking)
+                preferences[g, t, j] = worth
+                total += worth
+            at_first, chance = (sums[1, g] + preferences[g, t, 0]) / (t + 1), 1.0
+            restless = is_down_to(at_first, rules.cooperation_threshold, tolerances[g])
+            if restless and said == 1:
+                chance = (
+                    _silence(graph, rules, state, scratch, tastes[g], topics[t, 0]) + _IMPOSSIBLE
+                )
+            elif said > 1 and not restless:
+                chance = rules.initiative + _IMPOSSIBLE
+            sums[1, g] += total / said
+            if rules.quitting and is_down_to(
+                sums[1, g] / (t + 1), rules.quit_threshold, tolerances[g]
+            ):
+                chance *= _IMPOSSIBLE
+            if chance != 1.0:
+                sums[0, g] += math.log(chance)
+        for j in range(said):
+            mention(state, scratch, 0, topics[t, j])
+    index_mentions(state, scratch, 0, False)
