@@ -108,6 +108,7 @@ class Section:
     agents: dict[str, list[Run]] = field(default_factory=dict)
     baselines: dict[str, list[Run]] = field(default_factory=dict)
     incomplete: set[str] = field(default_factory=set)  # families with a run missing
+    cast: list[str] = field(default_factory=list)  # every section's agents, for their colours
 
     @property
     def title(self) -> str:
@@ -219,6 +220,33 @@ class Section:
         table["p_holm"] = statistics.holm(table["p"])
         return table.assign(world=self.world, condition=self.condition)
 
+    def balance_tests(self) -> pd.DataFrame:
+        """Every pair's difference in balance, the better first. Empty where there is no balance."""
+        mixed, summary = self.tolerances[0], self._summary.dropna(subset="balance")
+        ranked = summary[(summary["tolerance"] == mixed) & (summary["role"] == "agent")]
+        anchors = [_scores(self.baselines[name], mixed) for name in ("pop-gcr", "pop-us")]
+        shares = {
+            agent: statistics.balance_shares(self.scores(agent), *anchors)
+            for agent in ranked.sort_values("balance", ascending=False, kind="stable")["agent"]
+        }
+        rows = [
+            (agent, other, *statistics.lead_in_balance(shares[agent], shares[other], self.clusters))
+            for agent, other in itertools.combinations(shares, 2)
+        ]
+        table = pd.DataFrame(rows, columns=["agent", "other", "difference", "low", "high", "p"])
+        return table.assign(p_holm=statistics.holm(table["p"]))
+
+    def learning_curves(self) -> pd.DataFrame:
+        """GCR and US on the valid split, by agent, run and training step."""
+        curves = [
+            run.curve.assign(agent=agent, run=number)
+            for agent, runs in self.agents.items()
+            for number, run in enumerate(runs)
+            if run.role != "frontier" and run.curve is not None
+        ]
+        columns = ["agent", "run", "step", *METRICS]
+        return pd.concat(curves)[columns] if curves else pd.DataFrame(columns=columns)
+
     def success_by_turn(self) -> pd.DataFrame:
         """The percentage of episodes that had reached the goal by each turn."""
         last = max(run.episodes["turns"].max() for runs in self.agents.values() for run in runs)
@@ -277,7 +305,11 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         else:
             missing.append(entry)
     sections = [_section(runs) for runs in grouped.values()]
+    cast = list(
+        dict.fromkeys(entry.agent for entry in entries if entry.listed and not entry.frontier)
+    )
     for section in sections:
+        section.cast = cast
         place = (section.world, section.condition)
         section.incomplete = {entry.family for entry in missing if entry.place[:2] == place}
     ranked = [s for s in sections if any(runs[0].role != "frontier" for runs in s.agents.values())]

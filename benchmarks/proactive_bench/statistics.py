@@ -29,6 +29,25 @@ def difference(scores: ArrayLike, other: ArrayLike, goals: ArrayLike) -> Differe
     return Difference(value, value - half_width, value + half_width, p)
 
 
+def balance_shares(scores: Scores, pop_gcr: Scores, pop_us: Scores) -> list[np.ndarray]:
+    """The two ratios of which balance is the smaller, each linearised as [seeds, episodes]."""
+    floor = as_matrix(pop_gcr.us)
+    ratios = [(scores.gcr, as_matrix(pop_gcr.gcr)), (scores.us - floor, pop_us.us - floor)]
+    return [
+        (above - (share := above.mean() / below.mean()) * below) / below.mean() + share
+        for above, below in ratios
+    ]
+
+
+def lead_in_balance(
+    ours: list[np.ndarray], theirs: list[np.ndarray], goals: ArrayLike
+) -> Difference:
+    """A lead is only as sure as it is for both of our shares, against the smaller of theirs."""
+    weaker = min(theirs, key=np.mean)
+    value, low, high, p = zip(*(difference(each, weaker, goals) for each in ours), strict=True)
+    return Difference(min(value), min(low), min(high), max(p))
+
+
 def holm(p_values: ArrayLike) -> np.ndarray:
     """Holm's adjustment, which bounds the chance of any false finding among these tests."""
     p = np.asarray(p_values, dtype=float)

@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import pytest
@@ -17,3 +18,24 @@ def workdir(tmp_path, monkeypatch):
     for name, module in list(sys.modules.items()):
         if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
             del sys.modules[name]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path, args=offline)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1200, "height": 800}) as context:
+        tab, errors = context.new_page(), []
+        tab.on("pageerror", lambda error: errors.append(error))
+        yield tab
+    assert not errors

@@ -13,14 +13,14 @@ from fontTools.ttLib import TTFont
 
 from bench.helpers import SMALL, sweep, write_ring
 from proactive_bench.cli import main
-from proactive_bench.reports import figures
-from proactive_bench.reports.formats import Number, Table, to_latex, to_markdown, to_text
+from proactive_bench.reports import figures, leads
+from proactive_bench.reports.formats import Number, Table, to_markdown, to_rows, to_text
+from proactive_bench.reports.latex import to_latex
 from proactive_bench.results import load_results
 
 AGENT = "=1+1_%"
 MARKUP = "_$\\x$ <img src=x onerror=alert(1)>|故宫"
 TOPICS = ("<script>", "</script><script>document.title='taken'</script>", "=cmd()", "颐和园")
-BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 
 
 @pytest.fixture
@@ -59,32 +59,25 @@ def test_every_format_is_written_and_names_stay_text(report):
     assert "<b>" not in page
     font = base64.b64decode(re.search(r"font/otf;base64,([^)]+)", page)[1])
     assert set(map(ord, "故宫颐和园")) <= set(TTFont(io.BytesIO(font)).getBestCmap())
-    assert set(re.findall(r'(?:src|href)="([^:"]*)', page)) == {"data"}
+    assert set(re.findall(r'src="([^:"]*)', page)) == {"data"}
+    assert all((report / link).is_file() for link in re.findall(r'href="([^"]*)', page))
 
     section = load_results(report.parent).section()
     legend = [text.get_text() for text in figures.frontier(section).legends[0].get_texts()]
-    assert [label.replace("\n", " ") for label in legend] == [AGENT, MARKUP]
+    assert [label.replace("\n", " ") for label in legend] == [f"{AGENT}, by shift", MARKUP]
 
 
-@pytest.mark.skipif(not BROWSER, reason="needs Chromium")
-def test_the_page_pages_in_a_browser(report, tmp_path):
-    page = (report / "index.html").read_text("utf-8")
-    # Without the policy, which would hide any script that slipped through, and block our click.
-    page = re.sub(r"<meta http-equiv.*?>", "", page)
-    click = "<script>document.querySelector('.next').click()</script>"
-    (report / "clicked.html").write_text(page + click, encoding="utf-8")
-    transcripts = load_results(report.parent).section().agents[AGENT][0].transcripts()
-
-    for position, name in enumerate(["index.html", "clicked.html"]):
-        offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        command = [BROWSER, "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/profile"]
-        command += [*offline, "--dump-dom", (report / name).as_uri()]
-        shown = subprocess.run(command, capture_output=True, check=True).stdout.decode()
-        goal = transcripts[position].goal.replace("<", "&lt;").replace(">", "&gt;")
-        assert f"{position + 1} of 6: episode {position}" in shown
-        assert f" to {goal}: " in shown
-        assert "<title>Proactive Gym report" in shown
-        assert shown.count("<polyline") == 3
+def test_names_run_nothing_in_a_browser(report, page):
+    # Without the policy, which would hide any script that slipped through.
+    text = re.sub(r"<meta http-equiv.*?>", "", (report / "index.html").read_text("utf-8"))
+    page.set_content(text)
+    for name in (AGENT, MARKUP):
+        page.select_option(".agent", name)
+        page.select_option(".filter", "all")
+        assert page.inner_text(".panes h4").startswith(f"{name}: ")
+    assert "</script>" in page.inner_text(".list")
+    assert page.title().startswith("Proactive Gym report")
+    assert page.locator("img[onerror]").count() == 0
 
 
 def test_worlds_get_sections_and_are_never_pooled(workdir, capsys):
@@ -128,6 +121,8 @@ def test_formats():
     ]
     assert r"| \[a\]\|\\x1b | 1.3 [1.0, 1.8] |" in to_markdown(table)
     assert r"{[}a{]}\textbar{}\textbackslash{}x1b & $1.3^{+0.5}_{-0.3}$ \\" in to_latex(table)
+    assert to_rows(table)[0] == ["Agent", "GCR", "GCR low", "GCR high"]
+    assert [leads.p_value(p).text for p in (1e-24, 0.0011, 0.0499)] == ["< 0.001", "0.002", "0.050"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")

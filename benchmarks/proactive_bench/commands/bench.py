@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--transcripts",
         type=at_least(0),
-        default=5,
+        default=10,
         metavar="N",
         help="dialogues kept for each agent and tolerance (default: %(default)s)",
     )
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from proactive_bench.reports import tables
+    from proactive_bench.reports import leads, tables
     from proactive_bench.results import load_results
     from proactive_bench.sweeps import parse_sweep, run_sweep
     from proactive_bench.sweeps.spending import has_paid_user
@@ -81,6 +81,8 @@ def run(args: argparse.Namespace) -> int:
         print_table(tables.diagnostics(section))
         print_table(tables.usage(section))
         print_table(headline["leaderboard"], caption="conduct" in headline)
+        if verdict := leads.sentence(headline["lead"]):
+            print(f"\n{printable(verdict)}")
         folder = printable(shlex.quote(str(args.out)))
         print(f"\nWrote results.csv in {folder}. For a page and figures: proactive report {folder}")
     return print_failures(outcome)

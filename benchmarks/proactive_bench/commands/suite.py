@@ -51,7 +51,7 @@ def _tracks(given: list[str] | None) -> list[str]:
 
 def run(args: argparse.Namespace) -> int:
     from proactive_bench import standings
-    from proactive_bench.reports import leaderboards
+    from proactive_bench.reports import leaderboards, leads
     from proactive_bench.results import load_results
     from proactive_bench.sweeps import parse_sweep, run_sweep
 
@@ -78,6 +78,7 @@ def run(args: argparse.Namespace) -> int:
             print(f"\n{track.name.title()}, at each agent's best setting", end="")
             print_table(leaderboards.conduct(track))
         print_table(leaderboards.suite(tracks), caption=True)
+        print(printable(leads.sentence(leads.table(tracks[-1].comparisons(), "score"))))
         folder = printable(shlex.quote(str(args.out)))
         print(f"\nWrote suite.csv in {folder}. For a page and figures: proactive report {folder}")
     return print_failures(outcome)

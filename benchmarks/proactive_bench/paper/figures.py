@@ -85,7 +85,9 @@ def all_figures(test: Section) -> dict[str, Figure]:
     # The ablations have their own figure. The shipped navigator goes first, for the first colour.
     shown = [name for name in test.agents if name not in (NO_GOAL_FACTORS, NO_USER_FACTORS)]
     shown.sort(key=lambda name: (name != NAVIGATOR, name != "stall-then-dash", name != IPRO))
-    overview = dataclasses.replace(test, agents={name: test.agents[name] for name in shown})
+    overview = dataclasses.replace(
+        test, agents={name: test.agents[name] for name in shown}, cast=[]
+    )
     by_tolerance = {users(k): test.scores(IPRO, k) for k in test.tolerances[1:]}
     return {
         "frontier": frontier(overview),

@@ -10,8 +10,8 @@ from proactive_bench.paper.claims import claims
 from proactive_bench.paper.experiments import Evidence
 from proactive_bench.reports import tables as report
 from proactive_bench.reports.figures import save
-from proactive_bench.reports.formats import Table, markdown_text, to_markdown
-from proactive_bench.spreadsheet import save_csv
+from proactive_bench.reports.formats import Table, markdown_text, to_markdown, to_rows
+from proactive_bench.spreadsheet import save_csv, write_csv
 from proactive_gym import save_transcripts
 from proactive_gym._support.files import write_text
 
@@ -67,6 +67,8 @@ def _write(evidence: Evidence, out: Path) -> dict[str, Table]:
     }
     for name, sheet in sheets.items():
         save_csv(sheet, out / f"{name}.csv")
+    for name in ("rivals", "order"):
+        write_csv(out / f"{name}.csv", *to_rows(made[name]))
     save_transcripts(out / "case-study.jsonl", case)
     write_text(out / PAGE, "\n".join(parts))
     return made

@@ -1,4 +1,4 @@
-"""One table, as terminal text, Markdown or LaTeX. Users' text stays text in each."""
+"""One table, as terminal text, Markdown or a spreadsheet's rows. Users' text stays text."""
 
 import itertools
 import math
@@ -16,9 +16,12 @@ class Number(NamedTuple):
     digits: int = 1
     low: float = math.nan
     high: float = math.nan
+    least: float = -math.inf  # A value under this is shown as less than it.
 
     @property
     def text(self) -> str:
+        if self.value < self.least:
+            return f"< {self.spell(self.least)}"
         return "n/a" if math.isnan(self.value) else self.spell(self.value)
 
     @property
@@ -38,6 +41,12 @@ class Table(NamedTuple):
     columns: list[str]
     blocks: list[list[list[Cell]]]  # rows, in groups with a rule between them
     groups: list[str] | None = None  # a heading above each column; equal neighbours share one
+    keys: int = 1  # how many of the first columns say whose row it is
+
+    @property
+    def headings(self) -> list[str]:
+        groups = self.groups or [""] * len(self.columns)
+        return [" ".join(pair).strip() for pair in zip(groups, self.columns, strict=True)]
 
     @property
     def spans(self) -> list[tuple[str, int]]:
@@ -52,7 +61,7 @@ def _inline(cell: Cell) -> str:
     return printable(cell) if isinstance(cell, str) else f"{cell.text} {cell.interval}".strip()
 
 
-def _width(text: str) -> int:
+def width_of(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
@@ -77,10 +86,10 @@ def to_text(table: Table) -> str:
     ]
     header = list(map(printable, table.columns))
     columns = zip(header, *itertools.chain(*blocks), strict=True)
-    widths = [max(map(_width, column)) for column in columns]
+    widths = [max(map(width_of, column)) for column in columns]
 
     def line(cells: list[str]) -> str:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=True)]
+        gaps = [" " * (width - width_of(cell)) for cell, width in zip(cells, widths, strict=True)]
         parts = zip(cells, gaps, table.numeric, strict=True)
         return "  ".join(gap + cell if right else cell + gap for cell, gap, right in parts).rstrip()
 
@@ -100,10 +109,7 @@ def markdown_text(text: str) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    groups = table.groups or [""] * len(table.columns)
-    header = [
-        markdown_text(" ".join(pair).strip()) for pair in zip(groups, table.columns, strict=True)
-    ]
+    header = list(map(markdown_text, table.headings))
     rows = [
         [markdown_text(cell) if isinstance(cell, str) else _inline(cell) for cell in row]
         for row in itertools.chain(*table.blocks)
@@ -112,53 +118,16 @@ def to_markdown(table: Table) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, rule, *rows])
 
 
-_LATEX = str.maketrans(
-    {
-        **{letter: f"\\{letter}" for letter in "&%$#_{}"},
-        # After \\, a bracket or a star would be read as its argument.
-        **{letter: f"{{{letter}}}" for letter in "[]*"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
-
-
-def _latex(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return printable(cell).translate(_LATEX)
-    if not cell.interval:
-        return cell.text if math.isnan(cell.value) else f"${cell.text}$"
-    up, down = cell.spell(cell.high - cell.value), cell.spell(cell.value - cell.low)
-    return f"${cell.text}^{{+{up}}}_{{-{down}}}$"
-
-
-def to_latex(table: Table) -> str:
-    """A booktabs `tabular`, to be \\input inside the paper's own `table`."""
-
-    def line(cells: list[str]) -> str:
-        return " & ".join(cells) + r" \\"
-
-    alignment = "".join("r" if right else "l" for right in table.numeric)
-    lines = [
-        f"% {printable(table.caption)}",
-        r"{\renewcommand{\arraystretch}{1.25}%",  # room for the intervals
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-    ]
-    if table.groups:
-        lines.append(
-            line([rf"\multicolumn{{{n}}}{{c}}{{{_latex(name)}}}" for name, n in table.spans])
-        )
-        ends = itertools.accumulate(n for _, n in table.spans)
-        ruled = [
-            (end - n + 1, end) for (name, n), end in zip(table.spans, ends, strict=True) if name
-        ]
-        lines.append(" ".join(rf"\cmidrule(lr){{{first}-{last}}}" for first, last in ruled))
-    lines.append(line(list(map(_latex, table.columns))))
-    for block in table.blocks:
-        lines += [r"\midrule", *(line(list(map(_latex, row))) for row in block)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", ""])
+def to_rows(table: Table) -> tuple[list[str], list[list[str | float]]]:
+    """For a spreadsheet: the header, and unrounded rows with an interval's ends in columns."""
+    rows = list(itertools.chain(*table.blocks))
+    header: list[str] = []
+    columns: list[list[str | float]] = []
+    for name, cells in zip(table.headings, zip(*rows, strict=True), strict=True):
+        has_interval = any(isinstance(cell, Number) and cell.interval for cell in cells)
+        for part in ("value", "low", "high")[: 1 + 2 * has_interval]:
+            header.append(name if part == "value" else f"{name} {part}")
+            columns.append(
+                [cell if isinstance(cell, str) else getattr(cell, part) for cell in cells]
+            )
+    return header, [list(row) for row in zip(*columns, strict=True)]

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from proactive_agents.lifecycle.provenance import UNKNOWN
+from proactive_bench.reports import leads
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.standings import Standings
 
 Row = dict[str, Any]
 ABOUT = ["Training steps", "Trained on", "Observes"]
 _SCORE = (
-    "The score is the area that an agent's settings dominate above a GCR of 0 and a US of 50: for "
-    "one setting, GCR / 100 × (US − 50). The 95% intervals count goals, real people and training "
-    "seeds as sampled; with one seed they say nothing about retraining."
+    "The score is GCR / 100 × (US − 50) or, for an agent with several settings, the area that they "
+    "cover together. Brackets hold 95% intervals, which with one seed leave out retraining."
 )
 _CONDUCT = {
     "success_rate": ("Success %", 1),
@@ -27,11 +27,6 @@ _CONDUCT = {
 
 def estimate(row: Row, name: str, digits: int = 1) -> Number:
     return Number(row[name], digits, row[f"{name}_low"], row[f"{name}_high"])
-
-
-def rounded_p(p: float) -> Number:
-    """Rounded up, so that nothing looks more significant than it is."""
-    return Number(max(-(-p * 1000 // 1), 1) / 1000, 3)
 
 
 def about(row: Row) -> list[Cell]:
@@ -89,10 +84,7 @@ def conduct(standings: Standings) -> Table | None:
         rates = [Number(row[name], digits) for name, (_, digits) in _CONDUCT.items()]
         return [row["best_setting"], estimate(row, "gcr"), estimate(row, "us"), *rates]
 
-    caption = (
-        "A repeat is a move to a topic already named, a bounce is a dialogue that goes A-B-A-B-A, "
-        "and coherence is the mean cosine between consecutive topics."
-    )
+    caption = "How each agent plays at the setting with its best score."
     columns = ["Agent", "Setting", "GCR", "US", *(title for title, _ in _CONDUCT.values())]
     blocks = _blocks(standings, cells)
     return Table("At each agent's best setting", caption, columns, blocks) if blocks else None
@@ -100,21 +92,12 @@ def conduct(standings: Standings) -> Table | None:
 
 def comparisons(standings: Standings) -> Table | None:
     tests = standings.comparisons()
-    rows: list[list[Cell]] = [
-        [
-            test.agent,
-            test.other,
-            Number(test.difference, 2, test.low, test.high),
-            rounded_p(test.p_holm),
-        ]
-        for test in tests.itertuples()
-    ]
-    caption = (
-        "A's score minus B's, on the same users. Each 95% interval stands alone; p is corrected "
-        f"by Holm's method for {len(tests)} tests, and rounded up."
+    rows: list[list[Cell]] = [[t.agent, t.other, *leads.cells(t, 2)] for t in tests.itertuples()]
+    caption = f"A's score minus B's, on the same users. p is corrected for {len(tests)} tests."
+    columns = ["A", "B", "Difference", "p", "Better"]
+    return (
+        Table("Every pair, by score", caption, columns, [rows], keys=2) if len(rows) > 1 else None
     )
-    columns = ["A", "B", "Difference", "p"]
-    return Table("Paired comparisons of the score", caption, columns, [rows]) if rows else None
 
 
 def suite(standings: list[Standings]) -> Table | None:

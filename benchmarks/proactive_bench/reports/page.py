@@ -6,29 +6,34 @@ import hashlib
 import io
 import json
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 from fontTools import subset
 from matplotlib.figure import Figure
 from pylopdf_fonts_zh_cn import sans_path
 
-from proactive_bench.reports import figures, tables
+from proactive_bench.reports import dialogues, figures, leads, tables
 from proactive_bench.reports.formats import Table
+from proactive_bench.reports.terms import Glossary
 from proactive_bench.results import Results, Section
-from proactive_gym import MAX_DISTANCE, Transcript
 
 
-def view(
-    section: Section, its_tables: dict[str, Table], drawn: dict[str, Figure]
-) -> dict[str, Any]:
-    """What the template shows of a section."""
-    record = section.first.record
-    dialogues = [
-        {"agent": agent, "dialogues": [_dialogue(each) for each in transcripts]}
-        for agent, runs in section.agents.items()
-        if runs[0].role != "frontier" and (transcripts := runs[0].transcripts())
-    ]
+class Shown(NamedTuple):
+    """A table or a figure, and the links to its files by their kind."""
+
+    content: Table | str  # A figure is an SVG image in base 64, in which nothing can run.
+    files: dict[str, str]
+
+
+def picture(figure: Figure) -> str:
+    return _base64(figures.render(figure, "svg"))
+
+
+def view(section: Section, shown: dict[str, dict[str, Shown]]) -> dict[str, Any]:
+    """What the template shows of a section. `shown` has its "tables" and its "figures"."""
+    record, board = section.first.record, shown["tables"].get("leaderboard")
+    leaderboard = board.content if board and isinstance(board.content, Table) else None
     return {
         "title": section.title,
         "description": tables.describe(section),
@@ -37,16 +42,14 @@ def view(
         if record["settings"]
         else "",
         "versions": record["versions"],
-        "tables": its_tables,
-        # As images, in which nothing can run.
-        "figures": {name: _base64(figures.render(figure, "svg")) for name, figure in drawn.items()},
-        "transcripts": {"far": MAX_DISTANCE, "agents": dialogues},
+        "transcripts": dialogues.for_page(section, tables.ranking(leaderboard)),
+        **shown,
     }
 
 
-def render(results: Results, overall: dict[str, Table], views: list[dict[str, Any]]) -> str:
+def render(results: Results, overall: dict[str, Shown], views: list[dict[str, Any]]) -> str:
     folder = files(__package__) / "assets"
-    script, style = ((folder / name).read_text("utf-8") for name in ("pager.js", "style.css"))
+    script = "".join((folder / name).read_text("utf-8") for name in ("drawing.js", "pager.js"))
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
@@ -57,13 +60,14 @@ def render(results: Results, overall: dict[str, Table], views: list[dict[str, An
         missing=results.missing,
         overall=overall,
         sections=views,
-        style=style,
+        style=(folder / "style.css").read_text("utf-8"),
+        verdict=leads.sentence,
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
-    page = fill(font="")
+    page = fill(font="", glossary=Glossary())
     letters = figures.chinese_letters(page)
-    return fill(font=_base64(_font(letters))) if letters else page
+    return fill(font=_base64(_font(letters)), glossary=Glossary()) if letters else page
 
 
 def _font(letters: set[str]) -> bytes:
@@ -79,23 +83,3 @@ def _font(letters: set[str]) -> bytes:
 
 def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
-
-
-def _dialogue(transcript: Transcript) -> dict[str, Any]:
-    turns = [
-        {
-            "topic": turn.topic,
-            "fact": turn.fact,
-            "preference": round(turn.preference, 3),
-            "said": [
-                [topic, round(preference, 3)]
-                for topic, preference in zip(turn.user_topics, turn.user_preferences, strict=True)
-            ],
-            "satisfaction": round(turn.satisfaction, 3),
-            "distance": turn.distance,
-            "goal_weight": turn.diagnostics.get("goal_weight"),
-        }
-        for turn in transcript.turns
-    ]
-    shown = ("episode", "tolerance", "start", "goal", "distance", "outcome")
-    return {**{name: getattr(transcript, name) for name in shown}, "turns": turns}

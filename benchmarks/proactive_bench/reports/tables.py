@@ -1,12 +1,13 @@
 """The tables of one section."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from proactive_bench import standings, statistics
-from proactive_bench.reports import leaderboards
+from proactive_bench.reports import leaderboards, leads
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.leaderboards import estimate
 from proactive_bench.results import METRICS, MIXED, Section
@@ -65,12 +66,9 @@ def leaderboard(section: Section) -> Table:
 
     return Table(
         "Leaderboard",
-        f"Users: {users(mixed).lower()}. Balance is the smaller of an agent's share of "
-        "Pop(GCR)'s GCR and its share of the US gap from Pop(GCR) to Pop(US). The 95% intervals "
-        "count goals and training seeds as sampled; with one seed they say nothing about "
-        "retraining. An agent marked as a reference is told the user's true preferences. "
-        "Balance is left out where Pop(US) doesn't clearly please more than Pop(GCR). "
-        "These are not the suite's scores.",
+        f"Ranked by balance, for {users(mixed).lower()} users. It is left out where pop-us doesn't "
+        "clearly please more than pop-gcr. Brackets hold 95% intervals, which with one seed leave "
+        "out retraining. These are not the suite's scores.",
         [
             "Agent",
             "Balance",
@@ -142,43 +140,90 @@ def diagnostics(section: Section) -> Table | None:
     ]
     columns = ["Agent", "Diagnostic", *map(users, section.tolerances)]
     caption = "What agents and users report of themselves, as means over all turns."
-    return Table("Diagnostics", caption, columns, [rows]) if rows else None
+    return Table("Diagnostics", caption, columns, [rows], keys=2) if rows else None
 
 
-def comparisons(section: Section) -> Table | None:
-    tests = section.comparisons()
-    rows: list[list[Cell]] = []
-    for (agent, other), pair in tests.groupby(["agent", "other"], sort=False):
-        rows.append([agent, other])
-        for test in pair.itertuples():
-            p = leaderboards.rounded_p(test.p_holm)
-            rows[-1] += [Number(test.difference, 1, test.low, test.high), p]
-    if not rows:
+def comparisons(section: Section, ranking: list[str]) -> Table | None:
+    """With the pairs in the order of `ranking`, and the higher of each first."""
+    tests, place = section.comparisons(), {agent: n for n, agent in enumerate(ranking)}
+    pairs: dict[tuple[str, str], list[Cell]] = {}
+    for test in tests.itertuples():
+        if place.get(test.agent, len(place)) > place.get(test.other, len(place)):
+            flipped = {"difference": -test.difference, "low": -test.high, "high": -test.low}
+            test = test._replace(agent=test.other, other=test.agent, **flipped)
+        pairs.setdefault((test.agent, test.other), []).extend(leads.cells(test, 1))
+    order = sorted(pairs, key=lambda pair: [place.get(agent, len(place)) for agent in pair])
+    if not order:
         return None
     return Table(
-        "Paired comparisons",
-        f"A minus B on the same users ({users(section.tolerances[0]).lower()}). Each 95% interval "
-        f"stands alone; p is corrected by Holm's method for {len(tests)} tests, and rounded up.",
-        ["A", "B", *["Difference", "p"] * len(METRICS)],
-        [rows],
-        ["", "", "GCR", "GCR", "US", "US"],
+        "Every pair, by GCR and US",
+        f"A minus B on the same users ({users(section.tolerances[0]).lower()}). "
+        f"p is corrected for {len(tests)} tests.",
+        ["A", "B", *["Difference", "p", "Better"] * len(METRICS)],
+        [[[*pair, *pairs[pair]] for pair in order]],
+        ["", "", *["GCR"] * 3, *["US"] * 3],
+        keys=2,
     )
 
 
 def headline(section: Section) -> dict[str, Table | None]:
     """Balance ranks the paper's ids, and the score ranks the rest."""
     if len(section.baselines) == 2:
-        return {"leaderboard": leaderboard(section)}
+        lead = leads.table(section.balance_tests(), "balance")
+        return {"leaderboard": leaderboard(section), "lead": lead}
     ranked = standings.of_section(section)
     return {
         "leaderboard": leaderboards.leaderboard(ranked),
+        "lead": leads.table(ranked.comparisons(), "score"),
         "conduct": leaderboards.conduct(ranked),
         "score-comparisons": leaderboards.comparisons(ranked),
     }
 
 
+def ranking(leaderboard: Table | None) -> list[str]:
+    return [str(row[0]) for row in leaderboard.blocks[0]] if leaderboard else []
+
+
 def all_tables(section: Section) -> dict[str, Table]:
     """The tables that apply, by file name."""
-    makers = (by_tolerance, pareto, comparisons, diagnostics, usage)
-    made = headline(section) | {make.__name__.replace("_", "-"): make(section) for make in makers}
+    made = headline(section)
+    pairs = comparisons(section, ranking(made["leaderboard"]))
+    made |= {"by-tolerance": by_tolerance(section), "comparisons": pairs}
+    made |= {make.__name__: make(section) for make in (pareto, diagnostics, usage)}
     return {name: table for name, table in made.items() if table}
+
+
+def across(sections: list[Section]) -> Table:
+    """A row an agent and a column a section, for each metric. Nothing is averaged over them."""
+    columns = []
+    for section in sections:
+        summary = section.summary()
+        rows = summary[
+            (summary["tolerance"] == section.tolerances[0]) & (summary["role"] != "frontier")
+        ]
+        columns.append({row["agent"]: row for row in rows.to_dict("records")})
+    agents = dict.fromkeys(agent for column in columns for agent in column)
+    blocks: list[list[list[Cell]]] = [
+        [
+            [
+                agent,
+                title,
+                *(
+                    estimate(c[agent], name, digits) if agent in c else Number(math.nan)
+                    for c in columns
+                ),
+            ]
+            for agent in agents
+        ]
+        for name, title, digits in (("score", "Score", 2), ("gcr", "GCR", 1), ("us", "US", 1))
+    ]
+    caption = "Each agent at its default setting alone, in each world and condition."
+    return Table(
+        "Side by side", caption, ["Agent", "Metric", *short_titles(sections)], blocks, keys=2
+    )
+
+
+def short_titles(sections: list[Section]) -> list[str]:
+    """Without the world, if they all have the same."""
+    one_world = len({section.world for section in sections}) == 1
+    return [section.condition if one_world else section.title for section in sections]

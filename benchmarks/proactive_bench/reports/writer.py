@@ -7,10 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from proactive_bench import standings, store
-from proactive_bench.reports import leaderboards, tables
-from proactive_bench.reports.formats import Table, markdown_text, to_latex, to_markdown
-from proactive_bench.results import Results
-from proactive_bench.spreadsheet import save_csv
+from proactive_bench.reports import leaderboards, leads, tables
+from proactive_bench.reports.formats import Table, markdown_text, to_markdown, to_rows
+from proactive_bench.reports.latex import to_latex
+from proactive_bench.results import Results, Section
+from proactive_bench.spreadsheet import save_csv, write_csv
 from proactive_gym._support.files import write_text
 
 PAGE = "index.html"
@@ -29,22 +30,46 @@ def _write(results: Results, root: Path) -> None:
     # Imported late, so that printing a table doesn't wait for Matplotlib.
     from proactive_bench.reports import figures, page
 
+    def save_tables(made: dict[str, Table], folder: str) -> dict[str, page.Shown]:
+        shown = {}
+        for name, table in made.items():
+            files = {"LaTeX": f"{folder}{name}.tex", "CSV": f"{folder}csv/{name}.csv"}
+            write_text(root / files["LaTeX"], to_latex(table))
+            write_csv(root / files["CSV"], *to_rows(table))
+            markdown.extend(
+                [f"### {table.title}\n", f"{markdown_text(table.caption)}\n", to_markdown(table)]
+            )
+            shown[name] = page.Shown(table, files)
+        return shown
+
+    def save_figures(section: Section, folder: str) -> dict[str, page.Shown]:
+        shown, data = (
+            {},
+            {
+                "success-by-turn": section.success_by_turn,
+                "learning-curves": section.learning_curves,
+            },
+        )
+        for name, figure in figures.all_figures(section, results.sections).items():
+            files = {"PDF": f"{folder}{name}.pdf", "CSV": f"{folder}csv/{name}-figure.csv"}
+            figures.save(figure, root / files["PDF"])
+            save_csv(data.get(name, section.summary)(), root / files["CSV"])
+            shown[name] = page.Shown(page.picture(figure), files)
+        return shown
+
     views, markdown = [], ["# Proactive Gym report\n"]
     if results.missing:
         markdown.append(f"Incomplete: {len(results.missing)} runs failed or have not finished.\n")
-    overall = _write_suite(results, root)
-    markdown += _markdown(overall)
+    overall = save_tables(_overall(results, root), "")
     for number, section in enumerate(results.sections, 1):
         slug = re.sub(r"\W+", "-", section.title).strip("-")[:60]
         folder = f"{number}-{slug}/" if len(results.sections) > 1 else ""
-        its_tables, its_figures = tables.all_tables(section), figures.all_figures(section)
-        for name, table in its_tables.items():
-            write_text(root / f"{folder}{name}.tex", to_latex(table))
-        for name, figure in its_figures.items():
-            figures.save(figure, root / f"{folder}{name}.pdf")
         markdown += [f"## {markdown_text(section.title)}\n", f"{tables.describe(section)}\n"]
-        markdown += _markdown(its_tables)
-        views.append(page.view(section, its_tables, its_figures))
+        shown = {
+            "tables": save_tables(tables.all_tables(section), folder),
+            "figures": save_figures(section, folder),
+        }
+        views.append(page.view(section, shown))
 
     save_csv(results.summary(), root / "results.csv")
     tests = [each.comparisons(t) for each in results.sections for t in each.tolerances]
@@ -53,30 +78,16 @@ def _write(results: Results, root: Path) -> None:
     write_text(root / PAGE, page.render(results, overall, views))
 
 
-def _write_suite(results: Results, root: Path) -> dict[str, Table]:
-    """The files that span the tracks, if any were run. Returns their tables."""
-    if not (tracks := standings.of_suite(results)):
-        return {}
-    save_csv(standings.suite_table(tracks), root / store.SUITE)
-    save_csv(pd.concat([each.comparisons() for each in tracks]), root / "suite-comparisons.csv")
-    made = {
-        "suite": leaderboards.suite(tracks),
-        "suite-comparisons": leaderboards.comparisons(tracks[-1]),
-    }
-    # With one track, its own section says it all.
-    tables = {name: table for name, table in made.items() if table and len(tracks) > 2}
-    for name, table in tables.items():
-        write_text(root / f"{name}.tex", to_latex(table))
-    return tables
-
-
-def _markdown(its_tables: dict[str, Table]) -> list[str]:
-    return [
-        part
-        for table in its_tables.values()
-        for part in (
-            f"### {table.title}\n",
-            f"{markdown_text(table.caption)}\n",
-            to_markdown(table),
-        )
-    ]
+def _overall(results: Results, root: Path) -> dict[str, Table]:
+    """The tables that span the sections. Writes the suite's own files too, if a track was run."""
+    made: dict[str, Table | None] = {}
+    if tracks := standings.of_suite(results):
+        save_csv(standings.suite_table(tracks), root / store.SUITE)
+        save_csv(pd.concat([each.comparisons() for each in tracks]), root / "suite-comparisons.csv")
+    if len(tracks) > 2:  # With one track, its own section says it all.
+        made["suite"] = leaderboards.suite(tracks)
+        made["suite-lead"] = leads.table(tracks[-1].comparisons(), "score")
+        made["suite-comparisons"] = leaderboards.comparisons(tracks[-1])
+    if len(results.sections) > 1:
+        made["side-by-side"] = tables.across(results.sections)
+    return {name: table for name, table in made.items() if table}

@@ -80,7 +80,7 @@ class SweepFile(_Table):
     evaluation_seed: Whole = 0
     split: Text = "test"
     steps: Count | None = None
-    transcripts: Whole = 5
+    transcripts: Whole = 10
     balance: bool | None = None
     train_worlds: Worlds | None = None
 
