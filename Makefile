@@ -3,7 +3,7 @@ SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13)
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
 	$$name -c '$(SUPPORTED)' 2>/dev/null && echo $$name && break; done)
 
-.PHONY: demo test lint integrations
+.PHONY: demo test lint docs integrations
 
 demo: .venv/.agents
 	$(BIN)/proactive bench --agents random,pop-gcr,pop-us,ipro,navigator --out runs/demo
@@ -16,12 +16,15 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+docs: .venv/.docs
+	$(BIN)/zensical build --clean --strict
+
 # ONLY="trl openenv" runs some of them.
 integrations: .venv/.dev
 	$(BIN)/python tests/integrations/run.py $(ONLY)
 
 # A stamp for each extra that has been installed, at the versions in constraints.txt.
-.venv/.agents .venv/.dev: .venv/.%: pyproject.toml constraints.txt
+.venv/.agents .venv/.dev .venv/.docs: .venv/.%: pyproject.toml constraints.txt
 	@test -x $(BIN)/pip && $(BIN)/python -c '$(SUPPORTED)' 2>/dev/null || { \
 		"$(PYTHON)" -c '$(SUPPORTED)' 2>/dev/null || { \
 			echo "This needs Python 3.11, 3.12 or 3.13. Install one, or name it: make PYTHON=/path/to/python3.13" >&2; \

@@ -1,6 +1,6 @@
-"""Puts the simulated users beside real people, and prints the tables of docs/people.md.
+"""Puts the simulated users beside real people, as CSV.
 
-    PROACTIVE_GYM_DATA=data python benchmarks/likeness.py
+    PROACTIVE_GYM_DATA=data python benchmarks/likeness.py > benchmarks/results/likeness.csv
 
 It needs mindreader/, redial/, opendialkg/ and kdconv/ in that folder. Every interval is a 95%
 bootstrap over dialogues, or over people for tastes.
@@ -11,6 +11,7 @@ import itertools
 import json
 import os
 import re
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -203,7 +204,7 @@ def conversation():
 
 
 if __name__ == "__main__":
-    print(f"| Percent | Source | Real people | {' | '.join(simulated_users())} |")
-    print("|---|---|---:|---:|---:|---:|")
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(["Percent", "Source", "Real people", *simulated_users()])
     for measure, source, cells in itertools.chain(tastes(), conversation()):
-        print(f"| {measure} | {source} | {' | '.join(cells)} |")
+        table.writerow([measure, source, *cells])

@@ -23,7 +23,7 @@ class Reward:
 
 
 class Outcome(NamedTuple):
-    """One finished turn. Topics are ids, and distances are in hops."""
+    """One finished turn, as a reward function gets it. Topics are ids, and distances are hops."""
 
     turn: int
     topic: int

@@ -57,12 +57,14 @@ class Transcript:
 
 
 def save_transcripts(path: str | os.PathLike[str], transcripts: Iterable[Transcript]) -> None:
+    """Write them as JSON Lines, in place of the file's content."""
     header = {"format": NAME, **FORMAT.stamp({})}
     lines = (json.dumps(header | asdict(each), ensure_ascii=False) for each in transcripts)
     write_text(path, "".join(f"{line}\n" for line in lines))
 
 
 def load_transcripts(path: str | os.PathLike[str]) -> list[Transcript]:
+    """Read a file that `save_transcripts` wrote, in this release or an earlier one."""
     transcripts = []
     with Path(path).open("rb") as lines:
         for number, line in enumerate(lines, 1):

@@ -51,15 +51,18 @@ class Reply:
 
 @runtime_checkable
 class User(Protocol):
+    """What `user=` needs of a user written in Python."""
+
     def reset(self, world: World, tolerance: float, rng: np.random.Generator) -> None:
         """Become a new person. Draw only from `rng`, so that a seed repeats."""
 
-    def reply(self, turn: Turn) -> Reply: ...
+    def reply(self, turn: Turn) -> Reply:
+        """Answer the agent's topic."""
 
 
 @dataclass(frozen=True)
 class SimulatedUser:
-    """The traits of the compiled user. docs/users.md explains each."""
+    """The traits of the compiled user. docs/how-to/users.md explains each."""
 
     cooperation_threshold: float = COOPERATION
     quit_threshold: float = QUITTING

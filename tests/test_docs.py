@@ -1,7 +1,9 @@
-"""Runs the snippets of the README and the docs, a page at a time, and follows their links."""
+"""Runs the docs' snippets, follows their links, checks their tables and builds the site."""
 
 import re
 import shlex
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,9 +12,9 @@ import pytest
 from proactive_bench.cli import build_parser, main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run[^\n]*-->\n)?^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def commands(code):
@@ -51,3 +53,23 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             slugs = [re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-") for text in headings]
             assert anchor in slugs, f"{file}#{anchor}"
+
+
+def test_result_tables_are_those_of_the_results_files():
+    command = [sys.executable, ROOT / "benchmarks/publish/update.py", "--check"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    for page in (ROOT / "docs/results").glob("*.md"):
+        by_hand = re.sub(r"<!-- generated.*?<!-- end -->", "", page.read_text("utf-8"), flags=re.S)
+        assert not re.search(r"\| -?\d[\d.,]* [|\[]", by_hand), page.name
+
+
+def test_the_site_builds_in_strict_mode_with_every_page(tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    settings = Path(shutil.copy(ROOT / "mkdocs.yml", tmp_path)).read_text("utf-8")
+    command = [sys.executable, "-m", "zensical", "build", "--strict"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    api = (tmp_path / "build/site/reference/api.html").read_text("utf-8")
+    assert "pays for no answer twice" in api
+    assert all(page.relative_to(ROOT / "docs").as_posix() in settings for page in PAGES[1:])

@@ -1,11 +1,10 @@
-"""Build time and memory against a graph's size.
+"""Build time and memory against a graph's size, as CSV.
 
-    python benchmarks/speed/build.py synthetic 7477 74770
-    python benchmarks/speed/build.py supplied 100000 1000000
+    python benchmarks/speed/build.py deepwalk:7477 projection:74770 supplied:100000
 
-`synthetic` builds the generated world, DeepWalk included. `supplied` writes a triples file and an
+`deepwalk` and `projection` build the generated world. `supplied` writes a triples file and an
 embeddings file, then builds from those and steps a batch of environments. Each build has a process
-of its own and, unless --cache says otherwise, an empty cache. Needs Linux or macOS.
+of its own and an empty cache. Needs Linux or macOS.
 """
 
 import argparse
@@ -44,11 +43,11 @@ def measure(kind: str, n_topics: int, folder: Path) -> str:
     from proactive_gym import graph_world, synthetic_world
 
     started = time.process_time()
-    if kind == "synthetic":
-        world = synthetic_world(n_topics)
+    if kind != "supplied":
+        world = synthetic_world(n_topics, embedding=kind)
     else:
         world = graph_world(folder / "triples.tsv", embeddings=folder / "embeddings.npz")
-    seconds, built = time.process_time() - started, peak_megabytes()
+    seconds = time.process_time() - started
     if kind == "supplied":
         import gymnasium as gym
 
@@ -56,38 +55,33 @@ def measure(kind: str, n_topics: int, folder: Path) -> str:
         envs.reset(seed=0)
         for _ in range(200):
             envs.step(envs.action_space.sample())
-    return (
-        f"| {world.n_topics:,} | {world.n_edges:,} | {seconds:.1f} | {built:,.0f} "
-        f"| {peak_megabytes():,.0f} | {world.path.stat().st_size / 1e6:,.0f} |"
-    )
+    megabytes = f"{peak_megabytes():.0f},{world.path.stat().st_size / 1e6:.0f}"
+    return f"{kind},{world.n_topics},{world.n_edges},{seconds:.1f},{megabytes}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("kind", choices=["synthetic", "supplied"])
-    parser.add_argument("sizes", type=int, nargs="+", help="numbers of topics")
-    parser.add_argument("--triples-per-topic", type=int, default=4)
+    parser.add_argument("builds", nargs="+", metavar="KIND:TOPICS")
+    parser.add_argument("--triples-per-topic", type=int, default=20)
     parser.add_argument("--width", type=int, default=50, help="of supplied embeddings")
-    parser.add_argument("--cache", help="keep the worlds here; those it has are not rebuilt")
     args = parser.parse_args()
 
-    print("| Topics | Edges | CPU seconds | Peak MB, built | Peak MB, in all | File MB |")
-    print("|---|---|---|---|---|---|")
+    print("Embeddings,Topics,Edges,CPU seconds,Peak MB,File MB")
     spawn = multiprocessing.get_context("spawn")
-    for n_topics in args.sizes:
+    for kind, size in (build.split(":") for build in args.builds):
         with (
             tempfile.TemporaryDirectory() as scratch,
             ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool,
         ):
-            os.environ["PROACTIVE_GYM_CACHE"] = args.cache or scratch
-            folder = Path(scratch)
-            if args.kind == "supplied":
+            os.environ["PROACTIVE_GYM_CACHE"] = scratch
+            folder, n_topics = Path(scratch), int(size)
+            if kind == "supplied":
                 pool.submit(
                     write_files, folder, n_topics, args.triples_per_topic, args.width
                 ).result()
-            print(pool.submit(measure, args.kind, n_topics, folder).result(), flush=True)
+            print(pool.submit(measure, kind, n_topics, folder).result(), flush=True)
 
 
 if __name__ == "__main__":

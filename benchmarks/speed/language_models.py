@@ -44,7 +44,8 @@ if __name__ == "__main__":
     multiprocessing.Process(target=serve, args=(addresses,), daemon=True).start()
     url = addresses.get()
     run("agent", ChatModel("warm-up", url), 1)
+    print("The model is the,Calls,Seconds one at a time,Seconds with 32,Times as fast")
     for seat in ("agent", "user"):
         models = [ChatModel("m", url, concurrency=n) for n in (32, 1)]
         fast, slow = (run(seat, model, episodes) for model in models)
-        print(seat, f"{models[0].new_calls} calls: {slow:.1f} s, {fast:.1f} s, {slow / fast:.1f}x")
+        print(f"{seat},{models[0].new_calls},{slow:.1f},{fast:.1f},{slow / fast:.1f}")

@@ -16,7 +16,7 @@ Loop = Callable[[], int]
 CARTPOLE = "CartPole-v1"
 
 
-def single(id: str, **settings: Any) -> Loop:
+def single(id: Any, **settings: Any) -> Loop:
     env, draw, masked = gym.make(id, **settings), random.Random(0).random, id != CARTPOLE
 
     def play() -> int:
@@ -135,3 +135,48 @@ def training(name: str, steps: int, id: str, **settings: Any) -> Loop:
         return steps
 
     return play
+
+
+class _Idle(gym.Env):
+    """Has no rules, and only hands out new arrays of the usual shapes."""
+
+    def __init__(self, real: gym.Env) -> None:
+        self.observation_space, self.action_space = real.observation_space, real.action_space
+        self.seen, self.info = real.reset(seed=0)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        super().reset(seed=seed)
+        return {key: value.copy() for key, value in self.seen.items()}, dict(self.info)
+
+    def step(self, action: Any) -> Any:
+        seen, info = self.reset()
+        return seen, 0.0, False, False, info
+
+
+def idle(id: str, **settings: Any) -> Loop:
+    real = gym.make(id, **settings)
+    return single(
+        gym.envs.registration.EnvSpec("Idle-v0", lambda: _Idle(real), disable_env_checker=True)
+    )
+
+
+def products(id: str, **settings: Any) -> Loop:
+    """The one thing that a step can't skip: a dot product for each neighbour. Here BLAS does it."""
+    env, rng = gym.make_vec(id, 256, topic_ids=True, **settings), np.random.default_rng(0)
+    observation, degrees, scored = env.reset(seed=0)[0], np.diff(env.world.offsets), []
+    for draws in rng.random((100, 256)):
+        observation = env.step(_legal(draws, observation))[0]
+        scored.append(degrees[observation["current_id"]].mean())
+    rows = np.array(env.world.padded_embeddings[:640])  # So few stay in the CPU's cache.
+    return lambda: len([rows @ rows[0] for _ in range(1000)]) * len(rows) / np.mean(scored)
+
+
+def small_network(id: str, **settings: Any) -> Loop:
+    """PyTorch's cost for three small layers, from NumPy and back."""
+    import torch
+
+    layers = [torch.nn.Linear(24, 24), torch.nn.ReLU(), torch.nn.Linear(24, 24), torch.nn.ReLU()]
+    network = torch.nn.Sequential(*layers, torch.nn.Linear(24, 1))
+    slots = np.zeros((1, 16, 24), np.float32)
+    play = torch.inference_mode()(lambda: network(torch.from_numpy(slots)).numpy().argmax())
+    return lambda: len([play() for _ in range(300)])

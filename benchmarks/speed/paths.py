@@ -32,7 +32,7 @@ def worlds():
         "travel": {"id": "ProactiveKdConv-v0", "domain": "travel"},
         "CoDEx-M": {"id": "ProactiveGraph-v0", "triples": codex},
         "74,770 topics": {"id": "ProactiveSynthetic-v0", **large},
-        "People": {"id": "ProactiveSuite/People-v0"},
+        "Restless": {"id": "ProactiveSuite/Restless-v0"},
     }
 
 
@@ -62,10 +62,12 @@ def paths():
         f"evaluate {n}": partial(loops.evaluation, n) for n in ("pop-gcr", "ipro", "navigator")
     }
     steps["train ipro"] = partial(loops.training, "ipro", 100_000)
+    steps |= {"an environment without rules": loops.idle, "dot products alone": loops.products}
     calls = {
         f"predict, {n}": partial(loops.prediction, n) for n in ("stock PPO", "ipro", "navigator")
     }
     calls |= {"fork": partial(loops.forks, None), "fork_many(256)": partial(loops.forks, 256)}
+    calls["a small network alone"] = loops.small_network
     return {
         name: (unit, make)
         for unit, group in (("steps", steps), ("calls", calls))

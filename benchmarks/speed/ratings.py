@@ -1,4 +1,4 @@
-"""The time and memory of reading and fitting ratings, and the step rate of their users.
+"""The time and memory of reading and fitting ratings, as CSV.
 
     python benchmarks/speed/ratings.py 35000 350000
 
@@ -14,7 +14,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-from steps import batched, rates, single
 
 import proactive_gym
 
@@ -39,37 +38,21 @@ def fit(path: str) -> None:
     world = proactive_gym.synthetic_world(ratings=path)
     seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     world.path.unlink()
-    print(f"{seconds:8.1f} s {peak / 1024:8.0f} MB")
-
-
-def step_rates() -> None:
-    people = proactive_gym.load_world(proactive_gym.TRACKS["people"])
-    users = {
-        "default": {"id": "ProactiveGraph-v0", "world": proactive_gym.World(people.files[-1])},
-        "People": {"id": proactive_gym.TRACKS["people"]},
-        "Restless": {"id": proactive_gym.TRACKS["restless"]},
-    }
-    for loop in (single, batched):
-        rate = rates({name: loop(**settings) for name, settings in users.items()}, 9, 0.2)
-        print(
-            loop.__name__,
-            {name: f"{r:,.0f} ({r / rate['default']:.2f})" for name, r in rate.items()},
-        )
+    print(f"{seconds:.1f},{peak / 1024:.0f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("counts", type=int, nargs="*")
     parser.add_argument("--fit", help=argparse.SUPPRESS)
-    parser.add_argument("--steps", action="store_true", help="time steps on MindReader too")
     args = parser.parse_args()
     if args.fit:
         fit(args.fit)
+    else:
+        print("Ratings,Seconds,Peak MB")
     for count in args.counts:
         with tempfile.TemporaryDirectory() as folder:
             write(Path(folder, "ratings.tsv"), count)
-            print(f"{count:>12,} ratings", end="", flush=True)
+            print(count, end=",", flush=True)
             command = [sys.executable, __file__, "--fit", f"{folder}/ratings.tsv"]
             subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
-    if args.steps:
-        step_rates()

@@ -46,9 +46,9 @@ if __name__ == "__main__":
     budgets = parser.parse_args().steps
     navigator(2000)  # Compiles and imports.
     stock = stock_rate()
-    print(f"Stock PPO: {stock:,.0f} steps a second")
+    print("Learner,Steps,Seconds,Steps a second,Times PPO's,Score on test")
+    print(f"stock SB3 PPO,,,{stock:.0f},1.0,")
     for steps in budgets:
         seconds, score = navigator(steps)
         rate = steps / seconds
-        print(f"{steps:,} steps: {seconds:.1f} s, {rate:,.0f} a second, {rate / stock:.1f} times")
-        print(f"  score {score:.2f}")
+        print(f"navigator,{steps},{seconds:.1f},{rate:.0f},{rate / stock:.1f},{score:.2f}")

@@ -60,6 +60,7 @@ def format_heading(transcript: Transcript) -> str:
 
 
 def format_ending(transcript: Transcript) -> str:
+    """A sentence on how the dialogue ended."""
     turns = len(transcript.turns)
     return f"{ENDINGS[transcript.outcome]} after {turns} turn{'' if turns == 1 else 's'}."
 

@@ -25,24 +25,36 @@ class World:
     Get one from `kdconv_world`, `synthetic_world` or `graph_world`. Topics are numbered in the
     order of their names. The arrays are read-only, a copy is the world itself, and a pickle holds
     only the file's name.
+
+    Attributes:
+        credit: Whose data it is made from, and on what terms.
+        fingerprint: A hash of the graph, the tasks and the settings.
+        caveats: What to know before trusting results. They are also given as warnings.
+        offsets: int64[n + 1]. Topic t's neighbours are `targets[offsets[t]:offsets[t + 1]]`.
+        targets: int32[2 * n_edges], ascending for each topic.
+        embeddings: float32[n, d], centred.
+        padded_embeddings: float32[n, w], with zero columns that make w a multiple of 8.
+        covariance: float32[w, w].
+        goals: int32[g], ascending.
+        distances: uint8[g, n]. Row i has the hops to `goals[i]`, or 7 for more than 6.
     """
 
     path: Path
     label: str
-    credit: str  # whose data it is made from, and on what terms
-    fingerprint: str  # of the graph, tasks and settings
+    credit: str
+    fingerprint: str
     embedding_checksum: str
-    caveats: tuple[str, ...]  # what to know before trusting results; also given as warnings
+    caveats: tuple[str, ...]
     n_topics: int
     n_edges: int
     max_degree: int
-    offsets: np.ndarray  # int64[n + 1]: topic t's neighbours are targets[offsets[t]:offsets[t + 1]]
-    targets: np.ndarray  # int32[2 * n_edges], ascending for each topic
-    embeddings: np.ndarray  # float32[n, d], centred
-    padded_embeddings: np.ndarray  # float32[n, w]: zero columns make w a multiple of 8
-    covariance: np.ndarray  # float32[w, w]
-    goals: np.ndarray  # int32[g], ascending
-    distances: np.ndarray  # uint8[g, n]: the soft distance to goals[i]
+    offsets: np.ndarray
+    targets: np.ndarray
+    embeddings: np.ndarray
+    padded_embeddings: np.ndarray
+    covariance: np.ndarray
+    goals: np.ndarray
+    distances: np.ndarray
     _header: dict[str, Any]
     _arrays: dict[str, np.ndarray]
 

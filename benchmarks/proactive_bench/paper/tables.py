@@ -1,13 +1,14 @@
 """The paper's two tables beside its published figures, and the table of claims."""
 
+from typing import Any
+
 import pandas as pd
 
 from proactive_bench.paper import published
-from proactive_bench.paper.experiments import IPRO, Evidence
 from proactive_bench.paper.verdicts import HELD, Claim
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.tables import estimate, users
-from proactive_bench.results import METRICS, MIXED
+from proactive_bench.results import METRICS
 
 _PAPER = "↳ the paper, on film"
 
@@ -22,12 +23,8 @@ def beside_published(table: Table, title: str) -> Table:
     return table._replace(title=title, blocks=[rows, *table.blocks[1:]])
 
 
-def table_2(evidence: Evidence) -> Table:
-    measured = {}
-    for section in (evidence.no_quitting, evidence.quitting):
-        summary = section.summary()
-        chosen = summary[(summary["agent"] == IPRO) & (summary["tolerance"] != MIXED)]
-        measured[section.condition] = chosen.to_dict("records")
+def table_2(measured: dict[str, list[dict[str, Any]]]) -> Table:
+    """From I-Pro's summary rows under each condition, with a row a tolerance."""
     names = ("GCR", "US", "Goal weight", "Its SD")
     blocks = []
     for name, (column, figures) in zip(names, published.TABLE_2.items(), strict=True):
@@ -43,7 +40,7 @@ def table_2(evidence: Evidence) -> Table:
     return Table(
         "Table 2: I-Pro by tolerance",
         "Trained on mixed users. The goal weight's mean and standard deviation are over all turns.",
-        ["", *map(users, evidence.no_quitting.tolerances[1:])],
+        ["", *(users(row["tolerance"]) for row in next(iter(measured.values())))],
         blocks,
     )
 

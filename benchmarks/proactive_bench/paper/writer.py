@@ -7,10 +7,11 @@ import pandas as pd
 from proactive_bench import store
 from proactive_bench.paper import case_study, figures, rivals, robustness, tables
 from proactive_bench.paper.claims import claims
-from proactive_bench.paper.experiments import Evidence
+from proactive_bench.paper.experiments import IPRO, Evidence
 from proactive_bench.reports import tables as report
 from proactive_bench.reports.figures import save
 from proactive_bench.reports.formats import Table, markdown_text, to_markdown, to_rows
+from proactive_bench.results import MIXED
 from proactive_bench.spreadsheet import save_csv, write_csv
 from proactive_gym import save_transcripts
 from proactive_gym._support.files import write_text
@@ -36,12 +37,18 @@ def write(evidence: Evidence, out: Path) -> dict[str, Table]:
 def _write(evidence: Evidence, out: Path) -> dict[str, Table]:
     test, presets = evidence.test, evidence.presets
     judged, case = claims(evidence), case_study.choose(test)
+    by_tolerance = {
+        each.condition: each.summary()
+        .query(f"agent == {IPRO!r} and tolerance != {MIXED!r}")
+        .to_dict("records")
+        for each in (evidence.no_quitting, evidence.quitting)
+    }
     made = {
         "claims": tables.claims(judged),
         "leaderboard": report.leaderboard(test),
         "means": tables.beside_published(report.by_tolerance(test), "Table 1, as means"),
         "pareto": tables.beside_published(report.pareto(test), "Table 1, by the paper's protocol"),
-        "table-2": tables.table_2(evidence),
+        "table-2": tables.table_2(by_tolerance),
         "case-study": case_study.table(case),
         "rivals": rivals.table(evidence.valid, test),
         **{metric: robustness.across(presets, metric) for metric in ("balance", "gcr", "us")},

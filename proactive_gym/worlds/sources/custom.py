@@ -39,7 +39,7 @@ def graph_world(
     ratings: Any = None,
     like_from: float | None = None,
 ) -> Recipe:
-    """A world from triples or plain edges. docs/graphs.md has the formats.
+    """A world from triples or plain edges. docs/how-to/own-data.md has the formats.
 
     `triples` is a path, several paths, an igraph or NetworkX graph, or a list of tuples, and
     `columns` says which column of its files is which. `pairs` replaces the sampled tasks, `names`

@@ -1,0 +1,57 @@
+# `make docs` builds the site from this, with Zensical.
+site_name: Proactive Gym
+site_dir: build/site
+use_directory_urls: false # So that the built pages open without a server.
+theme:
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.footer]
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.escapeall
+  - toc: { permalink: true, toc_depth: 3 }
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            filters: ["!^_"]
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            show_if_no_docstring: true
+            show_source: false
+            show_root_heading: true
+            show_signature_annotations: true
+            separate_signature: true
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+nav:
+  - README.md
+  - Getting started:
+      - start/install.md
+      - start/task.md
+      - start/own-policy.md
+  - How to:
+      - how-to/train.md
+      - how-to/libraries.md
+      - how-to/language-models.md
+      - how-to/sweeps.md
+      - how-to/own-data.md
+      - how-to/users.md
+      - how-to/chat.md
+      - how-to/tiage.md
+  - Reference:
+      - reference/environment.md
+      - reference/observations.md
+      - reference/evaluation.md
+      - reference/worlds.md
+      - reference/agents.md
+      - reference/commands.md
+      - reference/api.md
+      - reference/architecture.md
+  - Results:
+      - results/leaderboard.md
+      - results/paper.md
+      - results/people.md
+      - results/tiage.md
+      - speed.md
