@@ -8,9 +8,11 @@ is split into passes that either vectorise or have no unpredictable branch.
 import numpy as np
 
 from proactive_gym.rules.compiler import rule
+from proactive_gym.rules.constants import NOTHING
 from proactive_gym.rules.estimate import known_or, recall
 from proactive_gym.rules.graph import goal_distances, skim
-from proactive_gym.rules.simd import LANES, dot, largest_below
+from proactive_gym.rules.prefetching import fetch
+from proactive_gym.rules.simd import LANES, WORD, between, dot, largest_below, lowest_bit
 from proactive_gym.rules.state import Graph, Number, Scratch, State
 from proactive_gym.rules.streams import SHUFFLES, draw_bits, scramble
 
@@ -73,36 +75,49 @@ def _floor(grades: np.ndarray, kind: int, share: int) -> np.int32:
 
 
 @rule
+def _sift(grades: np.ndarray, floor: int, end: int, places: np.ndarray) -> int:
+    """List the places of the grades from `floor` up to `end`, and count them."""
+    count = 0
+    for first in range(0, len(grades), WORD):
+        chosen = between(grades[first:], floor, end)
+        while chosen:
+            places[np.uint64(count)] = first + np.int64(lowest_bit(chosen))
+            chosen, count = chosen & chosen - 1, count + 1
+    return count
+
+
+@rule
 def select(graph: Graph, state: State, scratch: Scratch, i: int, options: np.ndarray) -> None:
     doubt = skim(graph.embeddings, graph.rough_embeddings, options, state.estimate[i], scratch)
     sizes = _grade(graph, state, scratch, i, options)
     shares, grades = _shares(sizes, state.slots.shape[1]), scratch.grades[: len(options)]
-    floors, counts = scratch.tallies[0], scratch.tallies[1]
+    for j in range(WORD):
+        scratch.grades[np.uint64(len(options) + j)] = NOTHING
     for kind in range(3):
-        floors[kind] = _floor(grades, kind, shares[kind]) if sizes[kind] > _WORTH_SIFTING else 0
-        floors[kind] -= np.int32(min(2 * doubt, 1.0) * 2**24)
-        counts[kind] = 0
+        floor = _floor(grades, kind, shares[kind]) if sizes[kind] > _WORTH_SIFTING else 0
+        floor = max(floor - np.int32(min(2 * doubt, 1.0) * 2**24), kind << _CLASS_SHIFT)
+        scratch.tallies[kind] = _sift(grades, floor, kind + 1 << _CLASS_SHIFT, scratch.keys[kind])
+        for j in scratch.keys[kind, : scratch.tallies[kind] if doubt else 0]:
+            fetch(graph.embeddings, options[j], graph.embeddings.strides[0])
 
     salt, position = draw_bits(state.dialogues[i].streams, SHUFFLES), len(options)
     for shift in (1, 2, 4, 8, 16):
         position |= position >> shift  # Becomes a mask that is just wide enough.
-    for j in range(len(options)):
-        row = np.uint32(grades[j] >> _CLASS_SHIFT)
-        if grades[j] >= floors[row]:
-            if doubt:
-                product = dot(graph.embeddings[options[j]], state.estimate[i])
-                grades[j] = _steps(scratch.revealed[j], product)
-            tie = np.int64(scramble(salt, options[j])) << 4 & ~position
-            key = _KEY_BIT | (grades[j] & _ESTIMATE_BITS) << 36 | tie | j
-            scratch.keys[row, np.uint32(counts[row])] = key
-            counts[row] += 1
-
     filled = 0
     for kind in range(3):
-        for j in range(LANES):
-            scratch.keys[kind, np.uint64(counts[kind] + j)] = 0
-        keys, key = scratch.keys[kind, : counts[kind] + LANES - 1], 2 * _KEY_BIT
+        keys, count = scratch.keys[kind], np.int64(scratch.tallies[kind])
+        for place in range(count):
+            j = np.uint64(keys[place])
+            steps = np.int32(grades[j] & _ESTIMATE_BITS)
+            if doubt:
+                product = dot(graph.embeddings[np.uint32(options[j])], state.estimate[i])
+                steps = _steps(scratch.revealed[j], product)
+            tie = np.int64(scramble(salt, options[j])) << 4 & ~position
+            keys[place] |= _KEY_BIT | np.int64(steps) << 36 | tie
+        for place in range(LANES):
+            keys[np.uint64(count + place)] = 0
+        key = 2 * _KEY_BIT
         for _ in range(shares[kind]):
-            key = largest_below(keys, key)
+            key = largest_below(keys[: count + LANES - 1], key)
             state.slots[i, filled] = options[key & position]
             filled += 1

@@ -12,7 +12,7 @@ from numba.core import cgutils
 
 from proactive_gym.rules.compiler import intrinsic
 
-LANES, ROUGH_LANES = 8, 32
+LANES, ROUGH_LANES, WORD = 8, 32, 64
 _USUAL_BLOCKS = 7  # 50 dimensions, padded.
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
@@ -43,7 +43,7 @@ def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
 
 def _broadcast(builder: Any, value: Any, block: Any = _FLOATS) -> Any:
     lane = builder.insert_element(block(None), value, _INT(0))
-    return _pick(builder, lane, lane, [0] * LANES)
+    return _pick(builder, lane, lane, [0] * block.count)
 
 
 def _fold(builder: Any, blocks: list[Any], join: Any) -> Any:
@@ -185,6 +185,30 @@ def largest_below(_: Any, keys: Any, bound: Any) -> Any:
         return builder.bitcast(found, ir.IntType(64))
 
     return types.int64(keys, types.int64), generate
+
+
+@intrinsic
+def between(_: Any, values: Any, low: Any, high: Any) -> Any:
+    """A bit for each of the first WORD int32 `values` that lies in [low, high). All are read."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(_INT, WORD)
+        block = _load(builder, _blocks(context, builder, values, arguments[0], kind)[0], _INT(0))
+        least, most = (_broadcast(builder, bound, kind) for bound in arguments[1:])
+        inside = builder.icmp_unsigned("<", builder.sub(block, least), builder.sub(most, least))
+        return builder.bitcast(inside, ir.IntType(WORD))
+
+    return types.int64(values, types.int32, types.int32), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Its position, in an int64 that isn't 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.uint64(types.int64), generate
 
 
 @intrinsic

@@ -14,6 +14,7 @@ from proactive_gym.rules.constants import (
     TURN_WIDTH,
     VALUES,
 )
+from proactive_gym.rules.simd import WORD
 from proactive_gym.rules.streams import N_STREAMS
 
 Number = Any  # A scalar of whichever width numba infers, where Python's types don't mix.
@@ -202,8 +203,8 @@ def new_scratch(graph: Graph, rules: Rules) -> Scratch:
         weights=np.zeros(graph.rough_likings.table.shape[1], np.int16),
         scores=np.zeros(len(graph.log_degrees) + 8, np.float32),
         revealed=np.zeros(len(graph.log_degrees), np.float32),
-        grades=np.zeros(len(graph.log_degrees), np.int32),
-        tallies=np.zeros((2, 32), np.int32),  # Wide, so that threads share no cache line.
+        grades=np.zeros(len(graph.log_degrees) + WORD, np.int32),
+        tallies=np.zeros(64, np.int32),  # Wide, so that threads share no cache line.
         keys=np.zeros((3, len(graph.log_degrees) + 16), np.int64),
         queue=np.zeros(searched, np.int32),
         seen=np.zeros(searched, np.bool_),
