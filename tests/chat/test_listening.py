@@ -135,3 +135,10 @@ def test_any_line_makes_a_legal_reply(films, pieces):
     heard = hear(films, " ".join(pieces))
     assert 0 <= heard.liking <= 1
     assert len(set(heard.topics) - {"The Salt Road"}) == len(heard.topics) <= 3
+
+
+def test_a_plain_opinion_outweighs_the_untrained_detector(films):
+    untrained = Says(True)
+    untrained.name = "cosine"
+    assert hear(films, "Absolutely the best film of the decade", untrained).liking > 0.7
+    assert hear(films, "I love hiking in the mountains at dawn", untrained).strayed

@@ -32,6 +32,8 @@ _REACTION = re.compile(
     r"|(?:\w+\W+){0,7}(?:it|that|this|one|he|she|him|her|his|they|them|those)\b)",
     re.IGNORECASE,
 )
+# Asks, or has a subject of its own.
+_ELSEWHERE = re.compile(r"\?|\b(?:my|our)\b|\b(?:love|like|enjoy|hate|adore)s?\s+\w", re.IGNORECASE)
 _FAREWELL = re.compile(
     r"(?:^|[,.!，。！])\W*(?:ok(?:ay)?\W+|thanks\W+)?"
     r"(?:(?:good ?)?bye(?:\W?bye)?|quit|exit|see you|i (?:have|need) to go"
@@ -144,6 +146,8 @@ class Listener:
             return Heard(liking(said, DROPPED), tuple(raised.items())[-MAX_TOPICS:])
         # A reaction shares no words with the agent's line, which detectors take for a shift.
         reacts = len(text.split()) < 5 or _REACTION.match(text)
+        if getattr(self.detector, "name", "") == "cosine":  # Untrained, it is weaker than a word.
+            reacts = reacts or (sentiment(text) != 0 and not _ELSEWHERE.search(text))
         if shift and not (mentions or unknown or reacts):
             return Heard(min(liking(said), DROPPED), strayed=True)
         return Heard(liking(said), unknown=unknown)

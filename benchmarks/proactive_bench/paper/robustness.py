@@ -70,6 +70,6 @@ def order(sections: Mapping[str, Section]) -> Table:
         "A lead is clear if its paired 95% interval leaves out 0. Of the "
         f"{sum(map(len, found[first]))} clear leads on GCR or US under {first}, one is reversed "
         "if it is clear the other way.",
-        ["", "Order by balance", "Leads reversed", "Which"],
+        ["Preset", "Order by balance", "Leads reversed", "Which"],
         [rows],
     )
