@@ -21,6 +21,8 @@ _NOT_REPLAYED = (
 )
 # How far a preference may be off where another kind of CPU learned the embeddings.
 _SLACK = 0.005
+# Anywhere else: NumPy's `exp` rounds its last digit differently with AVX-512.
+_ROUNDING = 1e-12
 
 
 class _RecordedUser:
@@ -73,7 +75,7 @@ def replay(transcript: Transcript, **env_kwargs: Any) -> Transcript:
                 _offer_again(batch, turn)
             batch.advance(commands, out)
 
-    slack = _SLACK if elsewhere else 0.0
+    slack = _SLACK if elsewhere else _ROUNDING
     if difference := _first_difference(transcript, record(batch, 0), slack, batch):
         cause = " This machine's embeddings differ from the recording's." if elsewhere else ""
         raise ValueError(f"The replay differs: {difference}.{cause}")
@@ -89,7 +91,7 @@ def _offer_again(batch: Dialogues, turn: TranscriptTurn) -> None:
 
 def _first_difference(old: Transcript, new: Transcript, slack: float, batch: Dialogues) -> str:
     # A reward multiplies satisfaction, and so its error.
-    slacks = {"reward": slack * abs(batch.rules.satisfaction_weight)}
+    slacks = {"reward": slack * max(abs(batch.rules.satisfaction_weight), 1)}
     slacks |= dict.fromkeys(("preference", "user_preferences", "satisfaction"), slack)
     for number, pair in enumerate(zip(old.turns, new.turns, strict=False), 1):
         if found := _differing_field(*pair, slacks):
