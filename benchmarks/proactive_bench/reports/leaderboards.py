@@ -49,13 +49,14 @@ def comparability(standings: Standings) -> str:
     reasons: dict[str, list[str]] = {}
     for row in standings.rows:
         reasons.setdefault(row["departures"], []).append(row["agent"])
+    verdict, fine = "comparable with the published ones", reasons.pop("", None)
     sentences = []
     for reason, agents in reasons.items():
-        who = "These scores" if len(reasons) == 1 else f"The scores of {', '.join(agents)}"
-        verdict = "comparable with the published ones"
-        sentences.append(
-            f"{who} are not {verdict}: {reason}." if reason else f"{who} are {verdict}."
-        )
+        everyone = len(agents) == len(standings.rows)
+        who = "These scores" if everyone else f"The scores of {', '.join(agents)}"
+        sentences.append(f"{who} are not {verdict}: {reason}.")
+    if fine:
+        sentences.append(f"{'The others' if reasons else 'These scores'} are {verdict}.")
     return " ".join(sentences)
 
 
@@ -110,5 +111,6 @@ def suite(standings: list[Standings]) -> Table | None:
         return [estimate(row, "score", 2), best, *by_track, *about(row)]
 
     columns = ["Agent", "Score", "Best single", *(track.name.title() for track in tracks), *ABOUT]
-    caption = f"The mean over tracks. {_SCORE} {comparability(overall)}"
+    opening = "The mean over tracks, which are the suite's fixed choices of graph and users."
+    caption = f"{opening} {_SCORE} {comparability(overall)}"
     return Table("The suite", caption, columns, _blocks(overall, cells)) if overall.rows else None
