@@ -125,7 +125,7 @@ def forks(count: int | None, id: str, **settings: Any) -> Loop:
             envs.append(env)
         if len(envs) == 10:
             break
-    return lambda: len([e.fork_many(count, seed=0) if count else e.fork(seed=0) for e in envs])
+    return lambda: sum(bool(e.fork_many(count, seed=0) if count else e.fork(seed=0)) for e in envs)
 
 
 def training(name: str, steps: int, id: str, **settings: Any) -> Loop:

@@ -138,8 +138,11 @@ class Dialogues:
         rows, each = self.state.dialogues, options_by_member(options, self.size)
         tasks, tolerances = np.full((len(members), 2), NOTHING), np.zeros(len(members))
         worlds = [stage.world for stage in self.stages for _ in stage.members]
+        world = given = None
         for place, i in enumerate(members.tolist()):
-            start, goal, tolerance = parse_options(world := worlds[i], each[i])
+            if worlds[i] is not world or each[i] is not given:  # Most often they are everyone's.
+                world, given = worlds[i], each[i]
+                start, goal, tolerance = parse_options(world, given)
             tolerances[place] = tolerance or NOTHING
             if start is not None and goal is not None:
                 tasks[place] = start, goal

@@ -23,7 +23,6 @@ class History(NamedTuple):
     # Arrays of turns by TURN_WIDTH.
     topics: np.ndarray
     revealed: np.ndarray
-    mentions: np.ndarray  # How often each topic had been named before.
     candidates: np.ndarray | None = None  # As observed, to check a fork against.
 
 
@@ -32,14 +31,7 @@ def own_history(batch: Dialogues) -> History:
     seen, row = raw_state(batch), batch.state.dialogues[0]
     topics, revealed = (seen[key].reshape(-1, TURN_WIDTH)[: row["turn"]] for key in _HISTORY_KEYS)
     start, slots = int(row["start"]), seen["candidate_ids"][0, : row["n_slots"]]
-    return History(
-        start,
-        int(row["goal"]),
-        slots,
-        topics,
-        revealed.astype(np.float64),
-        _mentions(start, topics),
-    )
+    return History(start, int(row["goal"]), slots, topics, revealed.astype(np.float64))
 
 
 def read_history(like: Dialogues, seen: Observation) -> History:
@@ -72,9 +64,7 @@ def read_history(like: Dialogues, seen: Observation) -> History:
     offered = len(set(slots.tolist()).intersection(neighbours.tolist())) == len(slots)
     _require(offered and (ids[3][len(slots) :] == NOTHING).all(), "its candidates")
     topics = topics.astype(np.int32)  # The kernel takes no other type.
-    return History(
-        start, goal, slots, topics, revealed, _mentions(start, topics), seen.get("candidates")
-    )
+    return History(start, goal, slots, topics, revealed, seen.get("candidates"))
 
 
 def _require(holds: object, what: str) -> None:
@@ -94,11 +84,3 @@ def _follow(world: World, current: int, topics: np.ndarray) -> int | None:
             return None
         current = said[-1]
     return current
-
-
-def _mentions(start: int, topics: np.ndarray) -> np.ndarray:
-    counts, earlier = {start: 1}, []
-    for topic in topics.ravel().tolist():
-        earlier.append(counts.get(topic, 0))
-        counts[topic] = earlier[-1] + 1
-    return np.array(earlier).reshape(topics.shape)

@@ -128,7 +128,7 @@ def _play(
             break
         asked = everyone if driver.needs_every_row else everyone[~ended]
         seen = observe(batch, out, None if driver.needs_every_row else ended)
-        seen = {key: rows[asked] for key, rows in seen.items()}
+        seen = {key: rows.take(asked, axis=0) for key, rows in seen.items()}
         if driver.reads_text:
             seen["user_texts"] = np.full((len(asked), turn), "", object)
             for row, i in enumerate(asked.tolist()):

@@ -17,7 +17,7 @@ is_down_to = rule(falls_to)
 
 
 @rule
-def _standardise(graph: Graph, taste: np.ndarray) -> None:
+def standardise(graph: Graph, taste: np.ndarray) -> None:
     """Scale `taste` so that `E·taste` has a standard deviation of SPREAD over all topics."""
     variance = 0.0
     for j in range(graph.dimensions):
@@ -29,7 +29,7 @@ def _standardise(graph: Graph, taste: np.ndarray) -> None:
 def _draw_taste(graph: Graph, streams: np.ndarray, purpose: int, taste: np.ndarray) -> None:
     for j in range(0, graph.dimensions, 2):
         taste[j], taste[j + 1] = normal_pair(streams, purpose)
-    _standardise(graph, taste)
+    standardise(graph, taste)
 
 
 @rule
@@ -167,7 +167,7 @@ def _drift(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int) -
     else:
         _draw_taste(graph, streams, TRAITS, scratch.vector)
         combine(taste, kept, scratch.vector, rules.drift)
-        _standardise(graph, taste)
+        standardise(graph, taste)
 
 
 @rule

@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -124,3 +125,17 @@ def test_the_example_planner_pleases_more_than_its_rollout_policy(world):
         for policy in (example["RolloutPlanner"](), example["onward"])
     )
     assert planned.us > plain.us + 2 and planned.success_rate > 80
+
+
+def test_forks_fit_more_replies_than_a_taste_has_numbers():
+    settings = {"max_turns": 300, "tolerance": 0.5, "quitting": False, "topic_ids": True}
+    env, rng = gym.make("ProactiveSynthetic-v0", **settings).unwrapped, np.random.default_rng(0)
+    seen, _ = env.reset(seed=0)
+    for _ in range(250):
+        others = np.flatnonzero(seen["action_mask"] * (seen["candidates"][:, 0] > 0.4))
+        seen, *_ = env.step(rng.choice(others if len(others) else [0]))
+    told = seen["history_preferences"] >= 0
+    assert len(set(seen["history_ids"][told])) > 60
+    tastes = env.fork_many(8, seed=0)._batch.state.taste
+    likings = 0.5 + tastes @ env.world.padded_embeddings[seen["history_ids"][told]].T
+    assert np.abs(likings - seen["history_preferences"][told]).max() < 0.02
