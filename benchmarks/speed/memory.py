@@ -13,7 +13,7 @@ import psutil
 
 import proactive_gym
 
-WORLD = {"id": "ProactiveSynthetic-v0", "n_topics": 74770}
+WORLD = {"id": "ProactiveSynthetic-v0", "n_topics": 74770, "embedding": "projection"}
 WORKERS, MEMBERS = 8, 1024
 
 
@@ -57,5 +57,5 @@ def flatness() -> None:
 
 
 if __name__ == "__main__":
-    sharing(proactive_gym.synthetic_world(WORLD["n_topics"]).path.resolve())
+    sharing(proactive_gym.synthetic_world(WORLD["n_topics"], embedding="projection").path.resolve())
     flatness()

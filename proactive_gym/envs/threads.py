@@ -22,8 +22,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_inboxes.clear)  # A child inherits no threads.
 
 
-def usual_threads(members: int) -> int:
-    return max(1, min(vars(numba.config)["NUMBA_NUM_THREADS"], members // _MEMBERS_PER_THREAD))
+def usual_threads(members: int, lookahead: bool) -> int:
+    work = members * (4 if lookahead else 1)
+    return max(1, min(vars(numba.config)["NUMBA_NUM_THREADS"], work // _MEMBERS_PER_THREAD))
 
 
 def alone(method: Method) -> Method:

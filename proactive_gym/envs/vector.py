@@ -53,11 +53,11 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         **arguments: Any,
     ) -> None:
         size = checks.integer("num_envs", num_envs, 1)
-        if threads is None:
-            threads = usual_threads(size)
-        threads = checks.integer("threads", threads, 1, 1024)
         mode = AutoresetMode(autoreset_mode)
         setup = configure(source, arguments)
+        if threads is None:
+            threads = usual_threads(size, setup.settings.lookahead)
+        threads = checks.integer("threads", threads, 1, 1024)
         if setup.settings.render_mode == "human":
             raise ValueError('render_mode="human" shows one dialogue: use gym.make, or "rgb_array"')
         self._attach(Dialogues(setup, size, threads), mode)
@@ -171,7 +171,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         if batch.settings.vector_reward:
             reward = objectives.vector_rewards(out)
         final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(terminated):
             reward, terminated = reward.copy(), terminated.copy()
             final = self._final(out, terminated)
             batch.advance(np.where(terminated, np.int64(BEGIN), SKIP), out)
@@ -183,14 +183,10 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
 
     def _final(self, out: Output, ended: np.ndarray) -> dict[str, Any]:
         """The last observation and info of the members that are about to start again."""
-        members = np.flatnonzero(ended)
-        rows = {key: all_[members] for key, all_ in observations.observe(self._batch, out).items()}
-        final_obs = np.full(self.num_envs, None, dtype=object)
-        final_obs[members] = [{key: rows[key][j] for key in rows} for j in range(len(members))]
-        last = out._replace(
-            flags=out.flags & ended,
-            values=out.values * ended,
-        )
+        seen, final_obs = observations.observe(self._batch, out), np.empty(self.num_envs, object)
+        for i in ended.nonzero()[0].tolist():
+            final_obs[i] = {key: rows[i].copy() for key, rows in seen.items()}
+        last = Output(*out[:3], out.flags & ended, out.values * ended)
         return {
             "final_obs": final_obs,
             "_final_obs": ended.copy(),

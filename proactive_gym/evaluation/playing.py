@@ -94,7 +94,8 @@ def play_batches(
         for first in range(0, count, size):
             numbers = np.arange(first, min(first + size, count))
             if batch.size != len(numbers):
-                batch = Dialogues(setup, len(numbers), usual_threads(len(numbers)))
+                cores = usual_threads(len(numbers), setup.settings.lookahead)
+                batch = Dialogues(setup, len(numbers), cores)
             yield play(driver, batch, numbers, tolerance)
 
 

@@ -38,6 +38,7 @@ class Speaker:
         self.world, self.chinese = world, 2 * sum(map(is_chinese, sample)) > len(sample)
         self.phrases = CHINESE if self.chinese else ENGLISH
         self.fact = functools.lru_cache(2**16)(self._fact)
+        self.best_known = functools.lru_cache(2**16)(self._best_known)
         self.about = functools.lru_cache(2**16)(self._about)
         self.shift = functools.lru_cache(2**16)(self._shift)
 
@@ -60,7 +61,7 @@ class Speaker:
 
     def _about(self, topic: int, count: int, known: int | None = None) -> str:
         """Up to `count` facts of a topic, but for its link with `known`."""
-        others = [other for other in self._best_known(topic, count + 1) if other != known]
+        others = [other for other in self.best_known(topic, count + 1) if other != known]
         return self.join(*(self.fact(topic, other) for other in others[:count]))
 
     def _shift(self, previous: int, topic: int, turn: int) -> str:

@@ -1,5 +1,6 @@
 """The batched environment behind Stable-Baselines3's own vector interface."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,16 +43,16 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observation, rewards, terminated, truncated, info = self.env.step(self._actions)
-        dones = terminated | truncated
+        # The environment never truncates.
+        observation, rewards, dones, _, info = self.env.step(self._actions)
         infos = _rows(info)
-        if dones.any():
-            ended = np.flatnonzero(dones)
-            for member, final in zip(ended, _rows(info["final_info"], ended), strict=True):
+        if "final_info" in info:
+            ended, last_seen = dones.nonzero()[0], info["final_obs"]
+            for member, final in zip(ended.tolist(), _rows(info["final_info"], ended), strict=True):
                 self.reset_infos[member], infos[member] = infos[member], final
-                final["terminal_observation"] = info["final_obs"][member]
-        for row, cut_short in zip(infos, (truncated & ~terminated).tolist(), strict=True):
-            row["TimeLimit.truncated"] = cut_short
+                final["terminal_observation"] = last_seen[member]
+        for row in infos:
+            row["TimeLimit.truncated"] = False
         return observation, rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
@@ -86,8 +87,15 @@ class SB3VecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
 
-def _rows(info: Mapping[str, Any], members: Any = slice(None)) -> list[dict[str, Any]]:
+@functools.cache
+def _own_keys(keys: tuple[str, ...]) -> list[str]:
+    return [key for key in keys if not key.startswith(("_", "final_"))]
+
+
+def _rows(info: Mapping[str, Any], members: Any = None) -> list[dict[str, Any]]:
     """A vector environment's dict of arrays as a dict a member."""
-    keys = [key for key in info if not key.startswith(("_", "final_"))]
-    columns = [info[key][members] for key in keys]
-    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+    keys = _own_keys(tuple(info))
+    arrays = [info[key] if members is None else info[key].take(members, 0) for key in keys]
+    # NumPy's own scalars take several times as long to make as Python's.
+    columns = [array.tolist() if array.ndim == 1 else array for array in arrays]
+    return [dict(zip(keys, row)) for row in zip(*columns)]  # noqa: B905
