@@ -91,14 +91,14 @@ def select(graph: Graph, state: State, scratch: Scratch, i: int, options: np.nda
     doubt = skim(graph.embeddings, graph.rough_embeddings, options, state.estimate[i], scratch)
     sizes = _grade(graph, state, scratch, i, options)
     shares, grades = _shares(sizes, state.slots.shape[1]), scratch.grades[: len(options)]
-    for j in range(WORD):
-        scratch.grades[np.uint64(len(options) + j)] = NOTHING
+    for past in range(WORD):  # `between` reads whole words.
+        scratch.grades[np.uint64(len(options) + past)] = NOTHING
     for kind in range(3):
-        floor = _floor(grades, kind, shares[kind]) if sizes[kind] > _WORTH_SIFTING else 0
+        floor: Number = _floor(grades, kind, shares[kind]) if sizes[kind] > _WORTH_SIFTING else 0
         floor = max(floor - np.int32(min(2 * doubt, 1.0) * 2**24), kind << _CLASS_SHIFT)
         scratch.tallies[kind] = _sift(grades, floor, kind + 1 << _CLASS_SHIFT, scratch.keys[kind])
-        for j in scratch.keys[kind, : scratch.tallies[kind] if doubt else 0]:
-            fetch(graph.embeddings, options[j], graph.embeddings.strides[0])
+        for kept in scratch.keys[kind, : scratch.tallies[kind] if doubt else 0]:
+            fetch(graph.embeddings, options[kept], graph.embeddings.strides[0])
 
     salt, position = draw_bits(state.dialogues[i].streams, SHUFFLES), len(options)
     for shift in (1, 2, 4, 8, 16):

@@ -145,7 +145,7 @@ class Listener:
         if raised:
             return Heard(liking(said, DROPPED), tuple(raised.items())[-MAX_TOPICS:])
         # A reaction shares no words with the agent's line, which detectors take for a shift.
-        reacts = len(text.split()) < 5 or _REACTION.match(text)
+        reacts = len(text.split()) < 5 or bool(_REACTION.match(text))
         if getattr(self.detector, "name", "") == "cosine":  # Untrained, it is weaker than a word.
             reacts = reacts or (sentiment(text) != 0 and not _ELSEWHERE.search(text))
         if shift and not (mentions or unknown or reacts):

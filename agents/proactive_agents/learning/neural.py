@@ -1,6 +1,7 @@
 """The base class of agents whose weights are one torch module."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +16,17 @@ Tensors = Mapping[str, torch.Tensor]
 
 #: The value of an empty slot. It is finite because 0 * -inf, at an episode's end, is NaN.
 MASKED = -1e9
+
+
+@contextmanager
+def one_thread_an_operation() -> Iterator[None]:
+    """PyTorch's spare threads spin between operations, on cores that the environment needs."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def tensors(batch: Batch) -> dict[str, torch.Tensor]:

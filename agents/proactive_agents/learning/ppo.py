@@ -4,9 +4,8 @@ Two threads each play their own dialogues and find their own gradients, which ar
 That keeps two cores busier than threads inside torch would, and gives the same weights on one.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any
 
 import gymnasium as gym
@@ -16,7 +15,7 @@ from torch import nn
 
 from proactive_agents.agent import Batch
 from proactive_agents.learning import rollouts
-from proactive_agents.learning.neural import mlp
+from proactive_agents.learning.neural import mlp, one_thread_an_operation
 from proactive_agents.learning.rollouts import HORIZON, Players, Rollout
 from proactive_agents.lifecycle.training import Training
 
@@ -129,7 +128,7 @@ class Trainer:
 
     def run(self, learning_rate: float, entropy: float) -> None:
         training = self.training
-        with _one_thread_an_operation(), ThreadPoolExecutor(1) as pool:
+        with one_thread_an_operation(), ThreadPoolExecutor(1) as pool:
 
             def both(job: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
                 ours, *theirs = zip(*columns, strict=True)
@@ -196,13 +195,3 @@ class Trainer:
                 moments["state"].setdefault(int(number), {})[name] = torch.tensor(value)
         self.models[1].load_state_dict(critic)
         self.optimizer.load_state_dict(moments)
-
-
-@contextmanager
-def _one_thread_an_operation() -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from proactive_agents.agent import Batch
+from proactive_agents.learning.neural import one_thread_an_operation
 from proactive_agents.learning.varied import VariedAgent
 from proactive_agents.navigator.features import features
 from proactive_agents.navigator.network import Network
@@ -44,6 +45,10 @@ class Navigator(VariedAgent):
 
     def inputs(self, batch: Batch, tradeoff: np.ndarray) -> Batch:
         return features(batch, tradeoff, self.cap_repeats)
+
+    def score(self, batch: Batch) -> np.ndarray:
+        with one_thread_an_operation():
+            return super().score(batch)
 
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         """0.1.0 saved its critic too, and half of the context's outputs served that alone."""

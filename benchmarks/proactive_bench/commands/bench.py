@@ -74,7 +74,10 @@ def run(args: argparse.Namespace) -> int:
     )
     for section in load_results(args.out).sections:
         print(f"{printable(section.title)}. {tables.describe(section)}")
-        print("GCR and US in percent, with 95% intervals.")
+        print(
+            "Goal completion rate (GCR) and user satisfaction (US), in percent with 95%\n"
+            "intervals, for users of each tolerance k. Mixed is their mean."
+        )
         print_table(tables.by_tolerance(section))
         headline = tables.headline(section)
         print_table(headline.get("conduct"))

@@ -53,6 +53,9 @@ def sentence(tests: Table | None) -> str:
     )
     if unclear := [row[1] for row in rows if row[4] == UNCLEAR]:
         others = " Its lead over the others is clear." * (len(unclear) < len(rows))
-        return f"{opening} Its lead over {', '.join(unclear)} could be chance.{others}"
+        doubt = (
+            f"Allowing for every pair tested, its lead over {', '.join(unclear)} could be chance."
+        )
+        return f"{opening} {doubt}{others}"
     p = max((row[3] for row in rows), key=lambda each: each.value).text
     return f"{opening} Its lead over every rival is clear (p {p if '<' in p else f'≤ {p}'})."
