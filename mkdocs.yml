@@ -5,6 +5,7 @@ use_directory_urls: false # So that the built pages open without a server.
 theme:
   font: false
   features: [content.code.copy, navigation.sections, navigation.footer]
+extra_css: [site.css]
 markdown_extensions:
   - pymdownx.superfences
   - pymdownx.escapeall

@@ -34,7 +34,7 @@ def collect(runs: Path) -> None:
     for name, source in SOURCES.items():
         if (runs / source).exists():
             table = pd.read_csv(runs / source, dtype={"tolerance": str})
-            write_text(RESULTS / f"{name}.csv", table.to_csv(index=False, float_format="%.5g"))
+            write_text(RESULTS / f"{name}.csv", table.to_csv(index=False, float_format="%.8g"))
     for picture in runs.glob("paper/paper/*.png"):
         shutil.copy(picture, ROOT / "docs/images")
 
