@@ -147,6 +147,11 @@ class Section:
         """A row for each agent and tolerance."""
         return self._summary.copy()
 
+    def headline(self) -> dict[str, dict[str, Any]]:
+        """Each agent's row of the summary, at the first of `tolerances`."""
+        rows = self._summary.to_dict("records")
+        return {row["agent"]: row for row in rows if row["tolerance"] == self.tolerances[0]}
+
     @cached_property
     def _summary(self) -> pd.DataFrame:
         anchors = {

@@ -13,10 +13,11 @@ from proactive_bench.reports import leads
 from proactive_bench.reports.formats import Number, Table, to_markdown
 from proactive_bench.reports.leaderboards import ABOUT, about, estimate
 from proactive_bench.reports.tables import users
+from proactive_bench.results import METRICS, MIXED
 from proactive_bench.statistics import Difference
 
 RESULTS = Path(__file__).parents[1] / "results"
-TOLERANCES, METRICS = ("mixed", "0.8", "1.0", "1.2"), ("gcr", "us")
+TOLERANCES = (MIXED, "0.8", "1.0", "1.2")
 # A path's floor is the first of these that fits: another path, and the factor on its rate.
 FLOORS = {
     r"gym.make$": ("an environment without rules", 1),
@@ -44,6 +45,11 @@ def markdown(columns, rows):
     return to_markdown(Table("", "", list(columns), [list(rows)]))
 
 
+def as_written(lines):
+    """Rows whose cells are Markdown already."""
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
 def label(row):
     return row["agent"] + " (reference)" * (row["role"] == "oracle")
 
@@ -59,7 +65,7 @@ def verbatim(name):
     rows = [[f"{int(cell):,}" if cell.isdecimal() else cell for cell in row] for row in rows]
     columns = zip(*rows, strict=True)
     rule = ["---:" if all(re.match(r"-?\d|$", cell) for cell in c) else "---" for c in columns]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, rule, *rows])
+    return as_written([header, rule, *rows])
 
 
 def headline():
@@ -228,7 +234,7 @@ def speed():
         ["Path", *places, "Its floor", "Times slower"],
         ["---", *["---:"] * len(places), "---", "---:"],
     ]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in [*lines, *rows])
+    return as_written([*lines, *rows])
 
 
 _MADE = [headline, suite, suite_leads, equal, claims, paper_leaderboard, table_1, table_2]

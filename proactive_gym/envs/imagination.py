@@ -18,10 +18,8 @@ def _normals(like: Dialogues, count: int, rng: np.random.Generator) -> np.ndarra
     """Tastes from the prior, before scaling. Half mirror the rest, which halves the cost."""
     graph, prior = like.stages[0].graph, like.setup.world.prior
     half = rng.standard_normal((count // 2, len(graph.crowd)), np.float32)
-    tastes, size = (
-        np.concatenate([half, -half]),
-        prior.factors.shape[1] if prior else graph.dimensions,
-    )
+    tastes = np.concatenate([half, -half])
+    size = prior.factors.shape[1] if prior else graph.dimensions
     tastes[:, size:] = graph.crowd[size:]
     return tastes
 

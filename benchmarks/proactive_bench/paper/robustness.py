@@ -13,14 +13,9 @@ from proactive_bench.results import METRICS, Section
 _UNRANKED = ("random", "pop-gcr", "pop-us")
 
 
-def _headline(section: Section) -> dict[str, dict]:
-    rows = section.summary().to_dict("records")
-    return {row["agent"]: row for row in rows if row["tolerance"] == section.tolerances[0]}
-
-
 def across(sections: Mapping[str, Section], metric: str) -> Table:
     """A row for each agent and a column for each section."""
-    columns = [_headline(section) for section in sections.values()]
+    columns = [section.headline() for section in sections.values()]
     digits, name = (2, "Balance") if metric == "balance" else (1, metric.upper())
     rows: list[list[Cell]] = [
         [

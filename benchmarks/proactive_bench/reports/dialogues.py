@@ -3,7 +3,7 @@
 from typing import Any
 
 from proactive_bench.results import Section
-from proactive_gym import MAX_DISTANCE, SimulatedUser, Transcript
+from proactive_gym import MAX_DISTANCE, SimulatedUser, Transcript, Turn
 
 
 def for_page(section: Section, ranking: list[str]) -> dict[str, Any]:
@@ -44,7 +44,9 @@ def _dialogue(transcript: Transcript) -> dict[str, Any]:
                 "preference": round(turn.preference, 4),
                 "said": [[topic, round(preference, 4)] for topic, preference in named],
                 # What decides a derailment: satisfaction with the agent's topic alone.
-                "on_hearing": round((before * (number - 1) + turn.preference) / number, 6),
+                "on_hearing": round(
+                    Turn(number, 0, 0, before).satisfaction_with(turn.preference), 6
+                ),
                 "satisfaction": round(turn.satisfaction, 4),
                 "distance": turn.distance,
                 **{name: value for name, value in extras.items() if value not in (None, "")},

@@ -6,7 +6,6 @@ import math
 import os
 import re
 import textwrap
-import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +23,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from pylopdf_fonts_zh_cn import sans_path
 
+from proactive_bench.reports.formats import width_of
 from proactive_bench.reports.labels import Label, place
 from proactive_bench.results import METRICS, MIXED, Section
 from proactive_gym._support.files import write_bytes
@@ -63,7 +63,7 @@ _NO_DATE: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}
 
 
 def chinese_letters(text: str) -> set[str]:
-    return {letter for letter in set(text) if unicodedata.east_asian_width(letter) in "WF"}
+    return {letter for letter in set(text) if width_of(letter) == 2}
 
 
 @functools.cache

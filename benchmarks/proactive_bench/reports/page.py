@@ -30,10 +30,11 @@ def picture(figure: Figure) -> str:
     return _base64(figures.render(figure, "svg"))
 
 
-def view(section: Section, shown: dict[str, dict[str, Shown]]) -> dict[str, Any]:
+def view(
+    section: Section, ranking: list[str], shown: dict[str, dict[str, Shown]]
+) -> dict[str, Any]:
     """What the template shows of a section. `shown` has its "tables" and its "figures"."""
-    record, board = section.first.record, shown["tables"].get("leaderboard")
-    leaderboard = board.content if board and isinstance(board.content, Table) else None
+    record = section.first.record
     return {
         "title": section.title,
         "description": tables.describe(section),
@@ -42,7 +43,7 @@ def view(section: Section, shown: dict[str, dict[str, Shown]]) -> dict[str, Any]
         if record["settings"]
         else "",
         "versions": record["versions"],
-        "transcripts": dialogues.for_page(section, tables.ranking(leaderboard)),
+        "transcripts": dialogues.for_page(section, ranking),
         **shown,
     }
 

@@ -195,13 +195,10 @@ def all_tables(section: Section) -> dict[str, Table]:
 
 def across(sections: list[Section]) -> Table:
     """A row an agent and a column a section, for each metric. Nothing is averaged over them."""
-    columns = []
-    for section in sections:
-        summary = section.summary()
-        rows = summary[
-            (summary["tolerance"] == section.tolerances[0]) & (summary["role"] != "frontier")
-        ]
-        columns.append({row["agent"]: row for row in rows.to_dict("records")})
+    columns = [
+        {agent: row for agent, row in section.headline().items() if row["role"] != "frontier"}
+        for section in sections
+    ]
     agents = dict.fromkeys(agent for column in columns for agent in column)
     blocks: list[list[list[Cell]]] = [
         [

@@ -43,13 +43,11 @@ def _write(results: Results, root: Path) -> None:
         return shown
 
     def save_figures(section: Section, folder: str) -> dict[str, page.Shown]:
-        shown, data = (
-            {},
-            {
-                "success-by-turn": section.success_by_turn,
-                "learning-curves": section.learning_curves,
-            },
-        )
+        data = {
+            "success-by-turn": section.success_by_turn,
+            "learning-curves": section.learning_curves,
+        }
+        shown = {}
         for name, figure in figures.all_figures(section, results.sections).items():
             files = {"PDF": f"{folder}{name}.pdf", "CSV": f"{folder}csv/{name}-figure.csv"}
             figures.save(figure, root / files["PDF"])
@@ -65,11 +63,9 @@ def _write(results: Results, root: Path) -> None:
         slug = re.sub(r"\W+", "-", section.title).strip("-")[:60]
         folder = f"{number}-{slug}/" if len(results.sections) > 1 else ""
         markdown += [f"## {markdown_text(section.title)}\n", f"{tables.describe(section)}\n"]
-        shown = {
-            "tables": save_tables(tables.all_tables(section), folder),
-            "figures": save_figures(section, folder),
-        }
-        views.append(page.view(section, shown))
+        made = tables.all_tables(section)
+        shown = {"tables": save_tables(made, folder), "figures": save_figures(section, folder)}
+        views.append(page.view(section, tables.ranking(made.get("leaderboard")), shown))
 
     save_csv(results.summary(), root / "results.csv")
     tests = [each.comparisons(t) for each in results.sections for t in each.tolerances]
