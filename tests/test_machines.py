@@ -62,3 +62,13 @@ def test_make_names_the_pythons_that_pip_accepts(tmp_path):
     assert "3.11, 3.12 or 3.13" in done.stderr and not (tmp_path / ".venv").exists()
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert project["requires-python"] == ">=3.11,<3.14"
+
+
+def test_a_users_own_numba_code_is_unaffected():
+    """The rules teach numba's `max` and operators a type of their own."""
+    import numba
+
+    import proactive_gym.rules.turn  # noqa: F401
+
+    own = numba.njit(lambda a, b: (max(a, b, 3), max([a, b]), min(a, b), a + b < a * b))
+    assert own(2, 5) == (5, 5, 2, True)

@@ -5,7 +5,7 @@ Whether a member may be stepped is its `phase`, which lives in the state and whi
 
 import operator
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,29 +18,43 @@ from proactive_gym.envs.packing import pack_rules
 from proactive_gym.envs.paying import Payer
 from proactive_gym.envs.python_users import PythonUsers
 from proactive_gym.envs.stages import Stage, make_stages, shares
-from proactive_gym.envs.threads import alone, run_together
+from proactive_gym.envs.threads import Job, alone, run_together
 from proactive_gym.rewards import Reward
 from proactive_gym.rules.bundles import Bundle
 from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED, first_outside
-from proactive_gym.rules.compiler import Kernel
 from proactive_gym.rules.constants import NOTHING, PLAYING, UNREADY
-from proactive_gym.rules.state import Graph, Output, State, new_output, new_scratch, new_state
+from proactive_gym.rules.scratch import new_scratch
+from proactive_gym.rules.state import Graph, Output, Rules, State, new_output, new_state
 from proactive_gym.rules.streams import generator
 from proactive_gym.rules.turn import advance
 from proactive_gym.users import Reply
 from proactive_gym.worlds.world import SPLITS
 
+_OPTIONAL = ("topic_ids", "lookahead", "relation_ids", "taste_estimate")
+
 
 class Dialogues:
     """Every environment, fork, replay and evaluation is one of these."""
 
-    def __init__(self, setup: Setup, size: int = 1, threads: int = 1, copied: bool = False) -> None:
-        """A batch of one uses the caller's own Python user and reward, unless they are `copied`."""
+    def __init__(
+        self,
+        setup: Setup,
+        size: int = 1,
+        threads: int = 1,
+        copied: bool = False,
+        rules: Rules | None = None,
+    ) -> None:
+        """A batch of one uses the caller's own Python user and reward, unless they are `copied`.
+
+        `rules` spares packing the settings again.
+        """
         self.setup, self.settings, self.size = setup, setup.settings, size
         self.stages = make_stages(setup, size)
         self.n_slots = self.settings.max_candidates or max(w.max_degree for w in setup.worlds)
+        self.rules = rules or pack_rules(self.settings)
         if size > 1:
-            check_batch(size, self._largest_graph, self.n_slots, self.settings)
+            check_batch(size, self._largest_graph, self.rules, self.n_slots, self.settings)
+        self.has_optional_parts = any(getattr(self.settings, name) for name in _OPTIONAL)
         own_user, reward = self.settings.has_python_user, self.settings.reward
         self.python_users = PythonUsers(self.settings, size, copied) if own_user else None
         self._payer = None if isinstance(reward, Reward) else Payer(reward, size, copied)
@@ -58,7 +72,6 @@ class Dialogues:
     def _allocate(self) -> None:
         """All that a kernel is handed is made here, so its types never change."""
         self.lock = self._lock = threading.RLock()
-        self.rules = pack_rules(self.settings)
         self.state = new_state(self.size, self._largest_graph, self.rules, self.n_slots)
         self.phases, self._filled = self.state.phases, self.state.dialogues["n_slots"]
         self._share_out()
@@ -67,7 +80,7 @@ class Dialogues:
         """A lane is one thread's members in one world, with all that a kernel needs for them."""
         self._lanes = [
             [
-                Bundle(graph, self.rules, self.state, new_scratch(graph, self.rules), first, last)
+                self._lane(graph, first, last)
                 for graph, members in ((stage.graph, stage.members) for stage in self.stages)
                 if (first := max(share.start, members.start))
                 < (last := min(share.stop, members.stop))
@@ -77,6 +90,10 @@ class Dialogues:
         self._only_lane = self._lanes[0][0] if self._threads == len(self.stages) == 1 else None
         self._every_lane = [lane for share in self._lanes for lane in share]
         self._graphs = [stage.graph for stage in self.stages]
+
+    def _lane(self, graph: Graph, first: int, last: int) -> Bundle:
+        scratch = new_scratch(graph, self.rules, last - first, self.n_slots)
+        return Bundle(graph, self.rules, self.state, scratch, first, last)
 
     @alone
     def __getstate__(self) -> dict[str, Any]:
@@ -99,6 +116,7 @@ class Dialogues:
         vars(self).update(
             kept, seeds=np.array(kept["seeds"]), options_episode=np.array(kept["options_episode"])
         )
+        self.rules = pack_rules(self.settings)
         self._allocate()
         for ours, theirs in zip(self.state, kept["state"], strict=True):
             if (ours.shape, ours.dtype.names) != (theirs.shape, theirs.dtype.names):
@@ -204,10 +222,13 @@ class Dialogues:
         member = range(self.size)[i]
         return next(stage for stage in self.stages if member in stage.members)
 
-    def advance(self, commands: np.ndarray, out: Output) -> None:
-        """Give each member its int64 command: a slot, or one of `rules.commands`."""
+    def advance(self, commands: np.ndarray, out: Output, then: Sequence[Job] = ()) -> None:
+        """Give each member its int64 command: a slot, or one of `rules.commands`.
+
+        What is `then` to be read of the new state needn't wake the threads again.
+        """
         if self.python_users is None:
-            self.run_rules(commands, out)
+            self.run_rules(commands, out, then)
         else:
             playing = (commands >= 0) & (self.phases == PLAYING)
             self.python_users.ask(self.state, self._with_stages(playing), commands)
@@ -215,6 +236,7 @@ class Dialogues:
             self.run_rules(commands, out)
             begun = (commands == BEGIN) | (commands == BEGIN_AS_GIVEN)
             self.python_users.seat(self.state, self._with_stages(begun))
+            self.read(then)
         if self._payer is not None:
             self._payer(self._every_lane, commands, out)
 
@@ -222,17 +244,18 @@ class Dialogues:
         flags = chosen.tolist()
         return [(i, stage) for stage in self.stages for i in stage.members if flags[i]]
 
-    def run_rules(self, commands: np.ndarray, out: Output) -> None:
-        if self._only_lane is not None:
+    def run_rules(self, commands: np.ndarray, out: Output, then: Sequence[Job] = ()) -> None:
+        if self._only_lane is not None and not then:
             refused = advance.run(self._only_lane, out, commands)
         else:
-            refused = run_together(advance.run, self._lanes, out, commands)
+            refused = run_together([(advance, (out, commands)), *then], self._lanes)
         if refused:
             raise ResetNeeded("No dialogue is in progress: call reset() before step()")
 
-    def read_with(self, kernel: Kernel, *arrays: Any) -> None:
-        """Have a kernel fill `arrays` from every member's state."""
+    def read(self, jobs: Sequence[Job]) -> None:
+        """Have each kernel fill its arrays from every member's state."""
         if self._only_lane is not None:
-            kernel.run(self._only_lane, *arrays)
+            for kernel, arrays in jobs:
+                kernel.run(self._only_lane, *arrays)
         else:
-            run_together(kernel.run, self._lanes, *arrays)
+            run_together(jobs, self._lanes)

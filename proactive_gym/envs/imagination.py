@@ -26,30 +26,18 @@ def _normals(like: Dialogues, count: int, rng: np.random.Generator) -> np.ndarra
 
 def imagine(like: Dialogues, history: History, count: int, rng: np.random.Generator) -> Dialogues:
     """`count` dialogues under `like`'s settings, each at the end of `history`."""
-    batch, guesses, ends = (
-        Dialogues(like.setup.imagination, count),
-        4 * count + _GUESSES,
-        like.rules.tolerances,
-    )
+    rules, guesses = like.rules._replace(python_user=False), 4 * count + _GUESSES
+    batch, ends = Dialogues(like.setup.imagination, count, rules=rules), rules.tolerances
     tastes, draws = _normals(like, guesses, rng), rng.random(guesses + count)
-    if like.rules.tolerance_is_range:
+    if rules.tolerance_is_range:
         tolerances = ends[0] + draws[:guesses] * (ends[1] - ends[0])
     else:
         tolerances = ends[(draws[:guesses] * len(ends)).astype(np.int64)]
     preferences, sums = np.zeros((guesses, *history.topics.shape)), np.zeros((2, guesses))
-    is_blurred = like.rules.noise or like.rules.drift
+    is_blurred = rules.noise or rules.drift
     errors = rng.standard_normal(preferences.shape) if is_blurred else preferences
-    batch.read_with(
-        weigh,
-        history.start,
-        history.topics,
-        history.revealed,
-        tastes,
-        errors,
-        tolerances,
-        preferences,
-        sums,
-    )
+    said = history.start, history.topics, history.revealed
+    batch.read([(weigh, (*said, tastes, errors, tolerances, preferences, sums))])
     weights = np.exp(sums[0] - sums[0].max()).cumsum()
     chosen = weights.searchsorted(draws[guesses:] * weights[-1])
 
@@ -72,7 +60,7 @@ def imagine(like: Dialogues, history: History, count: int, rng: np.random.Genera
         commands[:] = SKIP
         commands[0] = DESCRIBE
         batch.run_rules(commands, out)
-        _compare(out.candidates[0], history.candidates, like.rules.true_preferences)
+        _compare(out.candidates[0], history.candidates, rules.true_preferences)
     return batch
 
 

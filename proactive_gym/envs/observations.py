@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.envs.threads import Job
 from proactive_gym.rules.constants import (
     CANDIDATE_COLUMNS,
     DIALOGUE_COLUMNS,
@@ -19,7 +20,6 @@ from proactive_gym.rules.history import recount
 from proactive_gym.rules.lookahead import BOUND, look
 from proactive_gym.rules.relations import find_edges
 from proactive_gym.rules.state import Output
-from proactive_gym.settings import Settings
 
 Observation = dict[str, np.ndarray]
 _LOWEST = {"progress": -1.0}
@@ -58,20 +58,28 @@ def observation_space(batch: Dialogues) -> spaces.Dict:
     return spaces.Dict(boxes)
 
 
-def observe(batch: Dialogues, out: Output, skipped: np.ndarray | None = None) -> Observation:
-    """Every member's observation. It holds `out`'s own arrays, not copies.
+def observe(
+    batch: Dialogues,
+    out: Output,
+    skipped: np.ndarray | None = None,
+    commands: np.ndarray | None = None,
+) -> Observation:
+    """Every member's observation, after its command if given. It holds `out`'s arrays, not copies.
 
     The rows of members that are `skipped` may hold anything.
     """
+    parts = OptionalParts(batch, skipped) if batch.has_optional_parts else None
+    if commands is not None:
+        batch.advance(commands, out, parts.jobs if parts else ())
+    mask, candidates, dialogue, _, _ = out
     seen = {
-        "action_mask": out.action_mask,
-        "candidates": out.candidates,
-        "dialogue": out.dialogue,
+        "action_mask": mask,
+        "candidates": candidates,
+        "dialogue": dialogue,
         "derailed": batch.state.derailed.copy(),
     }
-    if has_optional_parts(batch.settings):
-        parts = OptionalParts(batch, skipped)
-        parts.fill()
+    if parts:
+        parts.fill(jobs_are_done=commands is not None)
         seen |= parts.arrays
     return seen
 
@@ -84,6 +92,8 @@ class OptionalParts:
     ) -> None:
         settings, size, slots = batch.settings, batch.size, batch.n_slots
         self.arrays: Observation = {}
+        self.jobs: list[Job] = []
+        self._read = batch.read
         self._calls: list[Callable[[], None]] = []
         if settings.topic_ids or only_ids:
             history = (size, TURN_WIDTH * settings.max_turns)
@@ -93,7 +103,7 @@ class OptionalParts:
                 candidate_ids=ids, start_id=ends[0], current_id=ends[1], goal_id=ends[2]
             )
             self.arrays.update(history_ids=said, history_preferences=revealed)
-            self._calls.append(partial(batch.read_with, recount, ids, ends, said, revealed))
+            self.jobs.append((recount, (ids, ends, said, revealed)))
         if only_ids:
             return
         if settings.lookahead:
@@ -101,7 +111,7 @@ class OptionalParts:
             behind = np.empty((size, len(HINDSIGHT_COLUMNS)), np.float32)
             self.arrays.update(lookahead=ahead, hindsight=behind)
             skipped = np.zeros(size, np.bool_) if skipped is None else skipped
-            self._calls.append(partial(batch.read_with, look, ahead, behind, skipped))
+            self.jobs.append((look, (ahead, behind, skipped)))
         if settings.relation_ids:
             relations, heads = np.empty((size, slots), np.int32), np.empty((size, slots), np.int8)
             self.arrays.update(candidate_relations=relations, candidate_is_head=heads)
@@ -111,15 +121,11 @@ class OptionalParts:
             self.arrays["taste_estimate"] = np.empty_like(estimate, order="C")
             self._calls.append(partial(np.copyto, self.arrays["taste_estimate"], estimate))
 
-    def fill(self) -> None:
+    def fill(self, jobs_are_done: bool = False) -> None:
+        if not jobs_are_done:
+            self._read(self.jobs)
         for call in self._calls:
             call()
-
-
-def has_optional_parts(settings: Settings) -> bool:
-    return (
-        settings.topic_ids or settings.lookahead or settings.relation_ids or settings.taste_estimate
-    )
 
 
 def _taste_width(batch: Dialogues) -> int:
@@ -128,7 +134,7 @@ def _taste_width(batch: Dialogues) -> int:
 
 def _relate(batch: Dialogues, relations: np.ndarray, heads: np.ndarray) -> None:
     edges, filled = np.zeros((batch.size, batch.n_slots), np.int64), action_masks(batch)
-    batch.read_with(find_edges, edges)
+    batch.read([(find_edges, (edges,))])
     for stage in batch.stages:
         ours = slice(stage.members.start, stage.members.stop)
         relations[ours] = np.where(filled[ours], stage.world.edge_relations[edges[ours]], NOTHING)

@@ -1,20 +1,22 @@
 """Turns a world and settings into the tuples that the compiled rules take."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from proactive_gym.rewards import Reward
-from proactive_gym.rules.constants import SPREAD, TIME_DECAY
-from proactive_gym.rules.graph import HUB
-from proactive_gym.rules.simd import ROUGH_LANES
-from proactive_gym.rules.state import Graph, Rough, Rules
+from proactive_gym.rules.constants import HUB, SAMPLE, SPREAD, TIME_DECAY
+from proactive_gym.rules.lines import WIDE
+from proactive_gym.rules.products import ROUGH_LANES
+from proactive_gym.rules.state import Graph, Rough, Rules, aligned
 from proactive_gym.settings import Settings
 from proactive_gym.worlds.people import PINNED
 from proactive_gym.worlds.world import World, hidden, read_only
 
 _CACHE_BYTES, _BLOCK = 2**20, 8192
+_SMALL = 2048  # Topics, whose `samples` take half a megabyte.
 
 
 class Packing(NamedTuple):
@@ -44,17 +46,34 @@ def _widened(array: np.ndarray, width: int) -> np.ndarray:
 
 def _rough(vectors: np.ndarray, wanted: bool) -> Rough:
     count, width = vectors.shape
-    shape = (count * wanted, width + -width % ROUGH_LANES)
-    memory = np.zeros(shape[0] * shape[1] + 64, np.int8)  # so that a row starts a cache line
-    table = memory[-memory.ctypes.data % 64 :][: len(memory) - 64].reshape(shape)
-    step, error = np.float32(max(vectors.max(), -vectors.min()) / 127 if wanted else 1), 0.0
+    padded = width + -width % ROUGH_LANES
+    table = aligned((count * wanted, padded // 2), np.int16)
+    step = float(max(vectors.max(), -vectors.min())) / (127 * 256) if wanted else 1.0
+    longest, error = 1.0, 0.0
     for first in range(0, len(table), _BLOCK):
-        rows = vectors[first : first + _BLOCK]
-        table[first : first + _BLOCK, :width] = rounded = np.rint(rows / step)
-        # The rest allows for rounding the other vector to 16 bits, and the exact product to 24.
-        errors = np.linalg.norm(rows - rounded * step, axis=1) + 2e-3 * np.linalg.norm(rows, axis=1)
-        error = max(error, 1.01 * float(errors.max()))
-    return Rough(read_only(table), float(step), error)
+        rows = np.pad(vectors[first : first + _BLOCK] / step, ((0, 0), (0, padded - width)))
+        high, low = np.split(rows, 2, axis=1)
+        low = np.rint(low / 256)
+        words = np.rint((high - low % 256) / 256) * 256 + low % 256
+        table[first : first + _BLOCK] = words
+        kept = np.hstack([words, low * 256])[:, :width]
+        longest = max(longest, float(np.linalg.norm(kept, axis=1).max()))
+        error = max(error, float(np.linalg.norm(rows[:, :width] - kept, axis=1).max()))
+    rounding = math.sqrt(width) / 2  # The most that rounding the other vector moves it.
+    reach = min(2**15 - 2, 0.99 * 2**31 / longest - rounding)
+    error += longest * (rounding / reach + width * 2**-24)  # The exact product is rounded too.
+    return Rough(read_only(table), step, float(reach), 1.01 * error * step)
+
+
+def _samples(world: World) -> np.ndarray:
+    count = world.n_topics * (world.n_topics <= _SMALL)
+    is_in = np.eye(count, count + -count % (64 * WIDE), dtype=np.bool_)
+    heads = np.repeat(np.arange(count), np.diff(world.offsets[: count + 1]))
+    edges = np.flatnonzero(np.arange(len(heads)) - world.offsets[heads] < SAMPLE)
+    is_in[heads[edges], world.targets[edges]] = True
+    table = aligned((count, is_in.shape[1] // 64), np.int64)
+    table.view(np.uint8)[:] = np.packbits(is_in, axis=1, bitorder="little")
+    return read_only(table)
 
 
 @lru_cache(maxsize=64)  # Forks ask again and again.
@@ -79,7 +98,10 @@ def pack_graph(world: World, packing: Packing) -> Graph:
     rough = _rough(embeddings, has_hubs)
     return Graph(
         offsets=world.offsets,
-        targets=world.targets,
+        targets=world.targets
+        if len(world.targets) >= WIDE
+        else read_only(np.resize(world.targets, WIDE)),
+        samples=_samples(world),
         embeddings=embeddings,
         prior=prior,
         likings=likings,
@@ -92,6 +114,7 @@ def pack_graph(world: World, packing: Packing) -> Graph:
         other_distances=read_only(np.empty((0, world.n_topics), np.uint8)),
         tasks=np.column_stack([pairs, rows]).astype(np.int32, order="C"),
         log_degrees=(np.log(degrees) / 10).astype(np.float32),
+        log_degree=math.log(len(world.targets) / world.n_topics) / 10,
         dimensions=vectors.shape[1],
         variance=variance,
         unit=1.0 if world.prior and packing.prior else SPREAD**2 / variance,

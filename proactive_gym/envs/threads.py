@@ -14,6 +14,7 @@ import numba
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Share = Sequence[Any]  # One thread's lanes.
+Job = tuple[Any, tuple]  # A kernel, and its arguments after the lane.
 
 # With fewer members than this, waking a thread costs more than it saves.
 _MEMBERS_PER_THREAD = 256
@@ -48,10 +49,11 @@ def alone(method: Method) -> Method:
     return cast(Method, guarded)
 
 
-def _run(kernel: Callable[..., Any], share: Share, arguments: tuple) -> int:
+def _run(jobs: Sequence[Job], share: Share) -> int:
     total = 0
-    for lane in share:
-        total += kernel(lane, *arguments) or 0
+    for kernel, arguments in jobs:
+        for lane in share:
+            total += kernel.run(lane, *arguments) or 0
     return total
 
 
@@ -65,11 +67,13 @@ def _serve(inbox: SimpleQueue) -> None:
         del job  # An idle thread shouldn't keep a closed environment's arrays alive.
 
 
-def run_together(kernel: Callable[..., Any], shares: Sequence[Share], *arguments: Any) -> int:
-    """Add up `kernel(lane, *arguments)`, with a thread for each share and this one for the first.
+def run_together(jobs: Sequence[Job], shares: Sequence[Share]) -> int:
+    """Add up the jobs' results, with a thread for each share and this one for the first.
 
     A share always goes to the same thread, so two calls can't overlap on the same members.
     """
+    if len(shares) == 1:
+        return _run(jobs, shares[0])
     while len(_inboxes) < len(shares) - 1:
         inbox: SimpleQueue = SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), name="proactive-gym", daemon=True).start()
@@ -77,13 +81,13 @@ def run_together(kernel: Callable[..., Any], shares: Sequence[Share], *arguments
     done: SimpleQueue = SimpleQueue()
     try:
         for inbox, share in zip(_inboxes, shares[1:], strict=False):
-            inbox.put((kernel, share, arguments, done))
-        results = [_run(kernel, shares[0], arguments), *(done.get() for _ in shares[1:])]
+            inbox.put((jobs, share, done))
+        results = [_run(jobs, shares[0]), *(done.get() for _ in shares[1:])]
     except BaseException:
         # After an interrupt, the caller must not get the state back while it is still changing.
         for inbox in _inboxes[: len(shares) - 1]:
             drained: SimpleQueue = SimpleQueue()
-            inbox.put((kernel, (), (), drained))
+            inbox.put(((), (), drained))
             drained.get()
         raise
     for result in results:

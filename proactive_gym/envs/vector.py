@@ -16,28 +16,15 @@ from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import picture, record
+from proactive_gym.envs.results import Blanks, as_info
 from proactive_gym.envs.threads import alone, usual_threads
 from proactive_gym.rendering import format_transcript
 from proactive_gym.rules.commands import BEGIN, SKIP, count_stuck
-from proactive_gym.rules.constants import FLAGS, PLAYING, REWARD, TERMINATED, UNREADY, VALUES
+from proactive_gym.rules.constants import PLAYING, REWARD, TERMINATED, UNREADY
 from proactive_gym.rules.state import Output
 from proactive_gym.settings import shows_settings
 from proactive_gym.transcripts import Transcript
 from proactive_gym.worlds import World
-
-_FLAG_ROWS, _VALUE_ROWS = list(enumerate(FLAGS))[1:], list(enumerate(VALUES))[1:]
-_PRESENCE_KEYS = tuple(f"_{key}" for key in ("action_mask", *FLAGS[1:], *VALUES[1:]))
-
-
-def _info(out: Output, mask: np.ndarray, present: np.ndarray) -> dict[str, Any]:
-    """Gymnasium's layout: beside each key, `_key` says which members it holds for."""
-    info = dict.fromkeys(_PRESENCE_KEYS, present.copy())
-    info["action_mask"], flags, values = mask, out.flags, out.values
-    for row, key in _FLAG_ROWS:
-        info[key] = flags[row]
-    for row, key in _VALUE_ROWS:
-        info[key] = values[row]
-    return info
 
 
 class ProactiveVectorEnv(gym.vector.VectorEnv):
@@ -72,13 +59,16 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
     def _attach(self, batch: Dialogues, mode: AutoresetMode) -> None:
         self._batch, self.autoreset_mode = batch, mode
         self._restarts = mode is AutoresetMode.NEXT_STEP
+        self._restarts_at_once = mode is AutoresetMode.SAME_STEP
+        self._blanks = Blanks(batch.size, batch.n_slots)
         self._everyone = np.ones(batch.size, np.bool_)
         self.num_envs, self.settings, self.worlds = batch.size, batch.settings, batch.setup.worlds
         #: Each member's index in `worlds`.
         self.world_index = np.repeat(
             range(len(self.worlds)), [len(s.members) for s in batch.stages]
         )
-        if batch.settings.vector_reward:
+        self._pays_vector = batch.settings.vector_reward
+        if self._pays_vector:
             objectives.declare(self)
         self.render_mode = batch.settings.render_mode
         self.metadata = {
@@ -132,9 +122,8 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         self._seed(seed, members)
         out = self._batch.new_output()
         self._batch.begin(members, options, out)
-        return observations.observe(self._batch, out), _info(
-            out, out.action_mask * members[:, None], members
-        )
+        info = as_info(out.action_mask * members[:, None], members.copy(), out.flags, out.values)
+        return observations.observe(self._batch, out), info
 
     def _seed(self, seed: Any, members: np.ndarray) -> None:
         if seed is None:
@@ -156,7 +145,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
     def step(
         self, actions: Any
     ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        batch = self._batch
+        batch, blanks = self._batch, self._blanks
         commands, restart = batch.as_commands(actions, self.num_envs), self._restarts
         if count_stuck.run(batch.phases, commands, restart):  # Found before any member has moved.
             batch.require_begun()
@@ -165,32 +154,39 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
                 f"Members {np.flatnonzero(stuck).tolist()} have no dialogue in progress: "
                 "call reset(), for all or with a reset_mask"
             )
-        out = batch.new_output()
-        batch.advance(commands, out)
-        reward, terminated = out.values[REWARD], out.flags[TERMINATED]
-        if batch.settings.vector_reward:
-            reward = objectives.vector_rewards(out)
-        final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(terminated):
-            reward, terminated = reward.copy(), terminated.copy()
-            final = self._final(out, terminated)
-            batch.advance(np.where(terminated, np.int64(BEGIN), SKIP), out)
-        truncated = np.zeros(self.num_envs, np.bool_)
-        info = _info(out, out.action_mask.copy(), self._everyone)
+        out, flags, values, truncated, present = next(blanks.ready, None) or blanks.refill()
+        reward, terminated, final = values[REWARD], flags[TERMINATED], None
+        if not self._restarts_at_once:
+            seen = observations.observe(batch, out, None, commands)
+        else:
+            batch.advance(commands, out)
+            restarts = None
+            if np.count_nonzero(terminated):
+                reward, terminated = self._rewards(out).copy(), terminated.copy()
+                final = self._final(out, terminated)
+                restarts = np.where(terminated, np.int64(BEGIN), SKIP)
+            seen = observations.observe(batch, out, None, restarts)
+        info = as_info(seen["action_mask"].copy(), present, flags, values)
         if final:
             info |= final
-        return observations.observe(batch, out), reward, terminated, truncated, info
+        elif self._pays_vector:
+            reward = self._rewards(out)
+        return seen, reward, terminated, truncated, info
+
+    def _rewards(self, out: Output) -> np.ndarray:
+        return objectives.vector_rewards(out) if self._pays_vector else out.values[REWARD]
 
     def _final(self, out: Output, ended: np.ndarray) -> dict[str, Any]:
         """The last observation and info of the members that are about to start again."""
-        seen, final_obs = observations.observe(self._batch, out), np.empty(self.num_envs, object)
+        seen = observations.observe(self._batch, out, ~ended)
+        final_obs = np.empty(self.num_envs, object)
         for i in ended.nonzero()[0].tolist():
             final_obs[i] = {key: rows[i].copy() for key, rows in seen.items()}
-        last = Output(*out[:3], out.flags & ended, out.values * ended)
+        last = out.action_mask * ended[:, None], ended.copy(), out.flags & ended, out.values * ended
         return {
             "final_obs": final_obs,
             "_final_obs": ended.copy(),
-            "final_info": _info(last, out.action_mask * ended[:, None], ended),
+            "final_info": as_info(*last),
             "_final_info": ended.copy(),
         }
 

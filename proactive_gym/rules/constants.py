@@ -12,6 +12,9 @@ TIME_DECAY = 0.02  # Lambda, in the reward and Eq. 12.
 MAX_USER_TOPICS = 3
 TURN_WIDTH = 1 + MAX_USER_TOPICS
 MAX_BOUNDS = 48  # That `inference` takes in, in one dialogue.
+SAMPLE, SMALL_SAMPLE = 256, 12  # Neighbours that `lookahead` reads, so that hubs cost little more.
+HUB = 128  # With more neighbours than this, a first look at them is a rough one.
+UNRANKED = 2.0  # Above every preference.
 NOTHING = -1  # Stands for a missing topic or a hidden preference.
 
 CANDIDATE_COLUMNS = ("distance", "progress", "preference", "mentions", "is_goal", "log_degree")

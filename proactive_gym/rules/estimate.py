@@ -12,8 +12,9 @@ from proactive_gym.rules.compiler import rule, view
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, RIDGE
 from proactive_gym.rules.graph import as_preference
 from proactive_gym.rules.repeats import stale
+from proactive_gym.rules.scratch import Scratch
 from proactive_gym.rules.simd import combine, dot
-from proactive_gym.rules.state import Graph, Number, Record, Scratch, State
+from proactive_gym.rules.state import Graph, Number, Record, State
 
 staled = rule(stale)
 
@@ -34,7 +35,7 @@ def recall(state: State, scratch: Scratch, i: int, topic: Number) -> Record:
 @rule
 def forget(graph: Graph, state: State, i: int) -> None:
     combine(state.estimate[i], 0.0, graph.prior, 1.0)
-    state.dialogues[i].n_mentioned = state.dialogues[i].n_revealed = 0
+    state.dialogues[i].n_mentioned = state.dialogues[i].n_revealed = state.dialogues[i].n_sized = 0
     state.dialogues[i].n_bounds, state.dialogues[i].inferred_sum = 0, 0.0
 
 
@@ -101,13 +102,3 @@ def show_staleness(graph: Graph, state: State, i: int) -> None:
     for place in range(1, state.dialogues[i].n_mentioned + 1):
         entry = state.mentions[i, place]
         entry.shown = staled(first_worth(graph, state, i, entry), entry.count)
-
-
-@rule
-def uncertainty(graph: Graph, state: State, i: int, topic: int) -> float:
-    """The estimate's standard deviation, as a share of a typical topic's before any reply."""
-    embedding = graph.embeddings[topic]
-    left = dot(embedding, embedding)
-    for j in range(state.dialogues[i].n_revealed):
-        left -= dot(state.basis[i, j], embedding) ** 2
-    return math.sqrt(max(left, 0.0) / graph.variance)

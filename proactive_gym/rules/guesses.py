@@ -8,9 +8,11 @@ from proactive_gym.rules.bundles import Bundle, unpack
 from proactive_gym.rules.compiler import Kernel, rule
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, SPREAD, TURN_WIDTH
 from proactive_gym.rules.estimate import forget, index_mentions, mention, unexplained
-from proactive_gym.rules.graph import as_preference, neighbours, project
+from proactive_gym.rules.graph import as_preference, neighbours
+from proactive_gym.rules.products import project
+from proactive_gym.rules.scratch import Scratch
 from proactive_gym.rules.simd import combine, dot
-from proactive_gym.rules.state import Graph, Rules, Scratch, State
+from proactive_gym.rules.state import Graph, Rules, State
 from proactive_gym.rules.user import is_down_to, standardise, tired
 
 _IMPOSSIBLE = 1e-9  # Not 0: under noise or drift, no guess may fit exactly.

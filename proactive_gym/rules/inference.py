@@ -11,9 +11,11 @@ import numpy as np
 from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.constants import MAX_BOUNDS, NEUTRAL
 from proactive_gym.rules.estimate import first_worth, recall, staled, unexplained
-from proactive_gym.rules.graph import neighbours, project
+from proactive_gym.rules.graph import neighbours
+from proactive_gym.rules.products import project
+from proactive_gym.rules.scratch import Scratch
 from proactive_gym.rules.simd import combine, dot
-from proactive_gym.rules.state import Graph, Record, Rules, Scratch, State
+from proactive_gym.rules.state import Graph, Record, Rules, State
 
 _RIVALS = 4  # The likeliest of the neighbours that a user passed over, on each hop.
 _WORTH_A_ROW = 0.03  # The least share of a topic's variance that a bound must remove.

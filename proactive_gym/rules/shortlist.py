@@ -5,9 +5,12 @@ import numpy as np
 from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.constants import CANDIDATE, NEUTRAL, NOW
 from proactive_gym.rules.estimate import estimated, known_or, recall
-from proactive_gym.rules.graph import goal_distances, neighbours, project
+from proactive_gym.rules.graph import goal_distances, neighbours
+from proactive_gym.rules.products import project
+from proactive_gym.rules.scratch import Scratch
 from proactive_gym.rules.selection import select
-from proactive_gym.rules.state import Graph, Output, Scratch, State
+from proactive_gym.rules.simd import flat
+from proactive_gym.rules.state import Graph, Output, State
 from proactive_gym.rules.streams import SHUFFLES, below
 from proactive_gym.worlds import MAX_DISTANCE
 
@@ -39,7 +42,7 @@ def describe(graph: Graph, state: State, scratch: Scratch, out: Output, i: int) 
     mask, rows, topics = out.action_mask[i], out.candidates[i], state.slots[i, : dialogue.n_slots]
     for slot in range(len(mask)):
         mask[slot] = slot < len(topics)
-    cells = rows.reshape(rows.size)
+    cells = flat(rows)
     for cell in range(len(cells)):
         cells[cell] = 0
 

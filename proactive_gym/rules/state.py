@@ -1,5 +1,6 @@
 """The arrays that the rules read and write."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,6 @@ from proactive_gym.rules.constants import (
     TURN_WIDTH,
     VALUES,
 )
-from proactive_gym.rules.simd import WORD
 from proactive_gym.rules.streams import N_STREAMS
 
 Number = Any  # A scalar of whichever width numba infers, where Python's types don't mix.
@@ -40,6 +40,8 @@ DIALOGUE = np.dtype(
         ("n_mentioned", np.int32),
         ("n_revealed", np.int32),  # Rows of the basis, those of bounds included.
         ("n_bounds", np.int32),
+        ("goal_size", np.float32, 4),  # First, the goal's `leftovers` when `look` last ran.
+        ("n_sized", np.int32),  # The rows that the basis had then.
         ("repeated", np.bool_),  # Whether the agent's last topic had come up before.
         # What the command BEGIN_AS_GIVEN takes in place of a draw, unless it is NOTHING.
         ("given_tolerance", np.float64),
@@ -73,18 +75,24 @@ TURN = np.dtype(
 
 
 class Rough(NamedTuple):
-    """Vectors at a byte a number, so that a hub's fit the cache. Without hubs, no rows."""
+    """Vectors at a byte a number, so that a hub's fit the cache. Without hubs, no rows.
+
+    A row is of int16s. As they stand they are a vector's first half, and shifted left by a byte
+    its second, so no byte has to be unpacked.
+    """
 
     table: np.ndarray
     step: float  # What a unit of the table is worth.
-    error: float  # The furthest that any row lies from its vector.
+    reach: float  # The longest vector, in int16s, whose product with any row fits an int32.
+    error: float  # The furthest that a product with a unit vector lies from the exact one.
 
 
 class Graph(NamedTuple):
     """The world. Read-only."""
 
     offsets: np.ndarray
-    targets: np.ndarray
+    targets: np.ndarray  # At least a line of them, for `gather`.
+    samples: np.ndarray  # Each topic and its first SAMPLE neighbours, as bits. Or no rows.
     embeddings: np.ndarray  # What the estimate is made of.
     prior: np.ndarray  # The estimate before any reply.
     likings: np.ndarray  # What the user's preferences are made of. Without people, the embeddings.
@@ -97,6 +105,7 @@ class Graph(NamedTuple):
     other_distances: np.ndarray  # To goals that `reset` was given.
     tasks: np.ndarray  # Rows of start, goal, goal_row.
     log_degrees: np.ndarray  # The observed column, by degree.
+    log_degree: float  # The same, for the mean degree.
     dimensions: int
     variance: float  # trace(Cov(E))
     unit: float  # The prior variance of each weight of a user's taste.
@@ -144,26 +153,6 @@ class State(NamedTuple):
     mentions: np.ndarray  # Entry 0 stands for every topic not yet mentioned.
 
 
-class Scratch(NamedTuple):
-    """Working space, one for each thread."""
-
-    entries: np.ndarray  # Each topic's place in the mentions of the member now playing.
-    vector: np.ndarray
-    weights: np.ndarray  # A vector rounded to int16, for a rough table.
-    scores: np.ndarray  # A number for each neighbour of one topic.
-    revealed: np.ndarray
-    grades: np.ndarray
-    tallies: np.ndarray
-    keys: np.ndarray
-    queue: np.ndarray
-    seen: np.ndarray
-    # For `lookahead`, a number a topic: for the member now playing, or NOTHING till it is needed.
-    likings: np.ndarray
-    closer: np.ndarray
-    noted: np.ndarray  # The topics that have one.
-    surroundings: np.ndarray  # Two more, which depend on the world alone.
-
-
 class Output(NamedTuple):
     """What a step returns, for each member."""
 
@@ -174,52 +163,37 @@ class Output(NamedTuple):
     values: np.ndarray  # A row for each of VALUES, and one for SATISFACTION_GAIN.
 
 
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start a cache line. A vector load that straddles two takes twice as long."""
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
+
+
 def new_state(size: int, graph: Graph, rules: Rules, n_slots: int) -> State:
     (n_topics, width), max_turns = graph.embeddings.shape, len(rules.decay) - 1
     rows = min(MAX_USER_TOPICS * max_turns, n_topics) + MAX_BOUNDS * rules.inference
     mentions = 1 + min(1 + TURN_WIDTH * max_turns, n_topics)
+    vectors = aligned(((2 + rows) * size, width), np.float32)
     state = State(
         phases=np.zeros(size, np.uint8),
         dialogues=np.zeros(size, DIALOGUE),
         turns=np.zeros((size, max_turns), TURN),
         derailed=np.zeros((size, max_turns), np.int8),
         slots=np.zeros((size, n_slots), np.int32),
-        taste=np.zeros((size, width), np.float32),
-        estimate=np.zeros((size, width), np.float32),
-        basis=np.zeros((size, rows, width), np.float32),
+        taste=vectors[:size],
+        estimate=vectors[size : 2 * size],
+        basis=vectors[2 * size :].reshape(size, rows, width),
         mentions=np.zeros((size, mentions), MENTION),
     )
     state.mentions[:, 0] = (NOTHING, 0, NOTHING, NOTHING)
     return state
 
 
-def new_scratch(graph: Graph, rules: Rules) -> Scratch:
-    n_topics, width = graph.embeddings.shape
-    searched = 0 if rules.walks else n_topics
-    ahead = n_topics if rules.lookahead else 0
-    return Scratch(
-        entries=np.zeros(n_topics, np.uint16),
-        vector=np.zeros(width, np.float32),
-        weights=np.zeros(graph.rough_likings.table.shape[1], np.int16),
-        scores=np.zeros(len(graph.log_degrees) + 8, np.float32),
-        revealed=np.zeros(len(graph.log_degrees), np.float32),
-        grades=np.zeros(len(graph.log_degrees) + WORD, np.int32),
-        tallies=np.zeros(64, np.int32),  # Wide, so that threads share no cache line.
-        keys=np.zeros((3, len(graph.log_degrees) + 16), np.int64),
-        queue=np.zeros(searched, np.int32),
-        seen=np.zeros(searched, np.bool_),
-        likings=np.full(ahead, NOTHING, np.float32),
-        closer=np.full(ahead, NOTHING, np.int32),
-        noted=np.zeros(ahead + 2, np.int32),
-        surroundings=np.full((ahead, 2), NOTHING, np.float32),
-    )
-
-
-def new_output(size: int, n_slots: int) -> Output:
+def new_output(size: int, n_slots: int, steps: tuple[int, ...] = ()) -> Output:
     return Output(
-        np.empty((size, n_slots), np.int8),
-        np.empty((size, n_slots, len(CANDIDATE_COLUMNS)), np.float32),
-        np.empty((size, len(DIALOGUE_COLUMNS)), np.float32),
-        np.zeros((len(FLAGS), size), np.bool_),
-        np.zeros((len(VALUES) + 1, size), np.float64),
+        np.empty((*steps, size, n_slots), np.int8),
+        np.empty((*steps, size, n_slots, len(CANDIDATE_COLUMNS)), np.float32),
+        np.empty((*steps, size, len(DIALOGUE_COLUMNS)), np.float32),
+        np.zeros((*steps, len(FLAGS), size), np.bool_),
+        np.zeros((*steps, len(VALUES) + 1, size), np.float64),
     )

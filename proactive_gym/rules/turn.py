@@ -26,11 +26,14 @@ from proactive_gym.rules.estimate import (
 from proactive_gym.rules.graph import goal_distances
 from proactive_gym.rules.inference import infer
 from proactive_gym.rules.prefetching import look_out, warm_up
+from proactive_gym.rules.scratch import Scratch
 from proactive_gym.rules.shortlist import describe, offer
 from proactive_gym.rules.simd import combine
-from proactive_gym.rules.state import Graph, Output, Rules, Scratch, State
+from proactive_gym.rules.state import Graph, Output, Rules, State
 from proactive_gym.rules.streams import USER, below, seed_streams
 from proactive_gym.rules.user import draw_user, reply, satisfaction_after
+
+_FIT_THE_CACHE = 32  # Members.
 
 
 @rule
@@ -142,7 +145,7 @@ def advance(lane: Bundle, out: Output, commands: np.ndarray) -> int:
         if not is_allowed(graph, state, i, command):
             refused += 1
             continue
-        if i + 1 < last:
+        if i + 1 < last and last - first > _FIT_THE_CACHE:
             warm_up(graph, state, out, i + 1, commands[i + 1])
         if command == BEGIN or command == BEGIN_AS_GIVEN:  # noqa: SIM109
             begin(graph, rules, state, scratch, out, i, command == BEGIN_AS_GIVEN)

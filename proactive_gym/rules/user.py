@@ -7,9 +7,10 @@ import numpy as np
 from proactive_gym.rules.compiler import rule
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, SPREAD
 from proactive_gym.rules.estimate import recall, staled
-from proactive_gym.rules.graph import as_preference, neighbours, skim
+from proactive_gym.rules.graph import as_preference, goal_distances, neighbours, skim
+from proactive_gym.rules.scratch import Scratch
 from proactive_gym.rules.simd import combine, dot
-from proactive_gym.rules.state import Graph, Record, Rules, Scratch, State
+from proactive_gym.rules.state import Graph, Record, Rules, State
 from proactive_gym.rules.streams import REPLIES, TRAITS, USER, below, normal_pair, uniform
 from proactive_gym.rules.thresholds import falls_to
 
@@ -94,10 +95,11 @@ def _walk(
 
     An `eager` user has decided to speak, and says the first for certain.
     """
-    dialogue = state.dialogues[i]
+    dialogue, taste = state.dialogues[i], state.taste[i]
+    distances = goal_distances(graph, dialogue)
     while turn.n_topics <= rules.max_hops:
         options = neighbours(graph, turn.topics[turn.n_topics - 1])
-        doubt = skim(graph.likings, graph.rough_likings, options, state.taste[i], scratch)
+        doubt = skim(graph.likings, graph.rough_likings, options, taste, distances, scratch)
         # Only the turn's first two topics can come up again: there are no self-loops.
         first, second = turn.topics[0], turn.topics[min(1, turn.n_topics - 1)]
         best, liking, needed = NOTHING, -1.0, -math.inf
@@ -106,7 +108,7 @@ def _walk(
             if product < needed:
                 continue
             if doubt:
-                product = dot(graph.likings[options[j]], state.taste[i])
+                product = dot(graph.likings[options[j]], taste)
             preference = tired(rules, state, scratch, i, options[j], as_preference(product))
             if (preference > liking) & (options[j] != first) & (options[j] != second):
                 best, liking = options[j], preference

@@ -76,12 +76,13 @@ def test_they_agree_when_turns_run_out(world):
     assert compare(world, 300, max_turns=4, quitting=False) == {(True, False), (False, False)}
 
 
-def test_they_agree_at_large_hubs():
+@pytest.mark.parametrize("slots", [1, 16, 50])
+def test_they_agree_at_large_hubs(slots):
     rng = np.random.default_rng(0)
     edges = [(f"hub {h}", f"t{t}") for h in range(3) for t in rng.choice(3000, 1200, replace=False)]
     edges += [(f"t{a}", f"t{b}") for a, b in rng.integers(3000, size=(3000, 2))]
     vectors = {name: rng.normal(size=50) for name in sorted({n for edge in edges for n in edge})}
-    assert compare(graph_world(edges, embeddings=vectors), 250)
+    assert compare(graph_world(edges, embeddings=vectors), 120, max_candidates=slots)
 
 
 def test_they_agree_on_travel(real_data):
@@ -155,12 +156,17 @@ def test_ties_at_a_hub_fall_evenly(make_vec, world):
     assert np.abs(further - further.mean()).max() < 4.5 * np.sqrt(further.mean())
 
 
+@pytest.mark.parametrize("width", [20, 64, 200])
 @pytest.mark.parametrize("settings", [{}, {"repeats": "stale", "fatigue": 0.1, "inference": True}])
-def test_a_rough_first_look_at_a_hub_changes_no_dialogue(settings, monkeypatch):
+def test_a_rough_first_look_at_a_hub_changes_no_dialogue(settings, width, monkeypatch):
     rng = np.random.default_rng(0)
     edges = [(n, n % 7) for n in range(7, 3000)] + [(n, n + 1) for n in range(2999)]
     # Heavy tails make the rounding coarse, and large vectors make preferences tie at 0 and 1.
-    world = proactive_gym.graph_world(edges, embeddings=rng.standard_t(3, (3000, 20)))
+    # Equal signs make the sums as large as they can be.
+    vectors = rng.standard_t(3, (3000, width))
+    if width == 64:
+        vectors = np.sign(vectors[:, :1]) + 0.1 * rng.random(vectors.shape)
+    world = proactive_gym.graph_world(edges, embeddings=vectors)
     played = []
     for limit in (0, 2**40):
         monkeypatch.setattr(packing, "_CACHE_BYTES", limit)

@@ -58,12 +58,18 @@ def test_results_do_not_depend_on_the_thread_count(make_vec):
     np.testing.assert_equal(one, many)
 
 
-def test_no_array_is_shared_between_steps(make_vec):
-    env = make_vec(4)
-    results = roll(env, 2)
-    kept = copy.deepcopy(results)
-    roll(env, 5)
-    np.testing.assert_equal(results, kept)
+@pytest.mark.parametrize("size", [4, 200])
+def test_no_array_is_shared_between_steps(make_vec, size):
+    """A small batch's arrays are cut from blocks, so this goes on for several of those."""
+    env, twin, kept, copies = make_vec(size), make_vec(size), [], []
+    env.reset(seed=0), twin.reset(seed=0)
+    for turn in range(150):
+        seen, *arrays, info = spoiled = twin.step([turn % 16] * size)
+        kept.append(env.step([turn % 16] * size))
+        copies.append(copy.deepcopy(spoiled))
+        for array in (*seen.values(), *arrays, *info.values()):
+            array[...] = array == 0
+    np.testing.assert_equal(kept, copies)
 
 
 def test_a_pickle_continues_identically(make_vec):
