@@ -20,7 +20,7 @@ RESULTS = Path(__file__).parents[1] / "results"
 TOLERANCES = (MIXED, "0.8", "1.0", "1.2")
 # A path's floor is the first of these that fits: another path, and the factor on its rate.
 FLOORS = {
-    r"gym.make$": ("an environment without rules", 1),
+    r"gym.make($|, actions)": ("an environment without rules", 1),
     r"1,024 members$": ("1,024 members, one thread", 2),
     r".*one thread": ("dot products alone", 1),
     r"\d+ members$|evaluate": ("1,024 members, one thread", 1),

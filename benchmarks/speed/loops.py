@@ -53,6 +53,24 @@ def batched(members: int, id: str, **settings: Any) -> Loop:
     return play
 
 
+def blind(members: int | None, id: str, **settings: Any) -> Loop:
+    """With actions drawn beforehand, so that only the environment is timed. Empty slots wrap."""
+    env: Any = gym.make_vec(id, members, **settings) if members else gym.make(id, **settings)
+    rng, _ = np.random.default_rng(0), env.reset(seed=0)
+
+    def alone() -> int:
+        for action in rng.integers(16, size=2000).tolist():
+            if env.step(action)[2]:
+                env.reset()
+        return 2000
+
+    def together() -> int:
+        ended = [env.step(actions)[2] for actions in rng.integers(16, size=(250, env.num_envs))]
+        return np.size(ended) - np.count_nonzero(ended)
+
+    return together if members else alone
+
+
 def sb3(members: int, id: str, **settings: Any) -> Loop:
     env, rng = proactive_agents.SB3VecEnv(id, members, **settings), np.random.default_rng(0)
     observation = env.reset()

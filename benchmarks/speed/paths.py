@@ -44,6 +44,8 @@ def paths():
         **{f"{n:,} members": partial(loops.batched, n) for n in (8, 64, 1024)},
     }
     steps["1,024 members, one thread"] = partial(batch, threads=1)
+    for name, members in (("gym.make", None), ("8 members", 8)):
+        steps[f"{name}, actions drawn beforehand"] = partial(loops.blind, members)
     variants = {
         "topic_ids": {"topic_ids": True},
         "lookahead": {"lookahead": True},
