@@ -137,14 +137,14 @@ def look(lane: Bundle, lookahead: np.ndarray, hindsight: np.ndarray, skipped: np
         topics, known = part(state.slots[i], 0, dialogue.n_slots), dialogue.n_revealed
         fetch(goal_distances(graph, dialogue), 0, min(len(graph.embeddings), 1024))
         take_notes(graph, state, scratch, i, topics)
+        _look_along(graph, state, scratch.notes, i, lookahead[i])
         leftovers(graph.embeddings, topics, state.basis[i], scratch.sizes, 0, known)
         project(graph.embeddings, topics, graph.embeddings[dialogue.goal], scratch.scores)
+        _look_back(graph, state, scratch, i, hindsight[i])
         for slot in range(len(topics)):
             topic, row = np.uint32(topics[slot]), lookahead[i, slot]
             row[AHEAD.uncertainty] = _uncertainty(graph, scratch.sizes[slot])
             row[AHEAD.is_revealed] = recall(state, scratch, i, topic).revealed != NOTHING
             row[AHEAD.likeness_to_goal] = _bounded(scratch.scores[slot] / graph.variance)
             _look_around(graph, state, scratch, i, topic, row)
-        _look_along(graph, state, scratch.notes, i, lookahead[i])
-        _look_back(graph, state, scratch, i, hindsight[i])
         index_mentions(state, scratch, i, False)

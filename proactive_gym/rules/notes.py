@@ -74,10 +74,12 @@ def sample(graph: Graph, topic: int) -> np.ndarray:
 
 
 @rule
-def _list_by_bits(graph: Graph, topics: np.ndarray, union: np.ndarray, listed: np.ndarray) -> int:
-    """List `topics` and their samples, each once, and count them."""
+def _list_by_bits(
+    graph: Graph, topics: np.ndarray, goal: int, union: np.ndarray, listed: np.ndarray
+) -> int:
+    """List `topics` and their samples, each once, and count them. The goal's help the routes."""
     for word in range(0, graph.samples.shape[1], WIDE):
-        line = filled(0)
+        line = load(graph.samples[np.uint32(goal)], word)
         for j in range(len(topics)):
             line = line | load(graph.samples[np.uint32(topics[j])], word)
         store(union, word, line)
@@ -100,7 +102,7 @@ def _list_new(topics: np.ndarray, ranked: np.ndarray, listed: np.ndarray, count:
 
 @rule
 def _list_in_turn(graph: Graph, topics: np.ndarray, ranked: np.ndarray, listed: np.ndarray) -> int:
-    """The same, in a world too large for bits."""
+    """The same but for the goal's, in a world too large for bits."""
     count = _list_new(topics, ranked, listed, 0)
     for j in range(len(topics)):
         count = _list_new(sample(graph, topics[j]), ranked, listed, count)
@@ -114,7 +116,7 @@ def take_notes(graph: Graph, state: State, scratch: Scratch, i: int, topics: np.
     for j in range(notes.noted[0]):
         notes.ranked[np.uint32(noted[j])] = UNRANKED
     if len(graph.samples):
-        count = _list_by_bits(graph, topics, scratch.keys[0], noted)
+        count = _list_by_bits(graph, topics, state.dialogues[i].goal, scratch.keys[0], noted)
     else:
         count = _list_in_turn(graph, topics, notes.ranked, noted)
     notes.noted[0] = count
