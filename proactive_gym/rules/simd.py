@@ -45,14 +45,25 @@ def fold(builder: Any, block: Any, join: Any) -> Any:
     return builder.extract_element(block, INT(0))
 
 
+def _keep_rolled(module: Any, branch: Any) -> None:
+    """LLVM would unroll the loop that `branch` repeats, which only lengthens the compilation."""
+    hint = module.add_metadata(["llvm.loop.unroll.disable"])
+    loop = module.add_metadata([str(len(module.metadata))])  # One of its own,
+    loop.operands = loop, hint  # which must start with itself.
+    branch.set_metadata("llvm.loop", loop)
+
+
 def each_block(builder: Any, count: Any, body: Any, usual: int = _USUAL_BLOCKS) -> None:
     """Emit `body(index)` for every block: in a loop, or in a straight line at the usual width."""
     with builder.if_else(builder.icmp_unsigned("==", count, count.type(usual))) as cases:
         with cases[0]:
             for index in range(usual):
                 body(count.type(index))
-        with cases[1], cgutils.for_range(builder, count) as loop:
-            body(loop.index)
+        with cases[1]:
+            with cgutils.for_range(builder, count) as loop:
+                body(loop.index)
+                last = builder.block
+            _keep_rolled(builder.module, last.terminator)
 
 
 def lane_sums(builder: Any, rows: list[Any], vector: Any, count: Any) -> list[Any]:
