@@ -30,7 +30,7 @@ from proactive_gym.rules.turn import advance
 from proactive_gym.users import Reply
 from proactive_gym.worlds.world import SPLITS
 
-_OPTIONAL = ("topic_ids", "lookahead", "relation_ids", "taste_estimate")
+_optional_parts = operator.attrgetter("topic_ids", "lookahead", "relation_ids", "taste_estimate")
 
 
 class Dialogues:
@@ -54,7 +54,7 @@ class Dialogues:
         self.rules = rules or pack_rules(self.settings)
         if size > 1:
             check_batch(size, self._largest_graph, self.rules, self.n_slots, self.settings)
-        self.has_optional_parts = any(getattr(self.settings, name) for name in _OPTIONAL)
+        self.has_optional_parts = any(_optional_parts(self.settings))
         own_user, reward = self.settings.has_python_user, self.settings.reward
         self.python_users = PythonUsers(self.settings, size, copied) if own_user else None
         self._payer = None if isinstance(reward, Reward) else Payer(reward, size, copied)

@@ -12,13 +12,18 @@ from proactive_gym.rules.constants import CANDIDATE, NOTHING
 from proactive_gym.rules.guesses import weigh
 
 _GUESSES = 64  # Users drawn beyond those needed, so that some fit the replies.
+_KEPT, _FLIPPED = np.array([[1, 1, -1, -1], [1, -1, -1, 1]], np.float32)[..., None, None]
 
 
 def _normals(like: Dialogues, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Tastes from the prior, before scaling. Half mirror the rest, which halves the cost."""
+    """Tastes from the prior, before scaling. Flipping signs is cheaper than drawing more.
+
+    The second quarter is the first with some axes flipped, and the rest mirror those two.
+    """
     graph, prior = like.stages[0].graph, like.setup.world.prior
-    half = rng.standard_normal((count // 2, len(graph.crowd)), np.float32)
-    tastes = np.concatenate([half, -half])
+    drawn = rng.standard_normal((1 + count // 4, len(graph.crowd)), np.float32)
+    signs = np.where(drawn[0] < 0, _FLIPPED, _KEPT)
+    tastes = (signs * drawn[1:]).reshape(count, -1)
     size = prior.factors.shape[1] if prior else graph.dimensions
     tastes[:, size:] = graph.crowd[size:]
     return tastes
@@ -38,7 +43,7 @@ def imagine(like: Dialogues, history: History, count: int, rng: np.random.Genera
     errors = rng.standard_normal(preferences.shape) if is_blurred else preferences
     said = history.start, history.topics, history.revealed
     batch.read([(weigh, (*said, tastes, errors, tolerances, preferences, sums))])
-    weights = np.exp(sums[0] - sums[0].max()).cumsum()
+    weights = np.exp(sums[0] - sums[0, sums[0].argmax()]).cumsum()
     chosen = weights.searchsorted(draws[guesses:] * weights[-1])
 
     state, out = batch.state, batch.new_output()

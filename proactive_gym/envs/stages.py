@@ -37,7 +37,7 @@ class Stage:
         usual = self.world.goals
         rows = np.minimum(usual.searchsorted(goals), len(usual) - 1)
         others = usual[rows] != goals
-        if others.any():
+        if np.count_nonzero(others):
             wanted, known = set(goals[others].tolist()), {g: r for r, g in enumerate(self._goals)}
             busy = {~row for row in in_use.tolist()} | {known.get(goal) for goal in wanted}
             free = (row for row in range(len(self._goals) + len(wanted)) if row not in busy)

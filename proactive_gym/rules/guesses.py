@@ -94,14 +94,17 @@ def weigh(
 ) -> None:
     """Fit the guessed `tastes` to the replies, whose standard normal `errors` are guessed too.
 
+    Their second half mirrors the first.
+
     Then give each its `preferences` by turn, and two `sums` that come zeroed: the log of the
     chance that it would have cooperated, derailed and stayed as the user did, and t * US_t.
 
     The lane's first member, which hasn't begun, keeps count of the mentions meanwhile.
     """
     graph, rules, state, scratch, _, _ = unpack(lane)
-    for g in range(0 if len(graph.users) else len(tastes)):
+    for g in range(0 if len(graph.users) else len(tastes) // 2):
         standardise(graph, tastes[g])
+        combine(tastes[len(tastes) // 2 + g], 0.0, tastes[g], -1.0)
     _start_counting(graph, state, scratch, start)
     _condition(graph, rules, state, scratch, topics, revealed, tastes, errors)
     _start_counting(graph, state, scratch, start)
