@@ -23,7 +23,7 @@ FLOORS = {
     r"gym.make($|, actions)": ("an environment without rules", 1),
     r"1,024 members$": ("1,024 members, one thread", 2),
     r".*one thread": ("dot products alone", 1),
-    r"\d+ members$|evaluate": ("1,024 members, one thread", 1),
+    r"\d+ members($|, actions)|evaluate": ("1,024 members, one thread", 1),
     r"gym.make,": ("gym.make", 1),
     r"1,024 members,": ("1,024 members", 1),
     r"SB3VecEnv of 8": ("8 members", 1),
