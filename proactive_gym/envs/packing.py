@@ -53,7 +53,7 @@ def _rough(vectors: np.ndarray, wanted: bool) -> Rough:
     for first in range(0, len(table), _BLOCK):
         rows = np.pad(vectors[first : first + _BLOCK] / step, ((0, 0), (0, padded - width)))
         high, low = np.split(rows, 2, axis=1)
-        low = np.rint(low / 256)
+        low = np.rint(low / 256)  # The high byte is chosen to make up for the low one.
         words = np.rint((high - low % 256) / 256) * 256 + low % 256
         table[first : first + _BLOCK] = words
         kept = np.hstack([words, low * 256])[:, :width]

@@ -42,7 +42,7 @@ def as_info(mask: np.ndarray, present: np.ndarray, flags: Any, values: Any) -> d
 
 
 class Blanks:
-    """New arrays for each step, cut from blocks: to allocate them takes longer than eight turns.
+    """New arrays for each step, cut from blocks, which in a small batch is much the quicker way.
 
     An item has an `Output`, its flags and its values row by row, and two rows: False, and True.
     No memory is handed out twice, so callers may keep or change what they get.
