@@ -257,5 +257,5 @@ class Dialogues:
         if self._only_lane is not None:
             for kernel, arrays in jobs:
                 kernel.run(self._only_lane, *arrays)
-        else:
+        elif jobs:
             run_together(jobs, self._lanes)

@@ -24,6 +24,7 @@ class Packing(NamedTuple):
     people: str  # the split of the users, on a world with people
     prior: bool
     width: int  # that of the batch's widest vectors
+    lookahead: bool
 
 
 def width_of(world: World) -> int:
@@ -65,8 +66,8 @@ def _rough(vectors: np.ndarray, wanted: bool) -> Rough:
     return Rough(read_only(table), step, float(reach), 1.01 * error * step)
 
 
-def _samples(world: World) -> np.ndarray:
-    count = world.n_topics * (world.n_topics <= _SMALL)
+def _samples(world: World, wanted: bool) -> np.ndarray:
+    count = world.n_topics * wanted
     is_in = np.eye(count, count + -count % (64 * WIDE), dtype=np.bool_)
     heads = np.repeat(np.arange(count), np.diff(world.offsets[: count + 1]))
     edges = np.flatnonzero(np.arange(len(heads)) - world.offsets[heads] < SAMPLE)
@@ -101,7 +102,7 @@ def pack_graph(world: World, packing: Packing) -> Graph:
         targets=world.targets
         if len(world.targets) >= WIDE
         else read_only(np.resize(world.targets, WIDE)),
-        samples=_samples(world),
+        samples=_samples(world, packing.lookahead and world.n_topics <= _SMALL),
         embeddings=embeddings,
         prior=prior,
         likings=likings,

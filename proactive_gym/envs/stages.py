@@ -75,6 +75,6 @@ def make_stages(setup: Setup, size: int) -> list[Stage]:
         )
     people = "train" if setup.imagined else settings.split
     prior = settings.prior or settings.true_preferences  # The truth is in the prior's terms.
-    packing = Packing(settings.split, people, prior, max(map(width_of, worlds)))
+    packing = Packing(settings.split, people, prior, max(map(width_of, worlds)), settings.lookahead)
     parts = zip(worlds, shares(size, len(worlds)), strict=True)
     return [Stage(world, packing, members) for world, members in parts]
