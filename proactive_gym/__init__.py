@@ -6,8 +6,6 @@ Importing this package registers its environments with Gymnasium.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from proactive_gym._support.calls import ModelError
-from proactive_gym._support.downloads import DataError
 from proactive_gym.configuration import check_settings, load_world, load_worlds
 from proactive_gym.evaluation.policies import Player
 from proactive_gym.evaluation.report import Report
@@ -28,6 +26,8 @@ from proactive_gym.text.views import LEVELS as TEXT_LEVELS
 from proactive_gym.text.views import candidate_names, describe_history, describe_observation
 from proactive_gym.transcripts import Transcript, TranscriptTurn, load_transcripts, save_transcripts
 from proactive_gym.users import USER_PRESETS, Reply, SimulatedUser, Turn, User
+from proactive_gym.utils.calls import ModelError
+from proactive_gym.utils.downloads import DataError
 from proactive_gym.worlds import (
     MAX_DISTANCE,
     World,

@@ -9,10 +9,10 @@ from typing import Any
 import gymnasium as gym
 
 from proactive_gym import worlds
-from proactive_gym._support import checks
 from proactive_gym.registry import ENTRY_POINT, IDS
 from proactive_gym.settings import Settings
 from proactive_gym.users import TRAITS, SimulatedUser, resolve_user
+from proactive_gym.utils import checks
 from proactive_gym.worlds import World
 from proactive_gym.worlds.cache import check_options
 from proactive_gym.worlds.sources.derived import ADDITIONS, derived_world

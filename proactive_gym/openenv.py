@@ -6,9 +6,9 @@ from typing import Any
 
 import gymnasium as gym
 
-from proactive_gym._support import checks
-from proactive_gym._support.extras import naming_the_extra
 from proactive_gym.registry import DEFAULT_ENV
+from proactive_gym.utils import checks
+from proactive_gym.utils.extras import naming_the_extra
 from proactive_gym.wrappers.text_view import TextView
 
 with naming_the_extra():

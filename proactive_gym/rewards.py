@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
-from proactive_gym._support import checks, plugins
+from proactive_gym.utils import checks, plugins
 
 
 @dataclass(frozen=True)

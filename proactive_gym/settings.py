@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from proactive_gym._support import checks
 from proactive_gym.rewards import Reward, resolve_reward
 from proactive_gym.users import SimulatedUser, resolve_user
+from proactive_gym.utils import checks
 from proactive_gym.worlds.world import SPLITS
 
 RENDER_MODES = ("ansi", "rgb_array", "human")

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from proactive_gym._support.files import write_text
-from proactive_gym._support.records import Format
+from proactive_gym.utils.files import write_text
+from proactive_gym.utils.records import Format
 
 NAME = "proactive-transcript"
 FORMAT = Format(2, "mend or remove that line", key="version")

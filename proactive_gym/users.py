@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from proactive_gym._support import checks, plugins
 from proactive_gym.rules.constants import MAX_USER_TOPICS
 from proactive_gym.rules.repeats import stale
 from proactive_gym.rules.thresholds import COOPERATION, QUITTING, falls_to
+from proactive_gym.utils import checks, plugins
 from proactive_gym.worlds import World
 
 

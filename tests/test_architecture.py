@@ -18,7 +18,7 @@ PACKAGES = {
 # A part may import those of its own and of earlier layers.
 LAYERS = {
     "proactive_gym": [
-        "_support registry metrics",
+        "utils registry metrics",
         "worlds",
         "rules",
         "users rewards transcripts",
@@ -76,7 +76,7 @@ def test_no_package_imports_one_built_on_it(package, banned):
 @pytest.mark.parametrize("package", ["proactive_agents", "proactive_bench"])
 def test_the_environment_is_used_through_its_public_names(package):
     shared = (
-        "_support",
+        "utils",
         "configuration",
         "hidden",
         "metrics",
@@ -128,10 +128,10 @@ def test_the_worlds_core_knows_no_source_and_readers_none_either():
 @pytest.mark.parametrize(
     ("text", "owners"),
     [
-        ("sys.path[", ["_support/plugins.py"]),
+        ("sys.path[", ["utils/plugins.py"]),
         ("sys.path.", []),
-        ("FileLock(", ["_support/folders.py"]),
-        ("upgrade proactive-gym", ["_support/records.py", "worlds/store.py"]),
+        ("FileLock(", ["utils/folders.py"]),
+        ("upgrade proactive-gym", ["utils/records.py", "worlds/store.py"]),
     ],
 )
 def test_a_job_has_one_owner(text, owners):

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from proactive_gym._support.extras import MissingExtraError, naming_the_extra
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.extras import MissingExtraError, naming_the_extra
+from proactive_gym.utils.terminal import printable
 
 COMMANDS = {
     "suite": "score agents on the benchmark's tracks",

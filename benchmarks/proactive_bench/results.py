@@ -15,8 +15,8 @@ from proactive_agents.lifecycle import provenance
 from proactive_bench import statistics, store
 from proactive_bench.spreadsheet import inert
 from proactive_gym import Transcript, load_transcripts, metrics
-from proactive_gym._support import calls
 from proactive_gym.metrics import Scores
+from proactive_gym.utils import calls
 
 MIXED = "mixed"
 METRICS = ("gcr", "us")

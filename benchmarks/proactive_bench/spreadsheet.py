@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from proactive_gym._support.files import write_text
+from proactive_gym.utils.files import write_text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,10 +14,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from proactive_gym._support.files import PathLike, file_digest, write_text
-from proactive_gym._support.folders import PRIVATE, Folder, claim
-from proactive_gym._support.records import DamagedError, Format
-from proactive_gym._support.terminal import say
+from proactive_gym.utils.files import PathLike, file_digest, write_text
+from proactive_gym.utils.folders import PRIVATE, Folder, claim
+from proactive_gym.utils.records import DamagedError, Format
+from proactive_gym.utils.terminal import say
 
 FORMAT = Format(1, "delete it and run the sweep again, which keeps its finished runs")
 MANIFEST = "sweep.json"

@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 from blocks import RESULTS, block
 
-from proactive_gym._support.files import write_text
+from proactive_gym.utils.files import write_text
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym._support import checks
+from proactive_gym.utils import checks
 from proactive_gym.worlds import MAX_DISTANCE, World
 from proactive_gym.worlds.tasks import MIN_HOPS
 

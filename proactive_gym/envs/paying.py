@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym._support import checks
 from proactive_gym.rewards import Outcome, over_arrays
 from proactive_gym.rules.bundles import Bundle
 from proactive_gym.rules.history import OUTCOME, pay, tell_outcomes
 from proactive_gym.rules.state import Output
+from proactive_gym.utils import checks
 
 _RESULT = "The reward function's result"
 _NUMBERS = {float, int, np.float64, np.float32}

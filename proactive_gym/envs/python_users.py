@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from proactive_gym._support import calls, checks
 from proactive_gym.envs.stages import Stage
 from proactive_gym.rules.constants import (
     MAX_USER_TOPICS,
@@ -16,6 +15,7 @@ from proactive_gym.rules.state import State
 from proactive_gym.rules.streams import generator
 from proactive_gym.settings import Settings
 from proactive_gym.users import Reply, Turn, User
+from proactive_gym.utils import calls, checks
 
 Members = list[tuple[int, Stage]]
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym._support import checks
 from proactive_gym.configuration import configure
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.options import parse_seed
@@ -13,6 +12,7 @@ from proactive_gym.envs.recording import record
 from proactive_gym.rules.constants import PLAYING
 from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
 from proactive_gym.users import Reply, Turn, names_a_model
+from proactive_gym.utils import checks
 from proactive_gym.worlds import World
 
 _NOT_REPLAYED = (

@@ -7,7 +7,6 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from proactive_gym._support import checks
 from proactive_gym.configuration import configure
 from proactive_gym.envs import objectives, observations
 from proactive_gym.envs.dialogues import Dialogues
@@ -35,6 +34,7 @@ from proactive_gym.rules.constants import (
 )
 from proactive_gym.settings import RENDER_MODES, shows_settings
 from proactive_gym.transcripts import Transcript
+from proactive_gym.utils import checks
 
 _THE_MEMBER = np.ones(1, np.bool_)
 

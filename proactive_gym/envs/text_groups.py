@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym._support import checks
 from proactive_gym.configuration import configure
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import observe
@@ -18,6 +17,7 @@ from proactive_gym.rules.constants import GOAL_COMPLETION, REWARD, SATISFACTION,
 from proactive_gym.text.choices import parse_choice
 from proactive_gym.text.views import Narrator, candidate_names
 from proactive_gym.transcripts import Transcript
+from proactive_gym.utils import checks
 from proactive_gym.wrappers.text_view import OVER
 
 Info = dict[str, np.ndarray]

@@ -9,7 +9,6 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from proactive_gym._support import checks
 from proactive_gym.configuration import configure
 from proactive_gym.envs import objectives, observations
 from proactive_gym.envs.dialogues import Dialogues
@@ -24,6 +23,7 @@ from proactive_gym.rules.constants import PLAYING, REWARD, TERMINATED, UNREADY
 from proactive_gym.rules.state import Output
 from proactive_gym.settings import shows_settings
 from proactive_gym.transcripts import Transcript
+from proactive_gym.utils import checks
 from proactive_gym.worlds import World
 
 

@@ -11,8 +11,6 @@ import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from proactive_gym._support.extras import naming_the_extra
-from proactive_gym._support.folders import claim_cached
 from proactive_gym.configuration import configure
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.objectives import vector_rewards
@@ -22,6 +20,8 @@ from proactive_gym.evaluation.trained import settings_for
 from proactive_gym.registry import DEFAULT_ENV
 from proactive_gym.rules.constants import REWARD
 from proactive_gym.rules.state import Output
+from proactive_gym.utils.extras import naming_the_extra
+from proactive_gym.utils.folders import claim_cached
 
 _UNFINISHED = ".unfinished"
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from proactive_gym._support import calls, checks
 from proactive_gym.configuration import Setup
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import observe
@@ -22,6 +21,7 @@ from proactive_gym.evaluation.policies import Driver
 from proactive_gym.rules.commands import SKIP
 from proactive_gym.rules.constants import GOAL_COMPLETION, INVALID_ACTION, SATISFACTION, TERMINATED
 from proactive_gym.rules.state import Output
+from proactive_gym.utils import calls, checks
 from proactive_gym.worlds.world import hidden
 
 Columns = dict[str, np.ndarray]

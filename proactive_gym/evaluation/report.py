@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from proactive_gym import metrics
-from proactive_gym._support import calls
 from proactive_gym.transcripts import Transcript
+from proactive_gym.utils import calls
 
 
 @dataclass(frozen=True, eq=False, repr=False)

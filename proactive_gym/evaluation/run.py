@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym._support import calls, checks
-from proactive_gym._support.terminal import say
 from proactive_gym.configuration import Setup, configure, usual_episodes
 from proactive_gym.envs.recording import record, with_answer
 from proactive_gym.evaluation.playing import (
@@ -22,6 +20,8 @@ from proactive_gym.evaluation.report import Report
 from proactive_gym.evaluation.trained import settings_for
 from proactive_gym.registry import DEFAULT_ENV, IDS
 from proactive_gym.transcripts import Transcript
+from proactive_gym.utils import calls, checks
+from proactive_gym.utils.terminal import say
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.readers.annotations import as_pairs, read_pairs
 

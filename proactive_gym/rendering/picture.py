@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from proactive_gym._support.extras import naming_the_extra
-from proactive_gym._support.terminal import printable
 from proactive_gym.rendering.text import format_distance, format_ending
+from proactive_gym.utils.extras import naming_the_extra
+from proactive_gym.utils.terminal import printable
 
 if TYPE_CHECKING:
     from proactive_gym.transcripts import Transcript

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 from proactive_gym.worlds import MAX_DISTANCE
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym._support.extras import naming_the_extra
+from proactive_gym.utils.extras import naming_the_extra
 
 
 class Window:

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numba
 from numba import extending
 
-from proactive_gym._support.kernels import OPTIONS, Compiled, Function, inlined
+from proactive_gym.utils.kernels import OPTIONS, Compiled, Function, inlined
 from proactive_gym.worlds import MAX_DISTANCE, people
 
 _FILES = sorted(Path(__file__).parent.glob("*.py"))

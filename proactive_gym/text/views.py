@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from proactive_gym._support import checks
-from proactive_gym._support.terminal import printable
 from proactive_gym.rendering.text import format_distance
 from proactive_gym.rules.constants import CANDIDATE, NOW, TURN_WIDTH
 from proactive_gym.settings import Settings
 from proactive_gym.text.speaker import speaker_of
+from proactive_gym.utils import checks
+from proactive_gym.utils.terminal import printable
 from proactive_gym.worlds import MAX_DISTANCE, World
 
 LEVELS = ("numbers", "words")

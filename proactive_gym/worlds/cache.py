@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec
 
-from proactive_gym._support.files import cache_dir
-from proactive_gym._support.folders import claim_cached
+from proactive_gym.utils.files import cache_dir
+from proactive_gym.utils.folders import claim_cached
 from proactive_gym.worlds import store
 from proactive_gym.worlds.world import World, open_world
 

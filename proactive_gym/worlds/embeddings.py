@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from proactive_gym._support import checks
-from proactive_gym._support.extras import naming_the_extra
-from proactive_gym._support.terminal import say
-from proactive_gym._support.warming import compiling_meanwhile
+from proactive_gym.utils import checks
+from proactive_gym.utils.extras import naming_the_extra
+from proactive_gym.utils.terminal import say
+from proactive_gym.utils.warming import compiling_meanwhile
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.graph import Graph
 

@@ -1,6 +1,6 @@
 """How large a world may be."""
 
-from proactive_gym._support import checks
+from proactive_gym.utils import checks
 
 # Below 2**21, so that `graph` can pack a triple into one 64-bit sort key.
 MAX_TOPICS = 2_000_000

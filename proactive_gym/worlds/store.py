@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym._support.files import atomic_path
+from proactive_gym.utils.files import atomic_path
 
 FORMAT_VERSION = 1
 _MAGIC = b"PGYMWRLD"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from proactive_gym._support.files import cache_dir
+from proactive_gym.utils.files import cache_dir
 from proactive_gym.worlds import store
 from proactive_gym.worlds.distances import soft_distances
 from proactive_gym.worlds.dropped import Dropped, read_dropped

@@ -13,7 +13,7 @@ import pytest
 import proactive_agents
 from bench.helpers import COMMAND, SMALL, sweep, wait_for
 from proactive_bench.cli import main
-from proactive_gym._support.files import atomic_path
+from proactive_gym.utils.files import atomic_path
 
 TRAIN = "train --agent plugins:Learner --steps 4 --set n_topics=200 --quiet"
 WAITING = """

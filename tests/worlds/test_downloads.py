@@ -11,8 +11,8 @@ import pytest
 import trustme
 
 from proactive_gym import DataError
-from proactive_gym._support import transfers
-from proactive_gym._support.downloads import Upstream, fetch
+from proactive_gym.utils import transfers
+from proactive_gym.utils.downloads import Upstream, fetch
 from proactive_gym.worlds import kdconv_world
 from proactive_gym.worlds.sources import kdconv
 

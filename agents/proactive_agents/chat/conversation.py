@@ -11,8 +11,8 @@ from proactive_agents.chat.interpreter import Interpreter
 from proactive_agents.chat.listening import Heard, Listener, ShiftDetector
 from proactive_agents.llm import ChatModel
 from proactive_gym import DEFAULT_ENV, Player, Reply, Transcript, Turn, World, format_ending
-from proactive_gym._support.terminal import printable
 from proactive_gym.text.speaker import speaker_of
+from proactive_gym.utils.terminal import printable
 
 MAX_LINE = 1000
 REFUSAL = 0.45  # A liking under this turns a topic down.

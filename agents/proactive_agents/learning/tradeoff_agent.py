@@ -14,7 +14,7 @@ from proactive_agents.learning.ppo import Trainer
 from proactive_agents.lifecycle.training import Training
 from proactive_agents.scripted import TURN
 from proactive_gym import Report
-from proactive_gym._support import checks
+from proactive_gym.utils import checks
 
 
 def _is_new(array: np.ndarray, given: np.ndarray | None) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from proactive_agents.learning.tradeoff_agent import TradeoffAgent
 from proactive_agents.learning.worlds import varied_world, with_crowd
 from proactive_agents.lifecycle.training import Training
-from proactive_gym._support import checks
+from proactive_gym.utils import checks
 
 
 class VariedAgent(TradeoffAgent):

@@ -13,9 +13,9 @@ from proactive_agents.lifecycle.keys import Key
 from proactive_agents.lifecycle.loading import Spec
 from proactive_agents.lifecycle.runs import train, training_key
 from proactive_gym import World
-from proactive_gym._support.files import cache_dir
-from proactive_gym._support.folders import PRIVATE, claim_cached
-from proactive_gym._support.terminal import say
+from proactive_gym.utils.files import cache_dir
+from proactive_gym.utils.folders import PRIVATE, claim_cached
+from proactive_gym.utils.terminal import say
 
 UNCHANGED = "nothing that decides it has changed"
 

@@ -9,8 +9,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from proactive_gym._support.files import write_bytes
-from proactive_gym._support.records import Format
+from proactive_gym.utils.files import write_bytes
+from proactive_gym.utils.records import Format
 
 FILE = "checkpoint.safetensors"
 _FORMAT = Format(1, "delete it")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from proactive_gym._support.files import file_digest
+from proactive_gym.utils.files import file_digest
 
 # Past this, a folder's files count by size and time of change, and it isn't sent to a cluster.
 MAX_FOLDER_BYTES = 2**30

@@ -15,9 +15,9 @@ from proactive_agents.lifecycle.seating import Settings, merge
 from proactive_agents.lifecycle.training import DEFAULT_STEPS
 from proactive_agents.zoo import ZOO
 from proactive_gym import OBSERVATION_SETTINGS, World
-from proactive_gym._support import plugins
-from proactive_gym._support.records import Format
 from proactive_gym.users import MODEL_USER, names_a_model
+from proactive_gym.utils import plugins
+from proactive_gym.utils.records import Format
 
 FILE = "key.json"
 LIBRARIES = ("gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")

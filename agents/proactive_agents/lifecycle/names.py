@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from proactive_agents.zoo import ZOO
-from proactive_gym._support import plugins
+from proactive_gym.utils import plugins
 
 ENTRY_POINT_GROUP = "proactive_gym.agents"
 LEARNER_METHODS = ("learn", "get_weights", "set_weights")

@@ -16,8 +16,8 @@ from proactive_agents.lifecycle import checkpoints, inputs, keys, loading, names
 from proactive_agents.lifecycle.loading import Spec
 from proactive_agents.lifecycle.training import CURVE, DEFAULT_STEPS, TENSORBOARD, Training
 from proactive_agents.zoo import ZOO
-from proactive_gym._support.folders import claim
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.folders import claim
+from proactive_gym.utils.terminal import printable
 
 _LIBRARIES = ("proactive-gym", "gymnasium", "numpy", "torch", "stable-baselines3")
 

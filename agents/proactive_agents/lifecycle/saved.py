@@ -12,8 +12,8 @@ import numpy as np
 import safetensors.numpy
 
 import proactive_gym
-from proactive_gym._support.files import file_digest, write_bytes
-from proactive_gym._support.records import Format
+from proactive_gym.utils.files import file_digest, write_bytes
+from proactive_gym.utils.records import Format
 
 FORMAT = Format(1, "restore it, or train the agent again")
 RECORD = "agent.json"

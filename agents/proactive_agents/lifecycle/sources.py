@@ -14,8 +14,8 @@ from pathlib import Path
 import proactive_gym
 from proactive_agents.lifecycle import names
 from proactive_agents.zoo import ZOO
-from proactive_gym._support import plugins
-from proactive_gym._support.files import file_digest
+from proactive_gym.utils import plugins
+from proactive_gym.utils.files import file_digest
 
 _PACKAGES = (Path(proactive_gym.__file__).parent, Path(__file__).parents[1])
 # Taken now: a process goes on running the code that it imported, whatever happens on disk.

@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 import proactive_gym
 from proactive_agents.lifecycle import checkpoints
-from proactive_gym._support.files import write_text
-from proactive_gym._support.terminal import say
 from proactive_gym.configuration import world_options
+from proactive_gym.utils.files import write_text
+from proactive_gym.utils.terminal import say
 
 if TYPE_CHECKING:
     from proactive_gym import Report

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from proactive_agents.lifecycle import names, sources
 from proactive_agents.zoo import ZOO
-from proactive_gym._support import plugins
+from proactive_gym.utils import plugins
 
 VARIABLE = "PROACTIVE_GYM_TRUST"
 

@@ -8,8 +8,8 @@ from proactive_agents.agent import Agent, Batch
 from proactive_agents.llm.models import Model, as_model
 from proactive_agents.llm.questions import Answer, schema_of, usage
 from proactive_gym import Settings, World, candidate_names, parse_choice
-from proactive_gym._support import calls
 from proactive_gym.text.views import Narrator
+from proactive_gym.utils import calls
 
 AGENT_PROMPT = """\
 Lead the conversation to the goal in few turns, through topics that the user likes. \

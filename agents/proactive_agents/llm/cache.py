@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from proactive_agents.llm.questions import Answer
-from proactive_gym._support.files import cache_dir
-from proactive_gym._support.records import DamagedError, Format
+from proactive_gym.utils.files import cache_dir
+from proactive_gym.utils.records import DamagedError, Format
 
 _FORMAT = Format(1, "delete it")
 

@@ -7,8 +7,8 @@ import gymnasium as gym
 
 from proactive_agents.llm.agent import AGENT_PROMPT, check_prompt
 from proactive_gym import DEFAULT_ENV, Player, run_seed
-from proactive_gym._support import checks
 from proactive_gym.text.views import Narrator
+from proactive_gym.utils import checks
 
 
 def chat_examples(

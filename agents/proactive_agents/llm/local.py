@@ -10,7 +10,7 @@ from typing import Any
 
 from proactive_agents.llm.questions import Answer, Question
 from proactive_gym import ModelError
-from proactive_gym._support.extras import naming_the_extra
+from proactive_gym.utils.extras import naming_the_extra
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _MAX_TOKENS = 48

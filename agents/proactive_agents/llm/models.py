@@ -10,7 +10,7 @@ from proactive_agents.llm.functions import Complete, Function, is_async
 from proactive_agents.llm.local import DEFAULT_MODEL, Local
 from proactive_agents.llm.questions import Answer, Question
 from proactive_agents.llm.server import Server
-from proactive_gym._support import calls, checks
+from proactive_gym.utils import calls, checks
 
 _MAX_CONCURRENCY = 1000  # The client's own limit on connections.
 _ASYNC_CONCURRENCY = 8

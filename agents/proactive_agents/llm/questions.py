@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from proactive_gym._support.calls import USAGE
 from proactive_gym.text.choices import without_reasoning
+from proactive_gym.utils.calls import USAGE
 
 
 class Question(NamedTuple):

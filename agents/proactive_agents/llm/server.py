@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from proactive_agents.llm.questions import Answer, Question
 from proactive_gym import ModelError
-from proactive_gym._support.extras import naming_the_extra
+from proactive_gym.utils.extras import naming_the_extra
 
 _SHORTEST_SECRET = 8  # Local servers are given keys such as "x", which are in every answer.
 

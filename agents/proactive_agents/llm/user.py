@@ -8,9 +8,9 @@ import numpy as np
 from proactive_agents.llm.models import Model, as_model
 from proactive_agents.llm.questions import Answer, fields_of, schema_of, usage
 from proactive_gym import Reply, SimulatedUser, Turn, World, parse_choice
-from proactive_gym._support.terminal import printable
 from proactive_gym.text.choices import without_reasoning
 from proactive_gym.text.speaker import speaker_of
+from proactive_gym.utils.terminal import printable
 
 SCENE = """\
 You are chatting with an assistant. {persona} You tire of a topic that has come up before.

@@ -10,7 +10,7 @@ from proactive_agents.learning.neural import one_thread_an_operation
 from proactive_agents.learning.varied import VariedAgent
 from proactive_agents.navigator.features import features
 from proactive_agents.navigator.network import Network
-from proactive_gym._support import checks
+from proactive_gym.utils import checks
 
 
 class Navigator(VariedAgent):

@@ -15,7 +15,7 @@ from proactive_gym import (
     LOOKAHEAD_COLUMNS,
     MAX_DISTANCE,
 )
-from proactive_gym._support.kernels import Compiled, inlined
+from proactive_gym.utils.kernels import Compiled, inlined
 
 N_CANDIDATE_FEATURES, N_CONTEXT_FEATURES = 21, 21
 _LONGEST = 20  # Turns beyond those seen in training look like the last that were.

@@ -2,7 +2,7 @@
 
 from proactive_agents.tiage.dialogues import Dialogue
 from proactive_agents.tiage.reading import read_dialogues
-from proactive_gym._support.downloads import Upstream, fetch
+from proactive_gym.utils.downloads import Upstream, fetch
 
 UPSTREAM = Upstream(
     "tiage", "HuiyuanXie/tiage", "08f98dfa066a5f2fba2bbd1d6ed6ee9a783a2b1d", "data/personachat"

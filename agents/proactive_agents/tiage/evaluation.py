@@ -23,7 +23,7 @@ from proactive_agents.tiage.dialogues import (
 from proactive_agents.tiage.generators import Cue, Responder, cues_of
 from proactive_agents.tiage.store import Folder, check_ready, load
 from proactive_agents.tiage.training import Source, dialogues_of
-from proactive_gym._support.extras import naming_the_extra
+from proactive_gym.utils.extras import naming_the_extra
 
 # The generation tasks, and the label of the turns that each asks for.
 TASKS = {"shift": 1, "on-topic": 0, "all": None}

@@ -11,9 +11,9 @@ from proactive_agents.tiage.detectors import Detector, Scorer
 from proactive_agents.tiage.ensemble import EnsembleScorer
 from proactive_agents.tiage.fitting import Recipe
 from proactive_agents.tiage.generators import Generator, Responder, TADial
-from proactive_gym._support.files import cache_dir
-from proactive_gym._support.folders import claim
-from proactive_gym._support.records import Format
+from proactive_gym.utils.files import cache_dir
+from proactive_gym.utils.folders import claim
+from proactive_gym.utils.records import Format
 
 FORMAT = Format(1, "delete its folder, and train the model again", key="version")
 RECORD = "tiage.json"

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 from proactive_agents.tiage.evaluation import Evaluation, Row
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 _DETECTION = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 _GENERATION = {

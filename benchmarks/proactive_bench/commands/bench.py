@@ -17,7 +17,7 @@ from proactive_bench.commands.running import (
     print_table,
     running,
 )
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 DEFAULT_AGENTS = "random,pop-gcr,pop-us,ipro"
 

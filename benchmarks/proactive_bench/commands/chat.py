@@ -7,8 +7,8 @@ from typing import Any
 
 import proactive_gym
 from proactive_bench.commands import dialogue_options as shared
-from proactive_gym._support.terminal import printable
 from proactive_gym.text.speaker import speaker_of
+from proactive_gym.utils.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import proactive_agents
 from proactive_bench.commands.options import add_assignments, add_world_options, at_least
 from proactive_gym import Transcript, load_transcripts, save_transcripts
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 
 def add_dialogue_options(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from proactive_bench.commands.options import add_world_options, at_least
 from proactive_bench.commands.running import add_running_options, print_failures, running
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,8 +15,8 @@ from proactive_bench.commands.options import (
     at_least,
     episodes,
 )
-from proactive_gym._support.files import atomic_path
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.files import atomic_path
+from proactive_gym.utils.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

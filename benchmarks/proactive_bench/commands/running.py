@@ -6,7 +6,7 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 from proactive_bench.commands.options import at_least
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 if TYPE_CHECKING:
     from proactive_bench.reports.formats import Table

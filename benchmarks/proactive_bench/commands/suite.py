@@ -14,8 +14,8 @@ from proactive_bench.commands.running import (
     running,
 )
 from proactive_gym import TRACKS
-from proactive_gym._support import checks
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils import checks
+from proactive_gym.utils.terminal import printable
 
 DEFAULT_AGENTS = "random,pop-gcr,pop-us,ipro,navigator"
 

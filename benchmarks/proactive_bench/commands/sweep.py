@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from proactive_bench.commands.running import add_running_options, print_failures, running
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from proactive_bench.commands.options import at_least
-from proactive_gym._support.files import write_text
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.files import write_text
+from proactive_gym.utils.terminal import printable
 
 RESULTS_VERSION = 1
 

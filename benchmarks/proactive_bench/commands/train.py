@@ -14,7 +14,7 @@ from proactive_bench.commands.options import (
     at_least,
     parse_agents,
 )
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

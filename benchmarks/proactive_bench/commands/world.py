@@ -10,7 +10,7 @@ import numpy as np
 
 from proactive_bench.commands.options import add_world_options
 from proactive_gym import MAX_DISTANCE, World, check_settings, load_world
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 from proactive_gym.worlds.world import hidden
 
 _EXAMPLES, _EDGES = 10, 5

@@ -14,7 +14,7 @@ from proactive_bench.reports.formats import Table, markdown_text, to_markdown, t
 from proactive_bench.results import MIXED
 from proactive_bench.spreadsheet import save_csv, write_csv
 from proactive_gym import save_transcripts
-from proactive_gym._support.files import write_text
+from proactive_gym.utils.files import write_text
 
 PAGE = "paper.md"
 

@@ -26,8 +26,8 @@ from pylopdf_fonts_zh_cn import sans_path
 from proactive_bench.reports.formats import width_of
 from proactive_bench.reports.labels import Label, place
 from proactive_bench.results import METRICS, MIXED, Section
-from proactive_gym._support.files import write_bytes
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.files import write_bytes
+from proactive_gym.utils.terminal import printable
 
 # First Okabe and Ito's, which colour-blind readers tell apart, then enough for the whole zoo.
 # Their number is coprime to the markers'.

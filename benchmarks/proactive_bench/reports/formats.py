@@ -6,7 +6,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 
 class Number(NamedTuple):

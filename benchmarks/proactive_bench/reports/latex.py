@@ -5,7 +5,7 @@ import math
 import re
 
 from proactive_bench.reports.formats import Cell, Table, width_of
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils.terminal import printable
 
 # In points, at \footnotesize. The page is the article class's, the narrowest of the usual ones.
 _PAGE, _LETTER, _SCRIPT, _GAP = 345, 4.3, 3.6, 6

@@ -11,7 +11,7 @@ from proactive_bench.reports import leaderboards, leads
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.leaderboards import estimate
 from proactive_bench.results import METRICS, MIXED, Section
-from proactive_gym._support import calls
+from proactive_gym.utils import calls
 
 _RATES = {
     "success_rate": "Success %",

@@ -12,7 +12,7 @@ from proactive_bench.reports.formats import Table, markdown_text, to_markdown, t
 from proactive_bench.reports.latex import to_latex
 from proactive_bench.results import Results, Section
 from proactive_bench.spreadsheet import save_csv, write_csv
-from proactive_gym._support.files import write_text
+from proactive_gym.utils.files import write_text
 
 PAGE = "index.html"
 

@@ -21,7 +21,7 @@ from proactive_agents.lifecycle import inputs, saved, sources
 from proactive_bench.store import CURVE
 from proactive_bench.sweeps.requests import Evaluation, Request
 from proactive_bench.sweeps.worker import Worker
-from proactive_gym._support.files import write_bytes
+from proactive_gym.utils.files import write_bytes
 
 Files = dict[str, bytes]
 

@@ -20,8 +20,8 @@ from proactive_bench import store
 from proactive_bench.spreadsheet import write_csv
 from proactive_bench.sweeps.requests import REQUEST, Evaluation, Request, Training
 from proactive_gym import OBSERVATION_SETTINGS
-from proactive_gym._support import calls
-from proactive_gym._support.files import atomic_path, file_digest
+from proactive_gym.utils import calls
+from proactive_gym.utils.files import atomic_path, file_digest
 
 # This file decides what an evaluation stores, so it is part of the key of each.
 SOURCE = file_digest(__file__)[:12]

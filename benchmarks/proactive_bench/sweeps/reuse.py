@@ -6,7 +6,7 @@ from pathlib import Path
 from proactive_agents.lifecycle import cache, keys
 from proactive_bench.store import Store, is_done
 from proactive_bench.sweeps.plan import Job, Plan
-from proactive_gym._support.terminal import say
+from proactive_gym.utils.terminal import say
 
 _NAMED_JOBS = 4
 

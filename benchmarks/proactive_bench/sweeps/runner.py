@@ -18,8 +18,8 @@ from proactive_bench.sweeps.pools import InProcess, Pool, Processes, usable_core
 from proactive_bench.sweeps.reuse import Work
 from proactive_bench.sweeps.spec import Sweep
 from proactive_bench.sweeps.spending import share_out
-from proactive_gym._support import plugins
-from proactive_gym._support.terminal import printable
+from proactive_gym.utils import plugins
+from proactive_gym.utils.terminal import printable
 
 
 class Outcome(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator
 
 from proactive_gym import DEFAULT_ENV
-from proactive_gym._support.records import Format
+from proactive_gym.utils.records import Format
 
 FORMAT = Format(1, "give a whole number", key="version")
 

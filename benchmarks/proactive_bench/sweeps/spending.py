@@ -7,9 +7,9 @@ from proactive_agents.lifecycle import names
 from proactive_agents.lifecycle.seating import Settings
 from proactive_agents.lifecycle.training import VALIDATIONS, validation_episodes
 from proactive_bench.sweeps.requests import Request, Training
-from proactive_gym._support import calls
-from proactive_gym._support.terminal import say
 from proactive_gym.configuration import configure
+from proactive_gym.utils import calls
+from proactive_gym.utils.terminal import say
 
 
 def has_paid_user(env: str, settings: Settings) -> bool:

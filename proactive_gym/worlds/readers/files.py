@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
-from proactive_gym._support.files import file_digest
+from proactive_gym.utils.files import file_digest
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.names import tidy
 

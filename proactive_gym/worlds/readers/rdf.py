@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from proactive_gym._support.extras import naming_the_extra
-from proactive_gym._support.files import file_digest
+from proactive_gym.utils.extras import naming_the_extra
+from proactive_gym.utils.files import file_digest
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.graph import Triples
 from proactive_gym.worlds.names import tidy

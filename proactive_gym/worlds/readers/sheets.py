@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from proactive_gym._support.extras import naming_the_extra
+from proactive_gym.utils.extras import naming_the_extra
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.names import tidy
 

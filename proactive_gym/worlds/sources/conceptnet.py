@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from proactive_gym._support.downloads import Upstream, effective_blob_id, fetch
-from proactive_gym._support.terminal import say
+from proactive_gym.utils.downloads import Upstream, effective_blob_id, fetch
+from proactive_gym.utils.terminal import say
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import Recipe, source

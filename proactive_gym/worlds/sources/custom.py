@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from proactive_gym._support import checks
-from proactive_gym._support.files import PathLike
+from proactive_gym.utils import checks
+from proactive_gym.utils.files import PathLike
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import digest, write_world
 from proactive_gym.worlds.cache import Recipe, source

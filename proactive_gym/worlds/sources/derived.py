@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from proactive_gym._support import checks
-from proactive_gym._support.terminal import say
+from proactive_gym.utils import checks
+from proactive_gym.utils.terminal import say
 from proactive_gym.worlds import store
 from proactive_gym.worlds.build import digest
 from proactive_gym.worlds.cache import Recipe, cached_world, source

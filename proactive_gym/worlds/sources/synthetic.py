@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from proactive_gym._support import checks
+from proactive_gym.utils import checks
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import Recipe, source

@@ -11,13 +11,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from proactive_gym._support.files import (
+from proactive_gym.utils.files import (
     PathLike,
     file_digest,
     naming_a_full_disk,
     scratch_prefix,
 )
-from proactive_gym._support.records import Format
+from proactive_gym.utils.records import Format
 
 PRIVATE = ".proactive"
 _LEDGER = Format(1, "delete it, and the files that proactive wrote beside its folder")

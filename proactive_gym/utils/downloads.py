@@ -6,8 +6,8 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-from proactive_gym._support.files import atomic_path, cache_dir
-from proactive_gym._support.folders import claim_cached
+from proactive_gym.utils.files import atomic_path, cache_dir
+from proactive_gym.utils.folders import claim_cached
 
 
 class DataError(OSError):
@@ -76,7 +76,7 @@ def _is_intact(path: Path, blob_id: str) -> bool:
 
 
 def _download_once(name: str, address: str, target: Path, blob_id: str) -> None:
-    from proactive_gym._support.transfers import download
+    from proactive_gym.utils.transfers import download
 
     try:
         with claim_cached(target):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
-from proactive_gym._support import checks
+from proactive_gym.utils import checks
 
 Result = TypeVar("Result")
 

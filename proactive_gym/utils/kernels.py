@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from proactive_gym._support.terminal import say
+from proactive_gym.utils.terminal import say
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from proactive_gym._support.files import write_text
+from proactive_gym.utils.files import write_text
 
 
 class DamagedError(ValueError):

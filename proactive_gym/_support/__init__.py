@@ -1,1 +1,0 @@
-"""Plumbing that all three packages share. Nothing here is public."""
