@@ -17,6 +17,7 @@ with naming_the_extra():
     from openenv.core.env_server.http_server import create_fastapi_app
     from openenv.core.env_server.interfaces import Environment
     from openenv.core.env_server.types import Action, Observation, State
+    from starlette.responses import JSONResponse
 
 HOST, PORT = "127.0.0.1", 8000
 _MAX_MESSAGE = 2**20
@@ -105,7 +106,18 @@ def create_app(
 
     make().reset()  # so that bad settings fail here, and no client waits for the world to be built
     limit = checks.integer("sessions", sessions, 1)
-    return create_fastapi_app(make, TextAction, TextObservation, limit, env_name="proactive_gym")
+    app = create_fastapi_app(make, TextAction, TextObservation, limit, env_name="proactive_gym")
+    app.add_exception_handler(gym.error.ResetNeeded, _refuse_an_http_step)
+    return app
+
+
+def _refuse_an_http_step(request: Any, error: Exception) -> JSONResponse:
+    """OpenEnv gives each HTTP request a new environment, so no /step can follow a /reset."""
+    detail = (
+        "HTTP requests share no dialogue. Use the WebSocket at /ws, through "
+        "proactive_gym.openenv.TextClient or OpenEnv's GenericEnvClient"
+    )
+    return JSONResponse({"detail": detail}, 400)
 
 
 def serve(app: Any, host: str = HOST, port: int = PORT) -> None:

@@ -22,8 +22,21 @@ def play(body):
     return nearest(prompt) if " away." in prompt else "0"
 
 
+def completion(content, finish_reason="stop", **fields):
+    choice = {"message": {"content": content, **fields}, "finish_reason": finish_reason}
+    return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 2}}
+
+
+def is_probe(body):
+    return "Current topic: Jazz. Goal: Lisbon" in body["messages"][-1]["content"]
+
+
 class MockServer(ThreadingHTTPServer):
-    """`answer(body)` gives the text, or a status. `failures` is the share of 429s and 500s."""
+    """`answer(body)` gives the text, a whole reply, a status, or a status and an error's message.
+
+    `failures` is the share of 429s and 500s. `answered` leaves out failures and probes, and
+    `requests` nothing.
+    """
 
     request_queue_size = 256
 
@@ -36,7 +49,7 @@ class MockServer(ThreadingHTTPServer):
             retry_after,
         )
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.answered, self.keys, self.rng = [], set(), random.Random(0)
+        self.answered, self.requests, self.keys, self.rng = [], [], set(), random.Random(0)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -57,14 +70,17 @@ class _Handler(BaseHTTPRequestHandler):
         server, key = self.server, self.headers["Authorization"]
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.keys.add(key)
+        server.requests.append({"path": self.path, "headers": self.headers, "body": body})
         time.sleep(server.latency() if callable(server.latency) else server.latency)
         failed = server.rng.random() < server.failures
         answer = server.rng.choice([429, 500]) if failed else server.answer(body)
-        status, reply = answer, {"error": {"message": f"refused {key}"}}
-        if not isinstance(answer, int):
-            server.answered.append(body)
-            usage = {"prompt_tokens": 100, "completion_tokens": 2}
-            status, reply = 200, {"choices": [{"message": {"content": answer}}], "usage": usage}
+        answer = (answer, f"refused {key}") if isinstance(answer, int) else answer
+        if isinstance(answer, tuple):
+            status, reply = answer[0], {"error": {"message": answer[1]}}
+        else:
+            status, reply = 200, completion(answer) if isinstance(answer, str) else answer
+            if not is_probe(body):
+                server.answered.append(body)
         content = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")

@@ -9,13 +9,24 @@ _AFTER_THINKING = re.compile(rf"[<\[]/(?:{_THOUGHT})[>\]]|<\|channel\|>final<\|m
 _THINKING = re.compile(rf"[<\[](?:{_THOUGHT})[>\]]|<\|channel\|>analysis", re.I)
 
 _NUMBER = re.compile(
-    r"(?<![a-z0-9.-])(?<!turn )([0-9]{1,9})(?![0-9a-z%]|\.[0-9]|[ -](?:hop|time|turn|step)s?\b)"
+    r"(?<![a-z0-9.-])(?<!turn )(?<!step )([0-9]{1,9})"
+    r"(?![0-9a-z%]|\.[0-9]|[ -](?:hop|time|turn|step)s?\b)"
 )
-# The rest of the sentence after one of these is the verdict, whatever was weighed before it.
-_VERDICT = re.compile(r"""\b(?:answer|choice)["'*]*(?: is\b:?|\s*[:=>])\s*|\\boxed\{|答案[:是]""")
+# The rest of the sentence after one of these labels is the verdict, whatever came before it.
+_LABEL = r"""(?:\b(?:answer|choice|next topic)|(?:^|(?<=[\n"*]))action)["'*]*+"""
+_VERDICT = re.compile(rf"{_LABEL}(?: is\b:?|\s*+[:=>])[\s*]*|答案[:是]|(?=\\boxed\{{)")
+_BOXED = re.compile(r"\\boxed\{([^}]*)")
 _SENTENCE = re.compile(r"[^\n]*?(?=\.\s+[^\W0-9]|\n|$)")
 _REFUSAL = re.compile(r"(?:\b(?:not|never|avoid|except|skip|anything but)\b|n't\b|不)[^.,;:!?\n]*$")
 _FIRST_MARK = 0xF0000  # Names are replaced by private-use characters.
+# "Option 3 is ..." only describes an option, unless what follows prefers it.
+_DESCRIPTION = re.compile(
+    r"""(?:[ ,*"')\U000F0000-\U000FFFFD]|\([^()]*\))*+"""
+    r"(?:is|seems?|looks?|would|has|does|will|won|can|takes|leads|不)(?:n?'t|not)?(?![a-z])"
+    r"[^.,;:!?\n]*"
+)
+_PREFERRED = re.compile(r"\b(?:best|better|good|great|ideal|right|correct|closest|choice|pick)\b")
+_CONTEXT = 80  # Characters on each side of an option that can refuse or describe it.
 
 
 def without_reasoning(answer: str) -> str:
@@ -23,8 +34,23 @@ def without_reasoning(answer: str) -> str:
     return _THINKING.split(_AFTER_THINKING.split(answer)[-1])[0].strip()
 
 
+def ends_in_reasoning(answer: str) -> bool:
+    """Whether a reasoning block is still open at the end."""
+    return bool(_THINKING.search(_AFTER_THINKING.split(answer)[-1]))
+
+
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().strip().replace("’", "'")
+
+
+def _is_chosen(text: str, start: int, end: int) -> bool:
+    """Whether the option that is mentioned there is neither refused nor merely described."""
+    if _REFUSAL.search(text[max(start - _CONTEXT, 0) : start]):
+        return False
+    described = _DESCRIPTION.match(text[end : end + _CONTEXT])
+    return not described or bool(
+        _PREFERRED.search(described[0]) and not _REFUSAL.search(described[0])
+    )
 
 
 def parse_choice(answer: str, names: Sequence[str]) -> int | None:
@@ -40,16 +66,23 @@ def parse_choice(answer: str, names: Sequence[str]) -> int | None:
         if name and name in text and not (name.isdecimal() and int(name) < len(names)):
             mark = chr(_FIRST_MARK + len(marks))
             marks[mark] = {index for index, twin in enumerate(folded) if twin == name}
-            text = re.sub(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", f"{mark} ", text)
+            # A topic may be called "Action", and "Action:" is still a label.
+            label = r"(?![*\"]*:)" if re.fullmatch(_LABEL, name) else ""
+            text = re.sub(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9]){label}", f"{mark} ", text)
 
     *weighed, verdict = _VERDICT.split(text)
-    if weighed and (sentence := _SENTENCE.match(verdict)):
+    if weighed and (boxed := _BOXED.match(verdict)):
+        text = boxed[1]
+    elif weighed and (sentence := _SENTENCE.match(verdict)):
         text = sentence[0]
-    mentions = [(found.start(), {int(found[1])}) for found in _NUMBER.finditer(text)]
-    mentions += [(text.index(mark), meant) for mark, meant in marks.items() if mark in text]
+    mentions = [(found.span(), {int(found[1])}) for found in _NUMBER.finditer(text)]
+    mentions += [((at, at + 1), marks[mark]) for at, mark in enumerate(text) if mark in marks]
     # A year is no option, but a number just past the last is a wrong one.
-    mentions = [(at, meant) for at, meant in mentions if min(meant) < max(100, len(names))]
-    if not mentions or _REFUSAL.search(text[: min(at for at, _ in mentions)][-80:]):
+    mentions = [(span, meant) for span, meant in mentions if min(meant) < max(100, len(names))]
+    spans = sorted(span for span, _ in mentions)
+    if not spans or _REFUSAL.search(text[: spans[0][0]][-_CONTEXT:]):
+        return None
+    if not any(_is_chosen(text, *span) for span in spans):
         return None
     picks = set.intersection(*(meant for _, meant in mentions))
     return min(picks) if len(picks) == 1 and min(picks) < len(names) else None

@@ -1,63 +1,121 @@
-"""Players that wait on a language model: how many calls they make, and how many at once.
+"""Calls to language models: how many a run makes, how many at once, and when they stop.
 
-Such a player has `calls_per_turn`, the most that it makes, and may have a `concurrency`.
+An agent or a user that calls a model has `calls_per_turn`, the most that it makes, and may have a
+`concurrency`.
 """
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Future,
+    InvalidStateError,
+    ThreadPoolExecutor,
+    wait,
+)
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from proactive_gym.utils import checks
 
 Result = TypeVar("Result")
 
 #: The diagnostics that count a turn's use of a model. A user's have "user_" before them.
-USAGE = ("calls", "prompt_tokens", "completion_tokens")
+USAGE = ("calls", "cached_calls", "prompt_tokens", "completion_tokens")
+#: A run stops if this many of its first answers are all unparsable.
+FIRST_ANSWERS = 20
 
 
 class ModelError(OSError):
     """A language model gave no answer, or the cap on calls was reached."""
 
 
+class CapError(ModelError):
+    """The cap on calls was reached."""
+
+
 class Cap:
+    """Counts requests, retries included, and refuses the one past `limit`."""
+
     def __init__(self, limit: int | None, what: str = "the cap") -> None:
         self.what = what
         self.limit = None if limit is None else checks.integer("max_calls", limit, 0)
-        self.spent, self._lock = 0, threading.Lock()
+        self.count, self._lock = 0, threading.Lock()
 
-    def spend(self) -> None:
+    def add_one(self) -> None:
         with self._lock:
-            if self.spent == self.limit:
-                raise ModelError(
-                    f"Stopped at {self.what} of {self.limit:,} new calls. The answers so far are "
-                    "cached, so running it again goes on from here"
+            if self.count == self.limit:
+                raise CapError(
+                    f"Stopped at {self.what} of {self.limit:,} new calls. Answers that were "
+                    "cached are kept, so running it again goes on from there"
                 )
-            self.spent += 1
+            self.count += 1
 
 
-_caps: ContextVar[tuple[Cap, ...]] = ContextVar("caps", default=())
-_failures: ContextVar[tuple[list, ...]] = ContextVar("failures", default=())
+class Run:
+    """What the models of one evaluation, training or sweep share."""
+
+    def __init__(self, cap: Cap, refresh: bool) -> None:
+        self.cap, self.refresh = cap, refresh
+        self.parsed: set[str] = set()  # The roles that have given a readable answer.
+        self.unparsable: Counter[str] = Counter()
+
+
+class _Threads(NamedTuple):
+    """The signals of one `side_by_side`."""
+
+    failed: Future  # No new request may start. Those in flight are paid for, so they finish.
+    abandoned: Future  # Nobody waits even for those.
+
+
+_runs: ContextVar[tuple[Run, ...]] = ContextVar("runs", default=())
+_threads: ContextVar[tuple[_Threads, ...]] = ContextVar("threads", default=())
 
 
 @contextmanager
-def capped(limit: int | None, what: str = "the cap") -> Iterator[None]:
-    """Allow that many new calls inside the block, to all models together."""
-    token = _caps.set((*_caps.get(), Cap(limit, what)))
+def capped(limit: int | None, what: str = "the cap", refresh: bool = False) -> Iterator[Cap]:
+    """A run that may send `limit` requests, to all models together.
+
+    With `refresh`, they ask anew and replace their cached answers.
+    """
+    outer = current_run()
+    run = Run(Cap(limit, what), refresh or bool(outer and outer.refresh))
+    token = _runs.set((*_runs.get(), run))
     try:
-        yield
+        yield run.cap
     finally:
-        _caps.reset(token)
+        _runs.reset(token)
+
+
+def current_run() -> Run | None:
+    return next(reversed(_runs.get()), None)
 
 
 def permit(own: Cap) -> None:
-    """Called before each new call. It raises past a cap, or if work beside it has failed."""
-    if any(_failures.get()):
+    """Called before each request. It raises past a cap, or if another thread has failed."""
+    if any(each.failed.done() for each in _threads.get()):
         raise CancelledError
-    for cap in (*_caps.get(), own):
-        cap.spend()
+    for cap in (*(run.cap for run in _runs.get()), own):
+        cap.add_one()
+
+
+def count_answer(role: str, answer: str, parsed: bool) -> None:
+    """Stops a run whose first answers, as the "agent" or the "user", are all unparsable."""
+    run = current_run()
+    if run is None or role in run.parsed:
+        return
+    if parsed:
+        run.parsed.add(role)
+        return
+    run.unparsable[role] += 1
+    if run.unparsable[role] >= FIRST_ANSWERS:
+        raise ModelError(
+            f"The {role}'s first {FIRST_ANSWERS} answers were all unparsable, such as "
+            f"{answer[:200]!r}. Check the model, its chat template and the prompt"
+        )
 
 
 def calls_per_turn(player: Any) -> int:
@@ -75,30 +133,65 @@ def forecast(turns: int, calls: int) -> str:
     )
 
 
+def pause(seconds: float) -> None:
+    """Sleep before a retry, or until another thread fails."""
+    wait([Future(), *(each.failed for each in _threads.get())], seconds, FIRST_COMPLETED)
+
+
+def stop_if_interrupted() -> None:
+    if any(each.abandoned.done() for each in _threads.get()):
+        raise CancelledError
+
+
+def interruptible(request: Callable[[], Result]) -> Result:
+    """`request()`, which is left behind at Ctrl-C. That signal reaches only the main thread."""
+    if not _threads.get():
+        return request()
+    result: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            result.set_result(request())
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+    wait([result, *(each.abandoned for each in _threads.get())], None, FIRST_COMPLETED)
+    stop_if_interrupted()
+    return result.result()
+
+
 def side_by_side(
     job: Callable[[Any], Result], items: Iterable[Any], threads: int
 ) -> Generator[Result, None, None]:
-    """`map` on threads. After a failure or an interrupt, no thread begins another call."""
+    """`map` on threads. After a failure or an interrupt, no thread sends another request."""
     if threads <= 1:
         yield from map(job, items)
         return
-    failures: list[BaseException] = []
-    context = copy_context()
-    context.run(_failures.set, (*_failures.get(), failures))
+    signals, context = _Threads(Future(), Future()), copy_context()
+    context.run(_threads.set, (*_threads.get(), signals))
+
+    def fail(error: BaseException) -> None:
+        with suppress(InvalidStateError):  # The first error is the cause.
+            signals.failed.set_result(error)
 
     def attempt(item: Any) -> Result:
-        if failures:
+        if signals.failed.done():
             raise CancelledError
         try:
             return context.copy().run(job, item)
         except BaseException as error:
-            failures.append(error)
+            fail(error)
             raise
 
     with ThreadPoolExecutor(threads, "proactive-gym") as pool:
         try:
             yield from pool.map(attempt, items)
-        except CancelledError:
-            raise failures[0] from failures[0].__cause__
+        except Exception as error:
+            fail(error)
+            pool.shutdown()
+            first = signals.failed.result()
+            raise first from first.__cause__
         finally:
-            failures.append(CancelledError())
+            fail(CancelledError())
+            signals.abandoned.set_result(None)

@@ -6,6 +6,7 @@ import sys
 import time
 
 import gymnasium as gym
+import httpx
 import pytest
 from openenv.core import generic_client as generic
 
@@ -62,3 +63,9 @@ def test_a_mistake_is_named_and_the_session_goes_on(url):
             client.reset(triples="graph.csv")
         client.reset()
         assert client.step({"message": "?"}).observation["unparsable"]
+
+
+def test_a_step_over_http_is_sent_to_the_websocket_client(url):
+    assert httpx.post(f"{url}/reset", json={}).status_code == 200
+    reply = httpx.post(f"{url}/step", json={"action": {"message": "0"}})
+    assert reply.status_code == 400 and "WebSocket" in reply.json()["detail"]

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 import proactive_agents
-from mock_models import MockServer, nearest, play
+from mock_models import MockServer, is_probe, nearest, play
 from proactive_agents.llm import ChatModel, LLMAgent, LLMUser
 from proactive_bench.cli import main
 from proactive_gym import ModelError, evaluate, load_transcripts, replay
@@ -27,12 +27,8 @@ seats = pytest.mark.parametrize("seat", ["agent", "user"])
 
 
 @pytest.fixture(autouse=True)
-def no_earlier_answers(monkeypatch, tmp_path):
-    from proactive_agents.llm import cache
-
-    monkeypatch.setattr(cache, "cache_dir", lambda: tmp_path)
+def a_key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.chdir(tmp_path)
 
 
 def run(seat, model, **settings):
@@ -53,6 +49,7 @@ def test_results_depend_on_neither_the_order_of_answers_nor_retries(seat):
     calls, prefix = len(server.answered), "user_" * (seat == "user")
     assert rough.usage == {
         f"{prefix}calls": calls,
+        f"{prefix}cached_calls": 0,
         f"{prefix}prompt_tokens": 100 * calls,
         f"{prefix}completion_tokens": 2 * calls,
     }
@@ -63,7 +60,7 @@ def test_one_slow_answer_holds_up_no_other_dialogue(seat):
     first, others_went_on = threading.Lock(), threading.Event()
 
     def answer(body):
-        if first.acquire(blocking=False):
+        if not is_probe(body) and first.acquire(blocking=False):
             return play(body) if others_went_on.wait(30) else 400
         if len(server.answered) > 40:
             others_went_on.set()
@@ -85,10 +82,11 @@ def test_a_vector_environments_users_are_asked_side_by_side():
 def test_nothing_is_paid_twice_and_each_episode_has_its_own_samples(seat):
     with MockServer(lambda body: str(random.randrange(2) + 7 * (seat == "user"))) as server:
         first = run(seat, ChatModel("m", server.url, temperature=1.0), transcripts=8)
-        paid = len(server.answered)
-        assert paid == sum(count for name, count in first.usage.items() if "calls" in name)
+        paid, prefix = len(server.answered), "user_" * (seat == "user")
+        assert paid == first.usage[f"{prefix}calls"]
         again = run(seat, ChatModel("m", server.url, temperature=1.0, max_calls=0), transcripts=8)
-        assert again.transcripts == first.transcripts and len(server.answered) == paid
+        assert again.usage[f"{prefix}cached_calls"] == len(server.answered) == paid
+        assert all(np.array_equal(again.episodes[k], v) for k, v in first.episodes.items())
         with pytest.raises(ModelError, match="cap of 0"):
             run(seat, ChatModel("another", server.url, temperature=1.0, max_calls=0))
 
@@ -100,7 +98,7 @@ def test_a_lasting_failure_fails_the_run_and_never_shows_the_key(seat, status):
         MockServer(lambda body: status) as server,
         pytest.raises(ModelError, match=str(status)) as caught,
     ):
-        run(seat, ChatModel("m", server.url, retries=1))
+        run(seat, ChatModel("m", server.url, retries=1, key_variable="OPENAI_API_KEY"))
     assert server.keys == {f"Bearer {KEY}"}
     assert KEY not in "".join(traceback.format_exception(caught.value))
 
@@ -117,13 +115,15 @@ def test_choices_are_held_to_a_schema_where_the_server_takes_one():
         allowed = body["response_format"]["json_schema"]["schema"]["properties"]["choice"]["enum"]
         assert f"\n{allowed[-1]}. " in body["messages"][0]["content"]
     with MockServer(lambda body: 400 if "response_format" in body else play(body)) as server:
-        assert run("agent", ChatModel("m", server.url)).gcr == strict.gcr > 30
+        model = ChatModel("m", server.url)
+        assert run("agent", model).gcr == strict.gcr > 30
+    assert model.provenance()["refused"] == ["response_format"]
 
 
 def test_a_run_says_what_it_may_cost_and_stops_at_its_cap(capsys):
     with MockServer() as server, pytest.raises(ModelError, match="cap of 10"):
         run("agent", ChatModel("m", server.url), max_calls=10)
-    assert len(server.answered) == 10 and "up to 480 calls" in capsys.readouterr().err
+    assert len(server.requests) == 10 and "up to 480 calls" in capsys.readouterr().err
 
 
 def test_async_functions_run_side_by_side_even_inside_a_running_loop():
@@ -149,6 +149,8 @@ def test_async_functions_run_side_by_side_even_inside_a_running_loop():
         ({"base_url": "http://127.0.0.1/v1?key=secret"}, "environment"),
         ({"base_url": "127.0.0.1:8000"}, "http://"),
         ({"api_key": "secret"}, "key_variable"),
+        ({"extra": {"reasoning_effort": None}}, "quote it"),
+        ({"extra": {"top_k": 5}}, "chat_template_kwargs"),
         ({"concurrency": 0}, "concurrency"),
         ({"level": "prose"}, "words"),
     ],
@@ -161,7 +163,7 @@ def test_bad_options(options, message):
 
 def test_a_pickle_holds_no_key():
     with MockServer() as server:
-        model = ChatModel("m", server.url, cache=False)
+        model = ChatModel("m", server.url, cache=False, key_variable="OPENAI_API_KEY")
         model("hello")
         assert KEY.encode() not in pickle.dumps(model)
         assert pickle.loads(pickle.dumps(model))("hello") == "0"
@@ -178,7 +180,8 @@ def test_a_killed_bench_repeats_only_what_was_in_flight(tmp_path):
         return play(body)
 
     with MockServer(answer) as server:
-        command = [*BENCH, "--agents", f"llm[model=killed,base_url={server.url},concurrency=4]"]
+        options = f"base_url={server.url},concurrency=4,key_variable=OPENAI_API_KEY"
+        command = [*BENCH, "--agents", f"llm[model=killed,{options}]"]
         command = [sys.executable, "-m", "proactive_bench", *command, "--workers", "1"]
         with subprocess.Popen(command) as process:
             assert all(stuck.acquire(timeout=120) for _ in range(4))

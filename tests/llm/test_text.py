@@ -8,7 +8,7 @@ import pytest
 
 import proactive_agents
 from mock_models import nearest
-from proactive_agents.llm import ChatModel, LLMAgent, LLMUser, chat_examples, local_model
+from proactive_agents.llm import LLMAgent, LLMUser, chat_examples
 from proactive_agents.llm.user import parse_opinion, parse_rating
 from proactive_gym import TextGroups, TextView, evaluate, parse_choice, replay
 
@@ -37,6 +37,17 @@ NAMES = ["Salt Road", "Salt Road 2", "1984", "故宫", "2", "Up"]
         ("1 is bad, so \\boxed{3}", 3),
         ("3. 故宫 (2 hops, liking 0.55, said 2 times before)", 3),
         ("Option 3, from 1999", 3),
+        ("Thought: option 1 is far.\nAction: 2", 2),
+        ("**Action:** 3", 3),
+        ("The answer is \\boxed{2}, not 1", 2),
+        ("Next topic: Up\nResponse: Unlike 1984, it is fun.", 5),
+        ("Option 3 is the best.", 3),
+        ("Option 3 is 2 hops away. I choose 3.", 3),
+        ("3 because it isn't far", 3),
+        ("Step 1: the goal is 3 hops away, so we need to", None),
+        ("Option 3 is not good.", None),
+        ("Option 5 (Up) isn't good", None),
+        ("Option 0 is 4 hops away, which is far. Next, opt", None),
         ("Option 1 is disliked, so I go with option 2.", None),
         ("I choose 1, not 3", None),
         ("I wouldn't pick 3", None),
@@ -124,8 +135,8 @@ def test_an_agent_is_asked_once_a_turn_and_its_unparsable_answers_are_counted():
     [("9", 90, 0, 0), ("0", 0, 100, 0), ("?", 50, 0, 1)],
 )
 def test_a_user_rates_derails_and_quits(answer, us, quit_rate, unparsable):
-    user = LLMUser(lambda prompt: answer)
-    report = evaluate(proactive_agents.load("pop-gcr"), ENV, user=user, transcripts=1, **SMALL)
+    user, few = LLMUser(lambda prompt: answer), SMALL | {"episodes": 2, "max_turns": 8}
+    report = evaluate(proactive_agents.load("pop-gcr"), ENV, user=user, transcripts=1, **few)
     assert (report.us, report.quit_rate) == pytest.approx((us, quit_rate))
     assert report.diagnostics["user_unparsable"] == unparsable
     assert bool(report.transcripts[0].turns[0].user_topics) == (answer == "0")
@@ -143,24 +154,6 @@ def test_copies_of_a_user_share_the_client():
     assert copy.deepcopy(user).model is user.model
 
 
-def test_a_local_model_loads_from_a_folder(tmp_path):
-    transformers = pytest.importorskip("transformers")
-    from tokenizers import Tokenizer, models
-
-    words = Tokenizer(models.WordLevel({"?": 0, "end": 1, "1": 2}, unk_token="?"))
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, eos_token="end")
-    tokenizer.save_pretrained(tmp_path)
-    shape = {"hidden_size": 4, "intermediate_size": 4, "num_attention_heads": 1}
-    config = transformers.LlamaConfig(vocab_size=3, num_hidden_layers=1, eos_token_id=1, **shape)
-    model = transformers.LlamaForCausalLM(config)
-    model.lm_head.weight.data.zero_()  # so that the first token always wins
-    model.save_pretrained(tmp_path)
-    assert local_model(str(tmp_path), max_new_tokens=2)("a prompt") == "? ?"
-    agent = LLMAgent(ChatModel(str(tmp_path), concurrency=4))
-    report = evaluate(agent, ENV, max_candidates=2, **SMALL | {"episodes": 4})
-    assert report.usage["calls"] == agent.model.new_calls == report.episodes["turns"].sum()
-
-
 @pytest.mark.parametrize(
     ("answer", "opinion"),
     [
@@ -169,11 +162,29 @@ def test_a_local_model_loads_from_a_folder(tmp_path):
         ("Rating: 2\nNot again.", (0.2, "Not again.")),
         ("2.5", (0.25, "")),
         ("3, maybe 4", (None, "")),
+        ("I'd give it an 8 because it is fun", (0.8, "")),
+        ("I have seen it 3 times and love it!", (None, "")),
+        ("I first saw it when I was 7.", (None, "")),
+        ("3-time winner, and rightly", (None, "")),
+        (" " * 20_000, (None, "")),
         ("Apollo 13 gets 6", (0.6, "")),
     ],
+    ids=lambda value: str(value)[:20],
 )
 def test_opinions(answer, opinion):
     assert parse_opinion(answer, "Apollo 13") == opinion
+
+
+@pytest.mark.parametrize("filler", [" ", "\n", " \n", "*", "1", "say ", "1 is ", "answer: ", "("])
+def test_long_answers_take_linear_time(filler):
+    """At this length, a quadratic pattern would take many minutes."""
+    for answer in (f"7{filler * 100_000}!9", f"{filler * 100_000}7 9"):
+        assert parse_opinion(answer)[0] is None and parse_choice(answer, NAMES) is None
+
+
+def test_a_label_is_not_taken_for_the_topic_of_its_name():
+    assert parse_choice("Action: 1", ["Action", "Up"]) == 1
+    assert parse_choice("Action: Action", ["Action", "Up"]) == 0
 
 
 def test_a_user_sees_the_conversation_and_an_agent_hears_its_words():

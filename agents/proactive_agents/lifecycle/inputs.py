@@ -29,6 +29,14 @@ def texts(value: Any) -> list[str]:
     return found
 
 
+def served_models(value: Any) -> set[str]:
+    """The names of models at servers. They are sent as typed, even if a folder has the name too."""
+    if isinstance(value, dict) and value.get("base_url") and isinstance(value.get("model"), str):
+        return {value["model"]}
+    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return set().union(*map(served_models, inside))
+
+
 def substitute(value: Any, replacements: Mapping[str, Any]) -> Any:
     return map_texts(value, lambda _, text: replacements.get(text, text))
 
@@ -48,8 +56,11 @@ def locate(value: Any, folder: Path) -> Any:
     A path is the value of a setting that takes files, or a text with a dot or a slash that names
     something. Plain words stay as they are, so a stray file called "travel" changes nothing.
     """
+    served = served_models(value)
 
     def absolute(place: str, text: str) -> str:
+        if text in served:
+            return text
         takes_files = place.rpartition(".")[2].partition("[")[0] in _FILE_SETTINGS
         if (takes_files or "." in text or "/" in text) and (path := existing(text, folder)):
             return str(path)

@@ -1,4 +1,4 @@
-"""A language model in the agent's seat."""
+"""A language model as the agent."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from proactive_agents.agent import Agent, Batch
 from proactive_agents.llm.models import Model, as_model
-from proactive_agents.llm.questions import Answer, schema_of, usage
+from proactive_agents.llm.questions import Answer, diagnostics_of, schema_of
 from proactive_gym import Settings, World, candidate_names, parse_choice
 from proactive_gym.text.views import Narrator
 from proactive_gym.utils import calls
@@ -52,11 +52,16 @@ class LLMAgent(Agent):
         self.world: World | None = None
         self.answers: list[str] = []
 
+    def provenance(self) -> dict[str, Any]:
+        """What a reader needs to repeat the run: the model, its options and the prompt."""
+        own = {"prompt": self.prompt, "level": self.level, "history": self.history}
+        return self.model.provenance() | own
+
     def bind(self, world: World) -> None:
         self.world = world
 
     def read_rules(self, settings: Settings | None) -> None:
-        """So that the view says so, if repeats go stale."""
+        """The view tells the model whether repeated topics go stale."""
         self._narrate = Narrator(settings, self.history, self.level)
 
     def act(self, batch: Batch, deterministic: bool) -> np.ndarray:
@@ -73,14 +78,17 @@ class LLMAgent(Agent):
             )
             schema = schema_of(choice=range(len(names)))
             answer = self.model.ask(self.prompt.replace("{view}", view), schema, seeds[row])
-            return answer, parse_choice(answer.text, names)
+            slot = parse_choice(answer.text, names)
+            calls.count_answer("agent", answer.text, slot is not None)
+            return answer, slot
 
         threads = min(self.concurrency, len(seeds))
         answers, slots = zip(*calls.side_by_side(choose, range(len(seeds)), threads), strict=True)
-        self.answers, used = [each.text for each in answers], [usage([each]) for each in answers]
+        self.answers = [each.text for each in answers]
+        used = [diagnostics_of([each]) for each in answers]
         self.diagnostics = {
             "unparsable": np.array([slot is None for slot in slots], float),
-            **{name: np.array([each[name] for each in used]) for name in calls.USAGE},
+            **{name: np.array([each[name] for each in used]) for name in used[0]},
         }
         # Slots are shuffled, so the first is a random one.
         return np.array([slot or 0 for slot in slots])

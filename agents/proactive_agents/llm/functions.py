@@ -8,7 +8,10 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from proactive_agents.llm.questions import Answer, Question
+from proactive_agents.llm.backend import Backend, Send
+from proactive_agents.llm.completions import Completion
+from proactive_agents.llm.questions import Question
+from proactive_gym.utils import calls
 
 Complete = Callable[[str], str | Awaitable[str]]
 _starting = threading.Lock()
@@ -20,7 +23,7 @@ def is_async(complete: Any) -> bool:
 
 @functools.cache
 def _loop(process: int) -> asyncio.AbstractEventLoop:
-    """One for all calls, as async clients are tied to a loop, and a notebook's own is busy."""
+    """One loop a process: async clients are tied to theirs, and a notebook's is already running."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="proactive-gym", daemon=True).start()
     return loop
@@ -30,19 +33,23 @@ async def _awaited(pending: Awaitable[str]) -> str:
     return await pending
 
 
-class Function:
-    def __init__(self, name: str, complete: Complete) -> None:
-        self.name, self.complete = name, complete
+class Function(Backend):
+    def __init__(self, name: str, function: Complete) -> None:
+        self.name, self.function = name, function
 
-    def identity(self) -> Any:
+    def identify(self, send: Send) -> list[Any]:
         return ["function", self.name]
 
-    def __call__(self, question: Question) -> Answer:
-        answer = self.complete(question.prompt)
-        if inspect.isawaitable(answer):
-            with _starting:
-                loop = _loop(os.getpid())
-            answer = asyncio.run_coroutine_threadsafe(_awaited(answer), loop).result()
-        if not isinstance(answer, str):
-            raise ValueError(f"complete(prompt) must return a string, not {type(answer).__name__}")
-        return Answer(answer)
+    def complete(self, question: Question) -> Completion:
+        text = calls.interruptible(lambda: self._call(question.prompt))
+        if not isinstance(text, str):
+            raise ValueError(f"complete(prompt) must return a string, not {type(text).__name__}")
+        return Completion(text)
+
+    def _call(self, prompt: str) -> Any:
+        result = self.function(prompt)
+        if not inspect.isawaitable(result):
+            return result
+        with _starting:
+            loop = _loop(os.getpid())
+        return asyncio.run_coroutine_threadsafe(_awaited(result), loop).result()

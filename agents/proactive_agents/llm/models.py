@@ -1,19 +1,26 @@
 """`ChatModel`: one way to ask a server, a local model or a function."""
 
 import inspect
+import itertools
+import json
+import random
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from proactive_agents.llm import cache
+from proactive_agents.llm.backend import Backend
+from proactive_agents.llm.completions import NoAnswerError, answer_of
 from proactive_agents.llm.functions import Complete, Function, is_async
 from proactive_agents.llm.local import DEFAULT_MODEL, Local
-from proactive_agents.llm.questions import Answer, Question
-from proactive_agents.llm.server import Server
+from proactive_agents.llm.questions import Answer, Question, fits
+from proactive_agents.llm.server import BAD_REQUEST, Server
 from proactive_gym.utils import calls, checks
 
 _MAX_CONCURRENCY = 1000  # The client's own limit on connections.
 _ASYNC_CONCURRENCY = 8
+_FIRST_WAIT, _LONGEST_WAIT = 0.5, 8.0  # Seconds before a retry. They double.
 
 
 class ChatModel:
@@ -24,15 +31,19 @@ class ChatModel:
         base_url: An OpenAI-compatible server, such as "http://127.0.0.1:8000/v1".
         function: A plain or async `complete(prompt)` to call instead, cached under `model`'s name.
         concurrency: The requests in flight, or a local model's batch.
-        temperature: None leaves it to the server.
-        max_tokens: Of an answer. By default the server's limit, or 48 for a local model.
+        temperature: None leaves it to the server. So does a server that refuses it.
+        max_tokens: Of a reply. By default the server's limit. For a local model it is 256, or
+            8,192 once it thinks.
         schema: Hold answers to the options: by a JSON schema, if the server takes one.
-        retries: After a time-out, a lost connection, a 429 or a 5xx. Then the run fails.
-        timeout: Seconds for one attempt.
-        max_calls: Raise `ModelError` rather than make more new calls than this.
+        retries: Of a server's request, where another try can help. Then the run fails.
+        timeout: Seconds for one request.
+        max_calls: Raise `ModelError` rather than send more requests than this, retries included.
         cache: Keep answers in `answers/` in the cache folder.
-        key_variable: The environment variable that holds the server's key.
-        extra: More fields for each request, such as {"reasoning_effort": "low"}.
+        refresh: Ask anew, and replace the cached answers.
+        key_variable: The environment variable that holds the server's key. Without it, only
+            OpenAI itself is sent a key, from `OPENAI_API_KEY`.
+        extra: More fields for each request, such as {"reasoning_effort": "low"}. A local model
+            takes that one and "chat_template_kwargs".
     """
 
     calls_per_turn = 1
@@ -48,19 +59,20 @@ class ChatModel:
         max_tokens: int | None = None,
         schema: bool = True,
         retries: int = 6,
-        timeout: float = 120.0,
+        timeout: float = 1800.0,
         max_calls: int | None = None,
         cache: bool = True,
-        key_variable: str = "OPENAI_API_KEY",
+        refresh: bool = False,
+        key_variable: str | None = None,
         extra: Mapping[str, Any] | None = None,
     ) -> None:
         self._arguments = {k: v for k, v in locals().items() if k != "self"}
         if not isinstance(model, str) or not model:
             raise ValueError(f"model must be a name, not {model!r}")
-        if not str(key_variable).isidentifier():
+        if key_variable is not None and not str(key_variable).isidentifier():
             raise ValueError("key_variable is the name of an environment variable, not the key")
-        if base_url is not None and function:
-            raise ValueError("Give a base_url or a function, not both")
+        if function and (base_url is not None or extra):
+            raise ValueError("A function takes neither a base_url nor extra")
         self.name, self.schema = model, checks.flag("schema", schema)
         self.concurrency = checks.integer("concurrency", concurrency, 1, _MAX_CONCURRENCY)
         self.temperature = (
@@ -70,34 +82,84 @@ class ChatModel:
             max_tokens if max_tokens is None else checks.integer("max_tokens", max_tokens, 1)
         )
         self._cached, self._cap = checks.flag("cache", cache), calls.Cap(max_calls)
-        self._slots = threading.Semaphore(self.concurrency)
-        limits = {
-            "max_retries": checks.integer("retries", retries, 0),
-            "timeout": checks.number("timeout", timeout, 0.001),
-        }
-        self._answer: Server | Local | Function
+        self._refresh = checks.flag("refresh", refresh)
+        self._slots, self._identifying = threading.Semaphore(self.concurrency), threading.Lock()
+        self._identity: list[Any] | None = None
+        self._identified_in: calls.Run | None = None
+        self._retries = checks.integer("retries", retries, 0) if base_url is not None else 0
+        timeout, extra = checks.number("timeout", timeout, 0.001), dict(extra or {})
+        for field in (field for field, value in extra.items() if value is None):
+            raise ValueError(f'extra.{field} is None. To send the word, quote it: "none"')
+        self._backend: Backend
         if base_url is not None:
-            self._answer = Server(model, base_url, key_variable, dict(extra or {}), **limits)
+            self._backend = Server(model, base_url, key_variable, extra, self.schema, timeout)
         else:
-            self._answer = Function(model, function) if function else Local(model)
+            self._backend = Function(model, function) if function else Local(model, extra)
 
     @property
     def new_calls(self) -> int:
-        """Those that this object has made. Answers from the cache aren't among them."""
-        return self._cap.spent
+        """The requests that this object has sent, with retries and probes."""
+        return self._cap.count
+
+    def revision(self) -> str | None:
+        """What tells this model from others of its name. A server is probed for it."""
+        self._identify()
+        return self._backend.revision
+
+    def provenance(self) -> dict[str, Any]:
+        """The model as it was last asked, as JSON data. It holds no key, and sends no request."""
+        names = ("model", "base_url", "temperature", "max_tokens", "schema", "extra")
+        found = {name: self._arguments[name] for name in names}
+        found |= {"revision": self._backend.revision, "refused": self._backend.refused}
+        return json.loads(json.dumps(found, default=str))
 
     def ask(self, prompt: str, schema: dict[str, Any] | None = None, seed: int = 0) -> Answer:
         """Equal questions with the same `seed` get one answer, so give each episode its own."""
         question = Question(
             prompt, schema if self.schema else None, self.temperature, self.max_tokens, seed
         )
-        path = cache.place([self._answer.identity(), question]) if self._cached else None
-        if path and (known := cache.read(path)):
-            return known
-        with self._slots:
+        identity, run = self._identify(), calls.current_run()
+        refresh = self._refresh or bool(run and run.refresh)
+        path = cache.path_of([identity, question]) if self._cached else None
+        answer = cache.read(path) if path and not refresh else None
+        if answer is None:
+            with self._slots, self._as_model_error():
+                answer = self._send(lambda: answer_of(self._backend.complete(question)))
+                answer = cache.write(path, answer, refresh) if path else answer
+        if question.schema and isinstance(self._backend, Server):
+            return answer._replace(off_schema=not fits(answer.text, question.schema))
+        return answer
+
+    def _identify(self) -> list[Any]:
+        """Once a run, since the model behind a name can change between two."""
+        with self._identifying, self._as_model_error():
+            if self._identity is None or self._identified_in is not calls.current_run():
+                self._identity = self._backend.identify(self._send)
+                self._identified_in = calls.current_run()
+            return self._identity
+
+    def _send(self, request: Callable[[], Any]) -> Any:
+        was_bad = False
+        for attempt in itertools.count():
             calls.permit(self._cap)
-            answer = self._answer(question)
-            return cache.keep(path, answer) if path else answer
+            try:
+                return request()
+            except NoAnswerError as error:
+                # Gateways send stray 400s, so one is believed only when it comes again.
+                is_bad = error.status in BAD_REQUEST
+                if attempt == self._retries or not (error.retry or (is_bad and not was_bad)):
+                    raise
+                was_bad |= is_bad
+                backoff = min(_FIRST_WAIT * 2 ** min(attempt, 16), _LONGEST_WAIT)
+                calls.pause(error.wait or backoff * random.SystemRandom().uniform(0.75, 1))
+
+    @contextmanager
+    def _as_model_error(self) -> Iterator[None]:
+        try:
+            yield
+        except NoAnswerError as error:
+            where = f" at {url}" if (url := self._arguments["base_url"]) else ""
+            raise calls.ModelError(f"{self.name}{where} gave no answer: {error}") from None
 
     def __call__(self, prompt: str) -> str:
         return self.ask(prompt).text
@@ -128,7 +190,7 @@ def as_model(given: Model | None, options: Mapping[str, Any]) -> ChatModel:
             raise ValueError(f"Give {', '.join(options)} to the ChatModel itself")
         return given
     if callable(given):
-        # Nothing says what is behind a function, or that threads may share a plain one.
+        # A function has no name to cache it under, and a plain one may not be thread-safe.
         usual = {"cache": False, "concurrency": _ASYNC_CONCURRENCY if is_async(given) else 1}
         if options.get("cache"):
             raise ValueError('To cache a function, name it: ChatModel("NAME", function=...)')

@@ -18,18 +18,22 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """What a model finished saying."""
+
     text: str
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    off_schema: bool | None = None  # None unless a server was asked to keep to a schema.
+    cached: bool = False
 
 
-def usage(answers: Sequence[Answer]) -> dict[str, float]:
-    """As a turn's diagnostics."""
-    totals = (
-        sum(each.prompt_tokens for each in answers),
-        sum(each.completion_tokens for each in answers),
-    )
-    return dict(zip(USAGE, map(float, (len(answers), *totals)), strict=True))
+def diagnostics_of(answers: Sequence[Answer]) -> dict[str, float]:
+    """A turn's use of a model, and whether any answer broke its schema."""
+    counts = [(1, each.cached, each.prompt_tokens, each.completion_tokens) for each in answers]
+    found = dict(zip(USAGE, map(sum, zip(*counts, strict=True)), strict=True))
+    if checked := [each.off_schema for each in answers if each.off_schema is not None]:
+        found["off_schema"] = any(checked)
+    return {name: float(value) for name, value in found.items()}
 
 
 def schema_of(**fields: range | type) -> dict[str, Any]:
@@ -46,6 +50,15 @@ def schema_of(**fields: range | type) -> dict[str, Any]:
         "required": required,
         "additionalProperties": False,
     }
+
+
+def fits(answer: str, schema: dict[str, Any]) -> bool:
+    """Whether `answer` is an object with the fields that `schema` requires, and allowed values."""
+    fields, properties = fields_of(answer), schema.get("properties", {})
+    return bool(fields) and all(
+        name in fields and fields[name] in properties.get(name, {}).get("enum", [fields[name]])
+        for name in schema.get("required", ())
+    )
 
 
 def fields_of(answer: str) -> dict[str, Any]:

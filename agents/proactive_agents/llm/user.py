@@ -1,4 +1,4 @@
-"""A language model in the user's seat."""
+"""A language model as the user."""
 
 import re
 from typing import Any
@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 
 from proactive_agents.llm.models import Model, as_model
-from proactive_agents.llm.questions import Answer, fields_of, schema_of, usage
+from proactive_agents.llm.questions import Answer, diagnostics_of, fields_of, schema_of
 from proactive_gym import Reply, SimulatedUser, Turn, World, parse_choice
 from proactive_gym.text.choices import without_reasoning
 from proactive_gym.text.speaker import speaker_of
+from proactive_gym.utils import calls
 from proactive_gym.utils.terminal import printable
 
 SCENE = """\
 You are chatting with an assistant. {persona} You tire of a topic that has come up before.
 {conversation}
 """
+
+PERSONA = "You love {loved}. You dislike {disliked}."
 
 RATING_PROMPT = """\
 Topic: {topic} (related to {related}).
@@ -31,22 +34,34 @@ _SCALE = re.compile(r"(from |between )?\b[01] ?(-|to|and) ?10\b|(/|out of) ?10\b
 # A number that opens the answer and stands apart from the sentence, which may hold others.
 _OPENING = re.compile(
     r"""[\s*]*(?:rating[\s*:]*)?([0-9]+(?:\.[0-9]+)?)(?: ?(?:/|out of) ?10)?\**"""
-    r"""\s*[.,:;\n–—-]\s*(?=["“]?[^\W0-9])(?!(?:or|maybe|no)\W+[0-9])(.*)""",
+    r"""\s*(?:[.,:;\n–—]|-\s)\s*(?=["“]?[^\W0-9])(?!(?:or|maybe|no)\W+[0-9])(.*)""",
     re.IGNORECASE | re.DOTALL,
+)
+# A number is a rating if the words before or after it say so, and not if it counts something.
+_RATING = re.compile(
+    r"[0-9] ?(?:/|out of) ?10\b"
+    r"|(?:^|\b(?:rat(?:e|ed|ing)|score|give|say|gets|answer)\b[^0-9.!?]{0,40}?)[^\w\n]{0,8}"
+    r"[0-9]++(?:\.[0-9]++)?+"
+    r"(?= ?(?:$|\n|- |[^\w\s%-]|(?:i|it|that|this|because|as|since|for|and|but|on)\b))"
 )
 _MAX_SENTENCE = 300
 
 
 def parse_rating(answer: str) -> float | None:
     """A rating from 0 to 10 as a preference. None unless the answer gives exactly one."""
-    text = _SCALE.sub(" ", answer.lower())
-    numbers = {float(n) for n in re.findall(r"(?<![a-z0-9])-?[0-9]+(?:\.[0-9]+)?", text)}
+    text = answer.lower().strip()
+    unscaled = _SCALE.sub(" ", text).strip()
+    if not (_RATING.search(text) or _RATING.search(unscaled)):
+        return None
+    numbers = {float(n) for n in re.findall(r"(?<![a-z0-9])-?[0-9]+(?:\.[0-9]+)?", unscaled)}
     return min(numbers) / 10 if len(numbers) == 1 and 0 <= min(numbers) <= 10 else None
 
 
 def parse_opinion(answer: str, topic: str = "") -> tuple[float | None, str]:
     """The rating, and the sentence if there is one."""
-    text, fields = without_reasoning(answer), fields_of(answer)
+    # One character for each run of white space, or the patterns would backtrack over it.
+    text = re.sub(r"\s+", lambda run: "\n" if "\n" in run[0] else " ", without_reasoning(answer))
+    fields = fields_of(answer)
     if "rating" in fields:
         return parse_rating(str(fields["rating"])), str(fields.get("reply") or "")
     if opening := _OPENING.fullmatch(text):
@@ -74,14 +89,20 @@ class LLMUser:
         self.model, self.given_persona = as_model(complete, options), persona
         self.concurrency = self.model.concurrency
 
+    def provenance(self) -> dict[str, Any]:
+        """What a reader needs to repeat the run: the model, its options and the prompts."""
+        prompts = {"rating": SCENE + RATING_PROMPT, "choice": SCENE + CHOICE_PROMPT}
+        persona = self.given_persona or PERSONA
+        return self.model.provenance() | {"prompt": prompts, "persona": persona}
+
     def reset(self, world: World, tolerance: float, rng: np.random.Generator) -> None:
         self.world, self.tolerance, self.rng = world, tolerance, rng
-        # Ends of random edges: topics that are well connected, so likely to come up.
+        # Drawn in proportion to their degree, so that they are likely to come up.
         drawn = world.targets[rng.integers(len(world.targets), size=6)]
         self.tastes = list(dict.fromkeys(drawn.tolist()))
         names = [world.names[topic] for topic in self.tastes]
-        self.persona = self.given_persona or (
-            f"You love {', '.join(names[::2])}. You dislike {', '.join(names[1::2]) or 'nothing'}."
+        self.persona = self.given_persona or PERSONA.format(
+            loved=", ".join(names[::2]), disliked=", ".join(names[1::2]) or "nothing"
         )
         # The same person at another tolerance is another episode, with answers of its own.
         self._seeds = rng.spawn(1)[0]
@@ -112,7 +133,7 @@ class LLMUser:
             said[0][1],
             tuple(said[1:]),
             self.patience.is_fed_up(satisfaction, self.tolerance),
-            {"unparsable": float(self.unparsable), **usage(self._answers)},
+            {"unparsable": float(self.unparsable), **diagnostics_of(self._answers)},
             text,
             [each.text for each in self._answers],
         )
@@ -125,6 +146,10 @@ class LLMUser:
         self._answers.append(self.model.ask(scene + question, schema_of(**fields), seed))
         return self._answers[-1].text
 
+    def _count(self, parsed: bool) -> None:
+        self.unparsable |= not parsed
+        calls.count_answer("user", self._answers[-1].text, parsed)
+
     def _related(self, topic: int, count: int) -> list[int]:
         """Some of a topic's neighbours, those that the persona names first."""
         neighbours = self.rng.permutation(self.world.neighbours(topic)).tolist()
@@ -135,7 +160,7 @@ class LLMUser:
         related = ", ".join(names[other] for other in self._related(topic, 4))
         question = RATING_PROMPT.format(topic=names[topic], related=related)
         rating, text = parse_opinion(self._ask(question, rating=range(11), reply=str), names[topic])
-        self.unparsable |= rating is None
+        self._count(rating is not None)
         return 0.5 if rating is None else rating, " ".join(text.split()).strip('"“”')[
             :_MAX_SENTENCE
         ]
@@ -149,5 +174,5 @@ class LLMUser:
             options="\n".join(f"{index}. {name}" for index, name in enumerate(names)),
         )
         index = parse_choice(self._ask(question, choice=range(len(names))), names)
-        self.unparsable |= index is None
+        self._count(index is not None)
         return None if index is None else options[index]

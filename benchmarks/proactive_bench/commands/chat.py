@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--model", help="a language model to word the agent's lines and read yours")
     parser.add_argument("--base-url", metavar="URL", help="its server (default: run it here)")
+    parser.add_argument("--key-variable", metavar="NAME", help="holds that server's key")
     shared.add_dialogue_options(parser)
 
 
@@ -37,7 +38,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.base_url and not args.model:
         raise ValueError("--base-url needs the model's name too: add --model NAME")
-    model = ChatModel(args.model, args.base_url, cache=False) if args.model else None
+    options = {"cache": False, "key_variable": args.key_variable}
+    model = ChatModel(args.model, args.base_url, **options) if args.model else None
     shared.enable_line_editing()
     with shared.saving(args.save) as transcripts:
         agent, seed = shared.obtain_agent(args), shared.choose_seed(args)

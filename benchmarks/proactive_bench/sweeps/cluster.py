@@ -1,10 +1,13 @@
 """Jobs on a Dask cluster that shares no disk with us: files go out, and come back, as bytes.
 
 Each Dask thread hands its job to a `Worker` process, as a local sweep does, so that threads share
-no random state and a plug-in is imported afresh by every sweep.
+no random state and a plug-in is imported afresh by every sweep. Language models' cached
+answers go out too, and the new ones come back, so that any worker can resume a stopped run.
 """
 
 import functools
+import gzip
+import json
 import shutil
 import tempfile
 import threading
@@ -18,8 +21,11 @@ from typing import Any
 import distributed
 
 from proactive_agents.lifecycle import inputs, saved, sources
+from proactive_agents.llm import cache as answer_cache
+from proactive_agents.zoo import ZOO
 from proactive_bench.store import CURVE
 from proactive_bench.sweeps.requests import Evaluation, Request
+from proactive_bench.sweeps.spending import most_calls
 from proactive_bench.sweeps.worker import Worker
 from proactive_gym.utils.files import write_bytes
 
@@ -51,37 +57,61 @@ class Cluster:
             files |= {f"{moved[folder]}/{p.relative_to(folder).as_posix()}": p for p in inside}
 
         contents = {place: self._send(path) for place, path in files.items()}
+        # A plug-in may hold a model without saying so.
+        may_ask = most_calls(request).calls or request.code.keys() - ZOO.keys()
+        answers = self._answers if may_ask else None
         # Wrapped, or Dask would search the request for texts that look like its own keys.
-        job = _Job(self._sweep, request, moved)
-        return self._client.submit(job.run, contents, key=f"proactive-job-{uuid.uuid4().hex}")
+        job, key = _Job(self._sweep, request, moved), f"proactive-job-{uuid.uuid4().hex}"
+        return self._client.submit(job.run, contents, answers, key=key)
+
+    @functools.cached_property
+    def _answers(self) -> distributed.Future:
+        root = answer_cache.root()
+        texts = {name: (root / name).read_text("utf-8") for name in _answer_times(root)}
+        return self._upload(gzip.compress(json.dumps(texts).encode()))
 
     def _send(self, path: Path) -> distributed.Future:
-        # A task, which the scheduler can repeat. Scattered data would die with its worker.
         if path not in self._sent:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                key = f"proactive-file-{uuid.uuid4().hex}"
-                self._sent[path] = self._client.submit(bytes, path.read_bytes(), key=key)
+            self._sent[path] = self._upload(path.read_bytes())
         return self._sent[path]
+
+    def _upload(self, content: bytes) -> distributed.Future:
+        # A task, which the scheduler can repeat. Scattered data would die with its worker.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(bytes, content, key=f"proactive-file-{uuid.uuid4().hex}")
 
     def collect(self, future: Any, out: Path) -> str | None:
         out.mkdir()
         try:
-            error, files = future.result()
+            error, files, answers = future.result()
         except Exception as lost:  # such as a scheduler that is gone, or a worker without us
             return f"the cluster failed: {type(lost).__name__}: {lost}"
         finally:
             future.release()
-        for name, content in files.items():
-            if not (out / name).resolve().is_relative_to(out.resolve()):
-                return f"the worker sent a file outside its folder: {name}"
-            write_bytes(out / name, content)
-        return error
+        return _save(answers, answer_cache.root()) or _save(files, out) or error
 
     def close(self) -> None:
         with self._client, suppress(OSError):
             if self._client.status == "running":
-                self._client.run(_clean_up, self._sweep, on_error="ignore")
+                # The answers of jobs that Ctrl-C cut short.
+                for answers in self._client.run(_clean_up, self._sweep, on_error="ignore").values():
+                    _save(answers, answer_cache.root())
+
+
+def _save(files: Files, folder: Path) -> str | None:
+    """Returns what went wrong, if anything did."""
+    for name, content in files.items():
+        if not (folder / name).resolve().is_relative_to(folder.resolve()):
+            return f"the worker sent a file outside its folder: {name}"
+        write_bytes(folder / name, content)
+    return None
+
+
+def _answer_times(root: Path) -> dict[str, int]:
+    """When each cached answer was written. Files that begin with a dot are still being written."""
+    paths = root.rglob("[!.]*.json")
+    return {path.relative_to(root).as_posix(): path.stat().st_mtime_ns for path in paths}
 
 
 def _tag(path: str) -> str:
@@ -104,18 +134,22 @@ def _folders(request: Request) -> dict[str, list[Path]]:
 _lock = threading.Lock()
 _started: dict[str, list[Worker]] = defaultdict(list)
 _idle: dict[str, list[Worker]] = defaultdict(list)
+# By a sweep's folder: `_answer_times` of the answers that the client has too.
+_shared: dict[Path, dict[str, int]] = {}
 
 
 class _Job:
     def __init__(self, sweep: str, request: Request, moved: dict[str, str]) -> None:
         self.sweep, self.request, self.moved = sweep, request, moved
 
-    def run(self, contents: Files) -> tuple[str | None, Files]:
+    def run(self, contents: Files, answers: bytes | None) -> tuple[str | None, Files, Files]:
         home = _home(distributed.get_worker(), self.sweep)
         (home / "modules").mkdir(parents=True, exist_ok=True)
         for place, content in contents.items():
             if not (home / place).exists():
                 write_bytes(home / place, content)
+        if answers:
+            _unpack_answers(home, answers)
         moved = {path: str(home / place) for path, place in self.moved.items()}
 
         worker = self._take_worker(home)
@@ -126,7 +160,7 @@ class _Job:
             files = {path.relative_to(out).as_posix(): path.read_bytes() for path in written}
         with _lock:
             _idle[self.sweep].append(worker)
-        return error, files
+        return error, files, _new_answers(home) if answers else {}
 
     def _take_worker(self, home: Path) -> Worker:
         with _lock:
@@ -145,10 +179,33 @@ def _home(dask_worker: Any, sweep: str) -> Path:
     return Path(dask_worker.local_directory, f"proactive-{sweep}").absolute()
 
 
-def _clean_up(sweep: str, dask_worker: Any) -> None:
+def _unpack_answers(home: Path, packed: bytes) -> None:
+    root = home / "cache/answers"
+    with _lock:
+        if home not in _shared:
+            for name, text in json.loads(gzip.decompress(packed)).items():
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).write_text(text, "utf-8")  # No job reads them yet.
+            _shared[home] = _answer_times(root)
+
+
+def _new_answers(home: Path) -> Files:
+    root = home / "cache/answers"
+    with _lock:
+        before, now = _shared.get(home, {}), _answer_times(root)
+        if home in _shared:
+            _shared[home] = now
+        return {name: (root / name).read_bytes() for name in now if now[name] != before.get(name)}
+
+
+def _clean_up(sweep: str, dask_worker: Any) -> Files:
     with _lock:
         for worker in _started.pop(sweep, ()):
             worker.kill()
         for worker in _idle.pop(sweep, ()):
             worker.close()
-    shutil.rmtree(_home(dask_worker, sweep), ignore_errors=True)
+    home = _home(dask_worker, sweep)
+    answers = _new_answers(home)
+    _shared.pop(home, None)
+    shutil.rmtree(home, ignore_errors=True)
+    return answers

@@ -189,7 +189,8 @@ class _Planner:
         """Add what the worker needs to find the same inputs, and to tell if it hasn't."""
         worlds = self._worlds(request.env, request.all_settings)
         code = [request.agent, *keys.plugins_of(request.agent, request.all_settings)]
-        texts = inputs.texts([request.options, request.all_settings])
+        given = [request.options, request.all_settings]
+        texts = [text for text in inputs.texts(given) if text not in inputs.served_models(given)]
         paths = [path for t in texts if Path(t).is_absolute() and (path := inputs.existing(t))]
         if isinstance(request, Evaluation) and request.saved:
             paths += [Path(request.saved, name) for name in saved.FILES]

@@ -17,6 +17,7 @@ from proactive_bench.sweeps import schema
 from proactive_gym import OBSERVATION_SETTINGS
 
 MAX_RUNS = 100_000
+_VALUE_TABLES = {"settings", "train_settings", "options", "grid", "frontier"}
 
 
 class Point(NamedTuple):
@@ -71,13 +72,26 @@ def read_sweep(path: str | os.PathLike[str]) -> Sweep:
     """Read a TOML sweep file."""
     file = Path(path)
     try:
-        return parse_sweep(tomllib.loads(file.read_text("utf-8-sig")), folder=file.parent)
+        return parse_sweep(_with_nones(tomllib.loads(file.read_text("utf-8-sig"))), file.parent)
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from error
 
 
+def _with_nones(value: Any, path: tuple[str, ...] = ()) -> Any:
+    """TOML has no null, so "none" stands for it among settings and options, as in --set.
+
+    A language model's `extra` goes to its server as written.
+    """
+    if isinstance(value, dict):
+        return {key: _with_nones(item, (*path, *key.split("."))) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_nones(item, path) for item in value]
+    is_value = "extra" not in path and not _VALUE_TABLES.isdisjoint(path)
+    return None if is_value and isinstance(value, str) and value.lower() == "none" else value
+
+
 def parse_sweep(content: Mapping[str, Any], folder: str | os.PathLike[str] = ".") -> Sweep:
-    """Build a sweep from what a sweep file would hold."""
+    """Build a sweep from what a sweep file would hold, but with `None` for its "none"."""
     try:
         top = json.loads(
             json.dumps(content, default=lambda value: os.fspath(name_of(value)), allow_nan=False)
@@ -127,15 +141,8 @@ def _refuse_large(runs: int) -> None:
         raise ValueError(f"the sweep has {runs:,} combinations; the limit is {MAX_RUNS:,}")
 
 
-def _with_nones(value: Any) -> Any:
-    """TOML has no null, so "none" stands for it, as in --set."""
-    if isinstance(value, dict):
-        return {key: _with_nones(item) for key, item in value.items()}
-    return None if isinstance(value, str) and value.lower() == "none" else value
-
-
 def _settings(table: schema.SweepFile | schema.ConditionTable) -> Settings:
-    settings = _with_nones(table.settings)
+    settings = dict(table.settings)
     if table.tolerances:
         if "tolerance" in settings or "tolerance" in table.grid:
             raise ValueError("tolerances and a tolerance setting are both given; keep one")
@@ -158,6 +165,8 @@ def _axes(grid: Settings, path: tuple[str, ...] = ()) -> dict[tuple[str, ...], l
 
 
 def _spell(value: Any) -> str:
+    if value is None:
+        return "none"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
@@ -171,7 +180,7 @@ def _points(grid: Settings) -> list[Point]:
             names.append(f"{'.'.join(path)}={_spell(value)}")
             for key in reversed(path):
                 value = {key: value}
-            layers.append(_with_nones(value))
+            layers.append(value)
         points.append(Point(", ".join(names), merge(*layers)))
     return points
 
@@ -181,14 +190,11 @@ def frontier_points(grid: Mapping[str, Any]) -> list[Point]:
 
 
 def _worlds(tables: list[schema.WorldTable], shared: Settings) -> list[WorldSpec]:
-    return [
-        WorldSpec(each.env, each.label, merge(shared, _with_nones(each.settings)))
-        for each in tables
-    ]
+    return [WorldSpec(each.env, each.label, merge(shared, each.settings)) for each in tables]
 
 
 def _agents(table: schema.AgentTable, file: schema.SweepFile) -> list[AgentSpec]:
-    label, settings = table.label or table.agent, _with_nones(table.settings)
+    label, settings = table.label or table.agent, table.settings
     if unfair := sorted(settings.keys() - set(OBSERVATION_SETTINGS)):
         raise ValueError(
             f"{label} can't have its own {unfair[0]}, since all agents meet the same task; "
@@ -199,7 +205,7 @@ def _agents(table: schema.AgentTable, file: schema.SweepFile) -> list[AgentSpec]
             agent=table.agent,
             label=f"{label} ({point.label})" if point.label else label,
             listed_as=label,
-            options=merge(_with_nones(table.options), point.values),
+            options=merge(table.options, point.values),
             frontier=None if table.frontier is None else frontier_points(table.frontier),
             train=True
             if (table.steps or table.train_worlds) and table.train is None
@@ -208,7 +214,7 @@ def _agents(table: schema.AgentTable, file: schema.SweepFile) -> list[AgentSpec]
             seeds=table.seeds or file.seeds,
             settings=settings,
             train_worlds=_worlds(table.train_worlds or file.train_worlds or [], {}),
-            train_settings=_with_nones(table.train_settings),
+            train_settings=table.train_settings,
         )
         for point in _points(table.grid)
     ]

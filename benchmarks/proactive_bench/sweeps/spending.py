@@ -1,6 +1,7 @@
 """The calls that a sweep may make to language models, and each job's share of the cap."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import proactive_agents
 from proactive_agents.lifecycle import names
@@ -16,13 +17,17 @@ def has_paid_user(env: str, settings: Settings) -> bool:
     return bool(calls.calls_per_turn(configure(env, settings).settings.python_user))
 
 
-def _most(request: Request) -> tuple[int, int]:
-    """The turns that it may play with a model, and the calls."""
+class Forecast(NamedTuple):
+    turns: int  # Those in which a model takes part.
+    calls: int
+
+
+def most_calls(request: Request) -> Forecast:
     setup, agent = configure(request.env, request.all_settings), names.resolve(request.agent)
     settings = setup.settings
     each = calls.calls_per_turn(agent) + calls.calls_per_turn(settings.python_user)
     if not each:
-        return 0, 0
+        return Forecast(0, 0)
     rounds = len(settings.tolerances) * settings.max_turns
     if isinstance(request, Training):
         steps = request.steps or getattr(agent, "default_steps", proactive_agents.DEFAULT_STEPS)
@@ -30,7 +35,7 @@ def _most(request: Request) -> tuple[int, int]:
     else:
         listed = len(setup.world.tasks[request.split])
         turns = rounds * (request.episodes if isinstance(request.episodes, int) else listed)
-    return turns, turns * each
+    return Forecast(turns, turns * each)
 
 
 def share_out(requests: Sequence[Request], max_calls: int | None) -> dict[str, int | None]:
@@ -38,7 +43,7 @@ def share_out(requests: Sequence[Request], max_calls: int | None) -> dict[str, i
 
     Workers share no counter, so each job gets a part of the cap in proportion to what it may need.
     """
-    bounds = [_most(request) for request in requests]
+    bounds = [most_calls(request) for request in requests]
     turns, total = (sum(each[part] for each in bounds) for part in (0, 1))
     if total:
         cap = "--max-calls sets a cap" if max_calls is None else f"The cap is {max_calls:,}"
