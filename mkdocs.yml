@@ -37,6 +37,7 @@ nav:
       - how-to/libraries.md
       - how-to/language-models.md
       - how-to/sweeps.md
+      - how-to/publish.md
       - how-to/own-data.md
       - how-to/users.md
       - how-to/chat.md

@@ -10,7 +10,7 @@ from proactive_gym.configuration import check_settings, load_world, load_worlds
 from proactive_gym.evaluation.policies import Player
 from proactive_gym.evaluation.report import Report
 from proactive_gym.metrics import balance, hypervolume
-from proactive_gym.registry import DEFAULT_ENV, TRACKS, register_environments
+from proactive_gym.registry import DEFAULT_ENV, SUITES, TRACKS, register_environments
 from proactive_gym.rendering import format_ending, format_heading, format_transcript, format_turn
 from proactive_gym.rewards import Outcome, Reward, over_arrays
 from proactive_gym.rules.constants import (
@@ -60,6 +60,7 @@ __all__ = [
     "LOOKAHEAD_COLUMNS",
     "MAX_DISTANCE",
     "OBSERVATION_SETTINGS",
+    "SUITES",
     "TEXT_LEVELS",
     "TIME_DECAY",
     "TRACKS",

@@ -9,8 +9,8 @@ from typing import Any
 import gymnasium as gym
 
 from proactive_gym import worlds
-from proactive_gym.registry import ENTRY_POINT, IDS
-from proactive_gym.settings import Settings
+from proactive_gym.registry import ENTRY_POINT, IDS, Suite
+from proactive_gym.settings import OBSERVATION_SETTINGS, Settings
 from proactive_gym.users import TRAITS, SimulatedUser, resolve_user
 from proactive_gym.utils import checks
 from proactive_gym.worlds import World
@@ -72,6 +72,16 @@ class Setup:
         """The suite's track, if this is its task."""
         return IDS[self.source].track if not self.changes else None
 
+    @property
+    def suite(self) -> Suite | None:
+        return IDS[self.source].suite if self.track else None
+
+    def unobserved(self, **changes: Any) -> "Setup":
+        """The same task with the cheapest observation, and as many slots."""
+        usual = {name: getattr(Settings, name) for name in OBSERVATION_SETTINGS}
+        usual |= {"max_candidates": self.settings.max_candidates, **changes}
+        return replace(self, settings=replace(self.settings, **usual), places=self.worlds)
+
 
 def _registered(env_id: str, arguments: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     name = env_id.removeprefix("proactive_gym:")
@@ -86,11 +96,6 @@ def _builder(source: str) -> Callable[..., World]:
 
 def is_suite(env_id: str) -> bool:
     return IDS[_registered(env_id, {})[0]].track is not None
-
-
-def usual_episodes(env_id: str) -> int | str:
-    """The suite plays every task. The paper's ids draw theirs."""
-    return "all" if is_suite(env_id) else 3000
 
 
 def world_options(env_id: str) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ def rates(episodes: Mapping[str, Any]) -> dict[str, float]:
 
 
 def by_user(episodes: Mapping[str, Any], column: str) -> np.ndarray:
-    """A column's mean for each user, who is met once at every tolerance."""
+    """A column's mean for each user. Under protocol 1, a user had a row for every tolerance."""
     _, user = np.unique(np.asarray(episodes["episode"]), return_inverse=True)
     return np.bincount(user, np.asarray(episodes[column])) / np.bincount(user)
 
@@ -138,6 +138,14 @@ def as_matrix(scores: ArrayLike) -> np.ndarray:
     return np.atleast_2d(np.asarray(scores, dtype=float))
 
 
+def _unseen_share(scores: np.ndarray) -> float:
+    """So many users may be of a kind that was never drawn.
+
+    With few successes or none, their spread says too little, and this is the bound.
+    """
+    return _Z**2 / (scores.shape[1] + _Z**2)
+
+
 def mean_interval(scores: ArrayLike, goals: ArrayLike) -> Interval:
     """The mean of percentages [seeds, episodes], given each episode's goal.
 
@@ -150,9 +158,7 @@ def mean_interval(scores: ArrayLike, goals: ArrayLike) -> Interval:
     pull = (half_width / 100) ** 2 / (share * (1 - share)) if 0 < share < 1 else 0 * half_width
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    # So many users may be of a kind that was never drawn. With few successes or none, their
-    # spread says too little, and this is the bound.
-    unseen = _Z**2 / (matrix.shape[1] + _Z**2)
+    unseen = _unseen_share(matrix)
     low, high = np.clip([centre - reach, centre + reach], [0, unseen], [1 - unseen, 1])
     return Interval(mean, 100 * float(low), 100 * float(high))
 
@@ -247,4 +253,5 @@ def score_interval(scores: ArrayLike, goals: ArrayLike) -> Interval:
         max(round(float(matrix.mean()), 12), 0.0),
         error([(1, matrix)], goals).half_width(),
     )
-    return Interval(value, float(np.maximum(value - half_width, 0)), value + half_width)
+    floors = [0, _unseen_share(matrix) * (100 - NEUTRAL_US)]
+    return Interval(value, *np.maximum([value - half_width, value + half_width], floors).tolist())

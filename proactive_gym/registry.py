@@ -9,6 +9,16 @@ ENTRY_POINT = "proactive_gym.envs.single:ProactiveEnv"
 DEFAULT_ENV = "ProactiveSuite/Synthetic-v0"
 
 
+class Suite(NamedTuple):
+    """Its `version` rises if its tracks or its score change. Another suite changes neither."""
+
+    name: str
+    version: int
+
+
+CORE = Suite("core", 1)
+
+
 class Id(NamedTuple):
     """What an id stands for. Any of it can be overridden, but the result is then no track."""
 
@@ -17,6 +27,7 @@ class Id(NamedTuple):
     traits: Mapping[str, Any] = {}
     track: str | None = None
     fingerprint: str | None = None  # Of the track's world.
+    suite: Suite = CORE  # If it is a track.
 
 
 _STALE = {"repeats": "stale"}
@@ -36,7 +47,13 @@ IDS = {
     "ProactiveSuite/People-v0": Id("mindreader_world", {}, _STALE, "people", _MINDREADER),
     "ProactiveSuite/Restless-v0": Id("mindreader_world", {}, _RESTLESS, "restless", _MINDREADER),
 }
-TRACKS = {each.track: env_id for env_id, each in IDS.items() if each.track}
+SUITES: dict[str, dict[str, str]] = {
+    name: {
+        each.track: env_id for env_id, each in IDS.items() if each.track and each.suite.name == name
+    }
+    for name in dict.fromkeys(each.suite.name for each in IDS.values())
+}
+TRACKS = SUITES[CORE.name]
 
 
 def register_environments() -> None:

@@ -1,5 +1,6 @@
 """Who the agent talks to: the built-in user's traits, and the protocol for any other user."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from types import MappingProxyType
@@ -60,6 +61,20 @@ class User(Protocol):
         """Answer the agent's topic."""
 
 
+def _noting_given_traits(cls: Any) -> Any:
+    """A trait that is given wins over the id's own, even at its default value."""
+    initialise = cls.__init__
+
+    @functools.wraps(initialise)
+    def noting(self: Any, *values: Any, **named: Any) -> None:
+        initialise(self, *values, **named)
+        vars(self)["_given"] = {*[trait.name for trait in fields(cls)][: len(values)], *named}
+
+    cls.__init__ = noting
+    return cls
+
+
+@_noting_given_traits
 @dataclass(frozen=True)
 class SimulatedUser:
     """The traits of the compiled user. docs/how-to/users.md explains each."""
@@ -152,7 +167,9 @@ def resolve_user(
     if isinstance(user, SimulatedUser):
         default = vars(SimulatedUser())
         chosen = {name: getattr(user, name) for name in TRAITS}
-        chosen = {name: value for name, value in chosen.items() if value != default[name]}
+        chosen = {
+            k: v for k, v in chosen.items() if v != default[k] or k in vars(user).get("_given", ())
+        }
         return SimulatedUser(**{**usual, **chosen, **traits})
     if not isinstance(user, User):
         raise ValueError(f"user needs reset(world, tolerance, rng) and reply(turn): got {user!r}")

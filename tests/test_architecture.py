@@ -39,8 +39,8 @@ LAYERS = {
     ],
     "proactive_bench": [
         "__init__ store spreadsheet statistics",
-        "results standings",
-        "sweeps",
+        "results standings exports",
+        "sweeps verification",
         "reports",
         "paper",
         "commands",
@@ -78,7 +78,10 @@ def test_the_environment_is_used_through_its_public_names(package):
     shared = (
         "utils",
         "configuration",
+        "evaluation",
         "hidden",
+        "registry",
+        "settings",
         "metrics",
         "openenv",
         "structure",

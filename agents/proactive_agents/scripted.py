@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from proactive_agents.agent import Agent, Batch, random_slots, trim
-from proactive_gym import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS, MAX_DISTANCE
+from proactive_gym import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS, MAX_DISTANCE, World
 
 DISTANCE = CANDIDATE_COLUMNS.index("distance")
 PREFERENCE = CANDIDATE_COLUMNS.index("preference")
+MENTIONS = CANDIDATE_COLUMNS.index("mentions")
 TURN, SATISFACTION = map(DIALOGUE_COLUMNS.index, ("turn", "satisfaction"))
 
 
@@ -56,15 +57,36 @@ class StallThenDash(Scripted):
         self.radius = radius
 
     def score(self, batch: Batch) -> np.ndarray:
-        candidates = trim(batch)["candidates"]
-        hops = np.rint(candidates[..., DISTANCE] * MAX_DISTANCE)
+        batch = trim(batch)
+        hops = np.rint(batch["candidates"][..., DISTANCE] * MAX_DISTANCE)
         limit = batch["derailed"].shape[1]
         played = np.rint(batch["dialogue"][:, TURN] * limit)
         stalling = played < min(self.stall, limit - self.radius)
         stalling_cost = np.where(hops == 0, MAX_DISTANCE, np.maximum(hops - self.radius, 0))
         cost = np.where(stalling[:, None], stalling_cost, hops)
         # A preference is at most 1, so it only breaks ties.
-        return candidates[..., PREFERENCE] - 2 * cost
+        return self.preferences(batch) - 2 * cost
+
+    def preferences(self, batch: Batch) -> np.ndarray:
+        return batch["candidates"][..., PREFERENCE]
+
+
+class PriorOnly(StallThenDash):
+    """Goes by what the crowd likes, whatever this user says. Without people, all topics tie."""
+
+    env_kwargs: Mapping[str, Any] = {"max_candidates": None, "topic_ids": True}
+    needs = ("candidate_ids",)
+    _crowd: np.ndarray | None = None
+
+    def bind(self, world: World) -> None:
+        self._crowd = world.prior.mean if world.prior else np.full(world.n_topics, 0.5)
+
+    def preferences(self, batch: Batch) -> np.ndarray:
+        if self._crowd is None:
+            raise ValueError("PriorOnly needs the world's prior: call bind(world) first")
+        # Any topic that has come up is worth less than a typical new one.
+        unused = 1 - batch["candidates"][..., MENTIONS]
+        return self._crowd[batch["candidate_ids"]].clip(0, 1) * unused
 
 
 class ExploreThenDash(Scripted):

@@ -28,6 +28,9 @@ ZOO: dict[str, Entry] = {
         "scripted:ExploreThenDash",
         "Topics that beat the satisfaction so far, then the shortest path",
     ),
+    "prior-only": _entry(
+        "scripted:PriorOnly", "`stall-then-dash` on the crowd's tastes, deaf to the user's own"
+    ),
     "ipro-tuned": _entry("ipro:IProTuned", "I-Pro's policy, trained for the suite's score"),
     "ipro": _entry("ipro:IPro", "I-Pro's policy, trained through a dueling Q-value"),
     "ipro-paper": _entry("ipro:IProPaper", "I-Pro with the paper's training recipe"),
@@ -36,6 +39,9 @@ ZOO: dict[str, Entry] = {
     "nicf": _entry("baselines.nicf:NICF", "A recommender with self-attention over the feedback"),
     "nkd": _entry("baselines.nkd:NKD", "Fact matching and entity diffusion over the history"),
     "navigator": _entry("navigator:Navigator", "Our best agent, with an adjustable trade-off"),
+    "navigator-no-lookahead": _entry(
+        "navigator:NavigatorWithoutLookahead", "`navigator` with only what `ipro-tuned` observes"
+    ),
     "oracle": _entry("navigator:Oracle", "Told the user's true preferences", reference=True),
     "llm": _entry("llm:LLMAgent", "A language model, as in llm[model=NAME,base_url=URL]"),
     "ppo": _entry("sb3.stock:StockPPO", "Stable-Baselines3's PPO, without masks"),

@@ -21,6 +21,7 @@ COMMANDS = {
     "train": "train an agent and save it",
     "sweep": "run agents x worlds x tolerances x seeds x settings from a TOML file",
     "report": "turn a bench or a sweep into a web page, tables and figures",
+    "verify": "check a result by playing its stored moves again",
     "paper": "rerun the I-Pro paper's experiments",
     "play": "take the agent's seat, or watch an agent",
     "chat": "talk to an agent in words",

@@ -15,11 +15,14 @@ from proactive_agents.lifecycle import provenance
 from proactive_bench import statistics, store
 from proactive_bench.spreadsheet import inert
 from proactive_gym import Transcript, load_transcripts, metrics
+from proactive_gym.evaluation.report import PROTOCOL
 from proactive_gym.metrics import Scores
+from proactive_gym.registry import Suite
 from proactive_gym.utils import calls
 
 MIXED = "mixed"
 METRICS = ("gcr", "us")
+_TASK = ("env", "track", "split", "evaluation_seed", "episodes")
 _COMPARISON = ["tolerance", "agent", "other", "metric", "difference", "low", "high", "p"]
 
 
@@ -59,7 +62,45 @@ class Run:
     @property
     def departures(self) -> list[str]:
         """What keeps it from being compared with the suite's published scores."""
-        return self.record.get("departures", [f"{self.record['env']} is not a track"])
+        found = self.record.get("departures", [f"{self.record['env']} is not a track"])
+        old = self.record.get("track") and self.protocol != PROTOCOL
+        return [
+            *found,
+            *[f"protocol {self.protocol}, which met each user several times"] * bool(old),
+        ]
+
+    @property
+    def protocol(self) -> int:
+        return self.record.get("protocol", 1)
+
+    @property
+    def suite(self) -> Suite | None:
+        """0.2.0 had one suite, and didn't name it."""
+        named = self.record.get(
+            "suite", self.record.get("track") and {"name": "core", "version": 1}
+        )
+        return Suite(**named) if named else None
+
+    @property
+    def version(self) -> str:
+        return self.record["versions"]["proactive-gym"]
+
+    @property
+    def made_by(self) -> dict[str, Any]:
+        """The columns that say what a figure may be compared with."""
+        suite, suite_version = self.suite or ("", np.nan)
+        return {
+            "suite": suite,
+            "suite_version": suite_version,
+            "protocol": self.protocol,
+            "version": self.version,
+        }
+
+    @property
+    def title(self) -> str:
+        world, condition, agent, seed = self.entry.place
+        details = [condition] * (condition != "default") + [f"seed {seed}"] * (seed is not None)
+        return ", ".join([f"{agent} on {world}", *details])
 
     @property
     def agent_folder(self) -> Path | None:
@@ -84,6 +125,11 @@ class Run:
     def transcripts(self) -> list[Transcript]:
         path = self.folder / store.TRANSCRIPTS
         return load_transcripts(path) if path.exists() else []
+
+    def moves(self) -> dict[str, np.ndarray]:
+        """`actions` and their `topics`, as [rows of `episodes`, turns], and -1 after the end."""
+        with np.load(self.folder / store.MOVES) as stored:
+            return dict(stored)
 
     def turn_diagnostics(self) -> dict[str, np.ndarray]:
         """Each diagnostic as [rows of `episodes`, turns], NaN after an episode's end."""
@@ -130,17 +176,20 @@ class Section:
         each = [repr(tolerance) for tolerance in sorted(self.first.record["tolerances"])]
         return each if len(each) == 1 else [MIXED, *each]
 
-    @cached_property
-    def goals(self) -> np.ndarray:
-        return self.first.episodes.groupby("episode")["goal"].first().to_numpy()
+    @property
+    def episodes(self) -> int:
+        """At each tolerance."""
+        return len(self.first.episodes) // max(len(self.first.record["tolerances"]), 1)
 
-    @cached_property
-    def clusters(self) -> np.ndarray:
-        """What tests and intervals count as sampled: the goals, and any real people."""
-        return metrics.clusters(self.first.episodes)
+    def clusters(self, tolerance: str = MIXED) -> np.ndarray:
+        """What tests and intervals count as sampled: each user's goal, and any real person."""
+        return metrics.clusters(self.first.at(tolerance))
+
+    def count_goals(self, tolerance: str = MIXED) -> int:
+        return self.first.at(tolerance)["goal"].nunique()
 
     def scores(self, agent: str, tolerance: str | None = None) -> Scores:
-        """GCR and US as [seeds, episodes]. A mixed user's are means over their tolerances."""
+        """GCR and US as [seeds, users]."""
         return _scores(self.agents[agent], tolerance or self.tolerances[0])
 
     def summary(self) -> pd.DataFrame:
@@ -158,6 +207,7 @@ class Section:
             tolerance: {name: _scores(runs, tolerance) for name, runs in self.baselines.items()}
             for tolerance in self.tolerances
         }
+        clusters = {tolerance: self.clusters(tolerance) for tolerance in self.tolerances}
         rows = []
         for agent, runs in self.agents.items():
             scores = {tolerance: _scores(runs, tolerance) for tolerance in self.tolerances}
@@ -172,13 +222,13 @@ class Section:
                     {
                         "agent": agent,
                         "tolerance": tolerance,
-                        **self._estimates(scores[tolerance], anchors[tolerance]),
+                        **_estimates(scores[tolerance], anchors[tolerance], clusters[tolerance]),
                         **metrics.rates(episodes),
                         "pareto_gcr": best[tolerance][0],
                         "pareto_us": best[tolerance][1],
                         "seeds": len(runs),
-                        "episodes": len(self.goals),
-                        "goals": len(set(self.goals)),
+                        "episodes": self.episodes,
+                        "goals": self.count_goals(tolerance),
                         "world": self.world,
                         "condition": self.condition,
                         "family": runs[0].entry.family,
@@ -186,27 +236,11 @@ class Section:
                         "fingerprint": self.fingerprint,
                         "track": self.track or "",
                         **runs[0].provenance,
+                        **runs[0].made_by,
                         **_diagnostics(episodes, runs[0].record["diagnostics"]),
                     }
                 )
         return pd.DataFrame(rows)
-
-    def _estimates(self, scores: Scores, anchors: dict[str, Scores]) -> dict[str, float]:
-        intervals = {
-            "gcr": metrics.mean_interval(scores.gcr, self.clusters),
-            "us": metrics.mean_interval(scores.us, self.clusters),
-            "score": metrics.score_interval(metrics.score_by_user([scores]), self.clusters),
-            "balance": metrics.Interval(np.nan, np.nan, np.nan),
-        }
-        if len(anchors) == 2:
-            intervals["balance"] = metrics.balance_interval(
-                scores, anchors["pop-gcr"], anchors["pop-us"], self.clusters
-            )
-        return {
-            name + end: value
-            for name, interval in intervals.items()
-            for end, value in zip(("", "_low", "_high"), interval, strict=True)
-        }
 
     def comparisons(self, tolerance: str | None = None) -> pd.DataFrame:
         """Every pair of agents on both metrics, with `p_holm` corrected over all those tests."""
@@ -216,8 +250,9 @@ class Section:
             for agent, runs in self.agents.items()
             if runs[0].role == "agent"
         }
+        clusters = self.clusters(tolerance)
         rows = [
-            (tolerance, agent, other, metric, *statistics.difference(ours, theirs, self.clusters))
+            (tolerance, agent, other, metric, *statistics.difference(ours, theirs, clusters))
             for agent, other in itertools.combinations(scores, 2)
             for metric, ours, theirs in zip(METRICS, scores[agent], scores[other], strict=True)
         ]
@@ -234,8 +269,9 @@ class Section:
             agent: statistics.balance_shares(self.scores(agent), *anchors)
             for agent in ranked.sort_values("balance", ascending=False, kind="stable")["agent"]
         }
+        clusters = self.clusters()
         rows = [
-            (agent, other, *statistics.lead_in_balance(shares[agent], shares[other], self.clusters))
+            (agent, other, *statistics.lead_in_balance(shares[agent], shares[other], clusters))
             for agent, other in itertools.combinations(shares, 2)
         ]
         table = pd.DataFrame(rows, columns=["agent", "other", "difference", "low", "high", "p"])
@@ -286,12 +322,20 @@ class Results:
     def summary(self) -> pd.DataFrame:
         return pd.concat([section.summary() for section in self.sections], ignore_index=True)
 
+    def runs(self) -> list[Run]:
+        """Every finished run, once."""
+        groups = [g for s in self.sections for g in (*s.agents.values(), *s.baselines.values())]
+        return list({run.folder: run for group in groups for run in group}.values())
+
     def comparisons(self) -> pd.DataFrame:
         return pd.concat([section.comparisons() for section in self.sections], ignore_index=True)
 
 
-def load_results(folder: str | os.PathLike[str]) -> Results:
-    """The finished runs of the latest sweep or bench in `folder`."""
+def load_results(folder: str | os.PathLike[str], *, checksums: bool = True) -> Results:
+    """The finished runs of the latest sweep or bench in `folder`.
+
+    A file that has changed since its run is refused, unless `checksums` is false.
+    """
     root = Path(folder)
     if not (root / store.MANIFEST).is_file():
         inside = [str(path.parent) for path in sorted(root.glob(f"*/{store.MANIFEST}"))]
@@ -304,11 +348,16 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     for entry in entries:
         path = root / "runs" / entry.run
         if (path / store.RECORD).is_file():
-            grouped[entry.world, entry.condition].append(
-                Run(entry, path, store.verified_record(path))
+            record = (
+                store.verified_record(path) if checksums else store.FORMAT.read(path / store.RECORD)
             )
+            grouped[entry.world, entry.condition].append(Run(entry, path, record))
         else:
             missing.append(entry)
+    protocols = {run.protocol: run.folder for runs in grouped.values() for run in runs}
+    if len(protocols) > 1:
+        found = " and ".join(f"{path} of {number}" for number, path in protocols.items())
+        raise ValueError(f"refusing to pool runs of different protocols, {found}: run it again")
     sections = [_section(runs) for runs in grouped.values()]
     cast = list(
         dict.fromkeys(entry.agent for entry in entries if entry.listed and not entry.frontier)
@@ -331,6 +380,10 @@ def _section(runs: list[Run]) -> Section:
                 f"refusing to pool runs of different worlds: {run.folder} is of {world['label']} "
                 f"({world['fingerprint'][:12]}), not {section.world} ({section.fingerprint[:12]})"
             )
+        if other := [key for key in _TASK if run.record.get(key) != first.record.get(key)]:
+            raise ValueError(
+                f"refusing to pool {run.folder} and {first.folder}: {other[0]} differs"
+            )
         if run.record["name"] != run.entry.run:
             raise ValueError(f"{run.folder} holds another run's files; run the sweep again")
         if run.entry.listed:
@@ -338,6 +391,26 @@ def _section(runs: list[Run]) -> Section:
         if run.entry.baseline:
             section.baselines[run.entry.baseline] = [run]
     return section
+
+
+def _estimates(
+    scores: Scores, anchors: dict[str, Scores], clusters: np.ndarray
+) -> dict[str, float]:
+    intervals = {
+        "gcr": metrics.mean_interval(scores.gcr, clusters),
+        "us": metrics.mean_interval(scores.us, clusters),
+        "score": metrics.score_interval(metrics.score_by_user([scores]), clusters),
+        "balance": metrics.Interval(np.nan, np.nan, np.nan),
+    }
+    if len(anchors) == 2:
+        intervals["balance"] = metrics.balance_interval(
+            scores, anchors["pop-gcr"], anchors["pop-us"], clusters
+        )
+    return {
+        name + end: value
+        for name, interval in intervals.items()
+        for end, value in zip(("", "_low", "_high"), interval, strict=True)
+    }
 
 
 def _scores(runs: list[Run], tolerance: str) -> Scores:

@@ -17,16 +17,24 @@ def inert(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Write UTF-8 CSV, with NaN as an empty cell and numbers to their last digit."""
+def _text(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+    """NaN is an empty cell, and numbers go to their last digit."""
 
     def cell(value: Any) -> Any:
         return inert(value) if isinstance(value, str) else value if value == value else ""
 
     text = io.StringIO()
     csv.writer(text).writerows([cell(value) for value in row] for row in [header, *rows])
-    write_text(path, text.getvalue())
+    return text.getvalue()
+
+
+def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    write_text(path, _text(header, rows))
+
+
+def csv_text(frame: "pd.DataFrame") -> str:
+    return _text(frame.columns, frame.itertuples(index=False))
 
 
 def save_csv(frame: "pd.DataFrame", path: Path) -> None:
-    write_csv(path, frame.columns, frame.itertuples(index=False))
+    write_text(path, csv_text(frame))

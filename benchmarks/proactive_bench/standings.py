@@ -1,6 +1,7 @@
 """The suite's score: each agent's area over its settings, by track and over tracks."""
 
 import itertools
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from proactive_bench import statistics
 from proactive_bench.results import Results, Section
-from proactive_gym import TRACKS, metrics
+from proactive_gym import SUITES, metrics
 
 ALL = "all"
 CONDUCT = ("success_rate", "quit_rate", "turns", "repeat_rate", "bounce_rate", "coherence")
@@ -17,7 +18,7 @@ _ABOUT = ("seeds", "steps", "trained_on", "observes")
 _TESTS = ["track", "agent", "other", "difference", "low", "high", "p"]
 
 
-class _Sample(NamedTuple):
+class Sample(NamedTuple):
     """An agent's score as [seeds, episodes], over all its settings and at its best one."""
 
     area: np.ndarray
@@ -28,41 +29,47 @@ class Standings:
     """Agents that met the same users, in one section or over several."""
 
     def __init__(
-        self, name: str, rows: list[dict[str, Any]], samples: dict[str, _Sample], goals: np.ndarray
+        self,
+        name: str,
+        rows: list[dict[str, Any]],
+        samples: dict[str, Sample],
+        clusters: np.ndarray,
+        made_by: dict[str, Any],
     ) -> None:
-        self.name, self._samples, self._goals = name, samples, goals
+        """`made_by` has the condition, the suite, the protocol and the version."""
+        self.name, self.samples, self.clusters, self.made_by = name, samples, clusters, made_by
         for row in rows:
             for column, scores in zip(("score", "best_score"), samples[row["agent"]], strict=True):
-                value, low, high = metrics.score_interval(scores, goals)
+                value, low, high = metrics.score_interval(scores, clusters)
                 row |= {column: value, f"{column}_low": low, f"{column}_high": high}
         self.rows = sorted(rows, key=lambda row: -row["score"])
 
     def table(self) -> pd.DataFrame:
-        first = ["agent", "track", "score", "score_low", "score_high"]
+        first = ["agent", "track", "condition", "score", "score_low", "score_high"]
         table = pd.DataFrame(self.rows, columns=None if self.rows else first).assign(
-            track=self.name
+            track=self.name, **self.made_by
         )
         return table[[*first, *table.columns.drop(first)]]
 
     def comparisons(self) -> pd.DataFrame:
         """Every pair's difference in score, the better first, with Holm's correction."""
         areas = {
-            r["agent"]: self._samples[r["agent"]].area for r in self.rows if r["role"] == "agent"
+            r["agent"]: self.samples[r["agent"]].area for r in self.rows if r["role"] == "agent"
         }
         rows = [
             (
                 self.name,
                 agent,
                 other,
-                *statistics.difference(areas[agent], areas[other], self._goals),
+                *statistics.difference(areas[agent], areas[other], self.clusters),
             )
             for agent, other in itertools.combinations(areas, 2)
         ]
         table = pd.DataFrame(rows, columns=_TESTS)
-        return table.assign(p_holm=statistics.holm(table["p"]))
+        return table.assign(p_holm=statistics.holm(table["p"]), condition=self.made_by["condition"])
 
 
-def of_section(section: Section) -> Standings:
+def of_section(section: Section, condition: str | None = None) -> Standings:
     """An agent with a run missing is left out, as its other runs would give a wrong score."""
     summary = section.summary()
     summary = summary[summary["tolerance"] == section.tolerances[0]]
@@ -72,10 +79,11 @@ def of_section(section: Section) -> Standings:
             continue
         points = group[group["role"] == "frontier"] if len(group) > 1 else group
         best, first = points.loc[points["score"].idxmax()], section.agents[str(family)][0]
-        departures = list(first.departures)
+        runs = [run for name in group["agent"] for run in section.agents[name]]
+        departures = list(dict.fromkeys(reason for run in runs for reason in run.departures))
         if len(points) > metrics.MAX_SETTINGS:
             departures.append(f"over {metrics.MAX_SETTINGS} settings")
-        samples[str(family)] = _Sample(
+        samples[str(family)] = Sample(
             metrics.score_by_user([section.scores(name) for name in points["agent"]]),
             metrics.score_by_user([section.scores(best["agent"])]),
         )
@@ -90,29 +98,40 @@ def of_section(section: Section) -> Standings:
                 "departures": "; ".join(departures),
             }
         )
-    return Standings(section.track or "", rows, samples, section.clusters)
+    made_by = {"condition": condition or section.condition, **section.first.made_by}
+    return Standings(section.track or "", rows, samples, section.clusters(), made_by)
 
 
-def of_suite(results: Results) -> list[Standings]:
-    """Each track that was run unchanged, and then their mean. Empty if there is none."""
-    sections: dict[str, Section] = {}
+def of_suites(results: Results) -> list[list[Standings]]:
+    """For each suite and condition, the tracks that were run unchanged, and then their mean."""
+    groups: dict[tuple[Any, str], dict[str, Section]] = defaultdict(dict)
     for section in results.sections:
         if section.track:
-            sections.setdefault(section.track, section)
-    tracks = [of_section(section) for section in sections.values()]
-    return [*tracks, _mean(tracks, list(sections.values()))] if tracks else []
+            suite, condition = section.first.suite, section.condition
+            # A track may be listed twice, as two worlds.
+            again = section.track in groups.get((suite, condition), ())
+            groups[suite, section.title if again else condition][section.track] = section
+    found = []
+    for (_, condition), sections in groups.items():
+        tracks = [of_section(section, condition) for section in sections.values()]
+        found.append([*tracks, _mean(tracks, list(sections.values()))])
+    return found
 
 
 def _mean(tracks: list[Standings], sections: list[Section]) -> Standings:
     goals = _pooled_clusters(sections)
-    left_out = [name for name in TRACKS if name not in {track.name for track in tracks}]
+    left_out = [
+        name
+        for name in SUITES.get(tracks[0].made_by["suite"], ())
+        if name not in {track.name for track in tracks}
+    ]
     by_agent = [{row["agent"]: row for row in track.rows} for track in tracks]
     rows, samples = [], {}
     for agent in by_agent[0]:
         if not all(agent in each for each in by_agent):
             continue
-        parts = [track._samples[agent] for track in tracks]
-        samples[agent] = _Sample(*(_pooled(list(each)) for each in zip(*parts, strict=True)))
+        parts = [track.samples[agent] for track in tracks]
+        samples[agent] = Sample(*(_pooled(list(each)) for each in zip(*parts, strict=True)))
         table = pd.DataFrame([each[agent] for each in by_agent])
         reasons = [*dict.fromkeys(filter(None, table["departures"]))]
         reasons += [f"without {', '.join(left_out)}"] * bool(left_out)
@@ -126,14 +145,14 @@ def _mean(tracks: list[Standings], sections: list[Section]) -> Standings:
                 "departures": "; ".join(reasons),
             }
         )
-    return Standings(ALL, rows, samples, goals)
+    return Standings(ALL, rows, samples, goals, tracks[0].made_by)
 
 
 def _pooled_clusters(sections: list[Section]) -> np.ndarray:
     """Two tracks on one world share their goals and their people, and so their luck."""
     worlds, parts = [section.fingerprint for section in sections], []
     for section in sections:
-        goals, *people = section.clusters
+        goals, *people = section.clusters()
         # Where every user is a new person, their goals stand in, which adds nothing.
         labels = np.array([goals, people[0] if people else goals])
         parts.append(labels * len(worlds) + worlds.index(section.fingerprint))
@@ -145,8 +164,3 @@ def _pooled(tracks: list[np.ndarray]) -> np.ndarray:
     mean, size = np.mean([each.mean() for each in tracks]), sum(each.shape[1] for each in tracks)
     scaled = [(each - each.mean()) * size / len(tracks) / each.shape[1] for each in tracks]
     return mean + np.hstack(scaled)
-
-
-def suite_table(standings: list[Standings]) -> pd.DataFrame:
-    """What `suite.csv` holds."""
-    return pd.concat([each.table() for each in standings], ignore_index=True)

@@ -29,6 +29,17 @@ def difference(scores: ArrayLike, other: ArrayLike, goals: ArrayLike) -> Differe
     return Difference(value, value - half_width, value + half_width, p)
 
 
+def difference_between_users(
+    scores: ArrayLike, clusters: np.ndarray, other: ArrayLike, other_clusters: np.ndarray
+) -> Difference:
+    """The same for one agent and two sets of users, who may share goals and people. Seeds pair."""
+    first, second = as_matrix(scores), as_matrix(other)
+    means = [each.mean(axis=1, keepdims=True) for each in (first, second)]
+    influences = [(first - means[0]) / first.shape[1], (means[1] - second) / second.shape[1]]
+    pooled = means[0] - means[1] + np.hstack(influences) * (first.shape[1] + second.shape[1])
+    return difference(pooled, np.zeros(pooled.shape[1]), np.hstack([clusters, other_clusters]))
+
+
 def balance_shares(scores: Scores, pop_gcr: Scores, pop_us: Scores) -> list[np.ndarray]:
     """The two ratios of which balance is the smaller, each linearised as [seeds, episodes]."""
     floor = as_matrix(pop_gcr.us)

@@ -3,6 +3,7 @@
     sweep.json       what the latest command asked for: the only runs that a report reads
     runs/NAME/       an evaluation
     agents/NAME/     a trained agent
+    reruns/          what each `proactive verify --rerun` found
     failures/        the logs of the latest command's failed jobs
 
 A job works in a scratch folder, which only the command that holds the lock renames into place.
@@ -19,13 +20,14 @@ from proactive_gym.utils.folders import PRIVATE, Folder, claim
 from proactive_gym.utils.records import DamagedError, Format
 from proactive_gym.utils.terminal import say
 
-FORMAT = Format(1, "delete it and run the sweep again, which keeps its finished runs")
+FORMAT = Format(2, "delete it and run the sweep again, which keeps its finished runs")
 MANIFEST = "sweep.json"
 RECORD = "run.json"
 LOG = "log.txt"
 RESULTS = "results.csv"
 SUITE = "suite.csv"
 EPISODES = "episodes.csv"
+MOVES = "moves.npz"
 CURVE = "curve.csv"
 TRANSCRIPTS = "transcripts.jsonl"
 DIAGNOSTICS = "diagnostics.npz"
@@ -76,11 +78,12 @@ def verified_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def is_done(folder: Path) -> bool:
+def finished_record(folder: Path) -> dict[str, Any] | None:
     try:
-        return verified_record(folder).get("name") == folder.name
+        record = verified_record(folder)
     except (DamagedError, FileNotFoundError):
-        return False
+        return None
+    return record if record.get("name") == folder.name else None
 
 
 class Store:

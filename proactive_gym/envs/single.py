@@ -122,7 +122,7 @@ class ProactiveEnv(gym.Env):
             for key, row in self._optional:
                 observation[key] = row.copy()
         # Spelt out: a loop would take as long as the turn.
-        flags, values = self._flags, self._values
+        flags, values = self._flags.tolist(), self._values.tolist()
         info = {
             "action_mask": mask.copy(),
             "invalid_action": flags[INVALID_ACTION],
@@ -137,10 +137,8 @@ class ProactiveEnv(gym.Env):
         }
         if self.render_mode == "human":
             self.render()
-        reward = (
-            objectives.vector_rewards(self._out)[0] if self._pays_vector else values.item(REWARD)
-        )
-        return observation, reward, flags.item(TERMINATED), False, info
+        reward = objectives.vector_rewards(self._out)[0] if self._pays_vector else values[REWARD]
+        return observation, reward, flags[TERMINATED], False, info
 
     def action_masks(self) -> np.ndarray:
         """Which slots are filled, as MaskablePPO asks for it."""

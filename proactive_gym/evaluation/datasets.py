@@ -2,53 +2,22 @@
 
 import os
 import shutil
-import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from tqdm import tqdm
 
 from proactive_gym.configuration import configure
-from proactive_gym.envs.dialogues import Dialogues
-from proactive_gym.envs.objectives import vector_rewards
-from proactive_gym.envs.observations import observe
-from proactive_gym.evaluation.playing import Played, check_episodes, play_batches
+from proactive_gym.evaluation.protocol import drawn_schedule
 from proactive_gym.evaluation.trained import settings_for
+from proactive_gym.evaluation.trajectories import trajectories
 from proactive_gym.registry import DEFAULT_ENV
-from proactive_gym.rules.constants import REWARD
-from proactive_gym.rules.state import Output
 from proactive_gym.utils.extras import naming_the_extra
-from proactive_gym.utils.folders import claim_cached
+from proactive_gym.utils.folders import new_path
+from proactive_gym.utils.progress import progress_bar
 
-_UNFINISHED = ".unfinished"
-
-
-class _Tape:
-    """One batch's observations and rewards, turn by turn."""
-
-    def __init__(self) -> None:
-        self.frames: list[tuple[dict[str, np.ndarray], np.ndarray]] = []
-
-    def __call__(self, batch: Dialogues, out: Output) -> None:
-        paid = vector_rewards(out) if batch.settings.vector_reward else out.values[REWARD].copy()
-        self.frames.append(({k: rows.copy() for k, rows in observe(batch, out).items()}, paid))
-
-    def episodes(self, played: Played) -> Iterator[dict[str, Any]]:
-        seen, paid = zip(*self.frames, strict=True)
-        self.frames = []
-        observations = {key: np.stack([each[key] for each in seen], axis=1) for key in seen[0]}
-        rewards, actions = np.stack(paid, axis=1), played.batch.state.turns["action"]
-        for i, turns in enumerate(played.table["turns"].tolist()):
-            yield {
-                "observations": {key: rows[i, : turns + 1] for key, rows in observations.items()},
-                "actions": actions[i, :turns].astype(np.int64),
-                "rewards": rewards[i, 1 : turns + 1],
-                "terminations": np.arange(turns) == turns - 1,
-                "truncations": np.zeros(turns, np.bool_),
-            }
+_UNFINISHED = ".unfinished"  # 0.2.0 left this in a dataset that was cut short.
 
 
 @naming_the_extra()
@@ -69,40 +38,47 @@ def record_dataset(
     """
     import minari
     from minari.data_collector import EpisodeBuffer
+    from minari.dataset.minari_storage import MinariStorage
+    from minari.namespace import create_namespace, list_local_namespaces
     from minari.storage import get_dataset_path
 
-    count, wanted = check_episodes(episodes), settings_for(policy, env_id, env_kwargs)
-    setup, tape, env = configure(env_id, wanted), _Tape(), gym.make(env_id, **wanted)
-    minari.dataset.minari_dataset.parse_dataset_id(dataset_id)  # It refuses what isn't an id.
-    target = get_dataset_path(dataset_id)
-    with claim_cached(target), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "`(code_permalink|author|author_email|eval_env)`")
-        if (target / _UNFINISHED).exists():
-            shutil.rmtree(target)
-        if target.exists():
-            raise FileExistsError(f"The dataset {dataset_id} is in {target}: choose another id")
-        name = getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__)
-        dataset = minari.create_dataset_from_buffers(
-            dataset_id,
-            [],
-            env=_recoverable(env),
-            observation_space=env.observation_space,
-            action_space=env.action_space,
-            algorithm_name=str(name),
-            description=f"{name} on {env_id}, {setup.settings.split} split, seed {seed}",
+    wanted = settings_for(policy, env_id, env_kwargs)
+    setup, env = configure(env_id, wanted), gym.make(env_id, **wanted)
+    schedule = drawn_schedule(setup, episodes, seed)
+    namespace = minari.dataset.minari_dataset.parse_dataset_id(dataset_id)[0]
+    if namespace and namespace not in list_local_namespaces():
+        create_namespace(namespace)
+    target, spec = get_dataset_path(dataset_id), _recoverable(env)
+    if (target / _UNFINISHED).exists():
+        shutil.rmtree(target)
+    name = getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__)
+    # `create_dataset_from_buffers` writes in place, where part of a dataset passes for the whole.
+    with (
+        new_path(target) as scratch,
+        progress_bar(total=len(schedule.numbers), unit=" dialogues", show=progress) as bar,
+    ):
+        scratch.mkdir()
+        storage = MinariStorage.new(scratch / "data", env.observation_space, env.action_space, spec)
+        storage.update_metadata(
+            {
+                "dataset_id": dataset_id,
+                "minari_version": minari.__version__,
+                "algorithm_name": str(name),
+                "description": f"{name} on {env_id}, {setup.settings.split} split, seed {seed}",
+            }
         )
-        (target / _UNFINISHED).touch()
-        total = count if isinstance(count, int) else None
-        try:
-            with tqdm(total=total, unit=" dialogues", disable=not progress) as bar:
-                for played in play_batches(policy, setup, count, seed, (), tape):
-                    buffers = [EpisodeBuffer(**each) for each in tape.episodes(played)]
-                    dataset.storage.update_episodes(buffers)
-                    bar.update(len(buffers))
-        except BaseException:
-            shutil.rmtree(target)  # Part of a dataset would pass for the whole.
-            raise
-        (target / _UNFINISHED).unlink()
+        for batch in trajectories(policy, setup, schedule):
+            storage.update_episodes(
+                EpisodeBuffer(
+                    observations=each.observations,
+                    actions=each.actions,
+                    rewards=each.rewards,  # type: ignore[arg-type]
+                    terminations=np.arange(len(each.actions)) == len(each.actions) - 1,  # type: ignore[arg-type]
+                    truncations=np.zeros(len(each.actions), np.bool_),  # type: ignore[arg-type]
+                )
+                for each in batch
+            )
+            bar.update(len(batch))
     return minari.load_dataset(dataset_id)
 
 

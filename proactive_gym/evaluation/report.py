@@ -1,13 +1,20 @@
 """What an evaluation found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from proactive_gym import metrics
+from proactive_gym.registry import Suite
 from proactive_gym.transcripts import Transcript
 from proactive_gym.utils import calls
+from proactive_gym.utils.versions import our_version
+
+#: How `evaluate` chooses its episodes. In 1, which ended with 0.2.0, each user was met at every
+#: tolerance. Results of different protocols can't be compared.
+PROTOCOL = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +29,11 @@ class Report:
     transcripts: list[Transcript] = field(default_factory=list)
     track: str | None = None  # The suite's track, unless the task was changed.
     departures: tuple[str, ...] = ()  # What keeps it from being compared with published scores.
+    suite: Suite | None = None  # The track's, as a name and a version.
+    moves: dict[str, np.ndarray] = field(default_factory=dict)  # Episodes by turns, then -1.
+    provenance: dict[str, Any] = field(default_factory=dict)  # As "agent" and "user" state theirs.
+    protocol: int = PROTOCOL
+    version: str = field(default_factory=our_version)
 
     @property
     def comparable(self) -> bool:
@@ -120,13 +132,16 @@ class Report:
         reports = {}
         for tolerance in self.tolerances:
             rows = self.episodes["tolerance"] == tolerance
-            reports[tolerance] = Report(
-                {name: column[rows] for name, column in self.episodes.items()},
-                {name: values[rows] for name, values in self.turn_diagnostics.items()},
-                self.fingerprint,
-                self.embedding_checksum,
-                (tolerance,),
-                [each for each in self.transcripts if each.tolerance == tolerance],
+            reports[tolerance] = replace(
+                self,
+                **{
+                    table: {name: column[rows] for name, column in getattr(self, table).items()}
+                    for table in ("episodes", "turn_diagnostics", "moves")
+                },  # type: ignore[arg-type]
+                tolerances=(tolerance,),
+                transcripts=[each for each in self.transcripts if each.tolerance == tolerance],
+                track=None,
+                suite=None,
                 departures=(*self.departures, "one tolerance"),
             )
         return reports

@@ -6,24 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym.configuration import Setup, configure, usual_episodes
+from proactive_gym.configuration import configure
 from proactive_gym.envs.recording import record, with_answer
-from proactive_gym.evaluation.playing import (
-    ALL,
-    Columns,
-    Played,
-    check_episodes,
-    count_episodes,
-    play_batches,
-)
+from proactive_gym.evaluation import protocol
+from proactive_gym.evaluation.playing import Columns, Played, moves_of, play_batches
 from proactive_gym.evaluation.report import Report
 from proactive_gym.evaluation.trained import settings_for
-from proactive_gym.registry import DEFAULT_ENV, IDS
+from proactive_gym.registry import DEFAULT_ENV
 from proactive_gym.transcripts import Transcript
 from proactive_gym.utils import calls, checks
 from proactive_gym.utils.terminal import say
-from proactive_gym.worlds.dropped import DropLog
-from proactive_gym.worlds.readers.annotations import as_pairs, read_pairs
 
 
 def evaluate(
@@ -36,67 +28,55 @@ def evaluate(
     max_calls: int | None = None,
     **env_kwargs: Any,
 ) -> Report:
-    """Score `policy` on `episodes` users at each tolerance, by default on the test split.
+    """Score `policy` on `episodes` new users at each tolerance, by default on the test split.
 
     `policy` has SB3's `predict`, or is a function of one observation. `episodes="all"` plays each
-    of the split's tasks once, and is the default on the suite's ids. On the paper's, the default
-    is 3,000 tasks drawn at random. Episode `i`'s task and user depend only on `(seed, i)`. The
-    first `transcripts` dialogues of each tolerance are kept. `max_calls` caps the new calls to
-    language models. `Settings` has the other arguments.
+    of the split's tasks once at each tolerance, and is the default on the suite's ids. On the
+    paper's, the default is 3,000 tasks drawn at random. No user is met twice, and every policy
+    meets the same ones for the same `seed`. The first `transcripts` dialogues of each tolerance
+    are kept. `max_calls` caps the new calls to language models. `Settings` has the other arguments.
     """
     transcripts = checks.integer("transcripts", transcripts, 0)
-    wanted = settings_for(policy, env_id, env_kwargs)
-    setup = configure(env_id, {"split": "test", **wanted})
-    count = check_episodes(usual_episodes(env_id) if episodes is None else episodes)
-    if count == ALL and wanted.get("pairs") is not None and "split" not in wanted:
-        setup = configure(env_id, {"split": "test", **wanted, "pairs": _as_test(wanted["pairs"])})
+    count = None if episodes is None else protocol.check_episodes(episodes)
+    setup = configure(env_id, {"split": "test", **settings_for(policy, env_id, env_kwargs)})
+    count = count or protocol.usual_episodes(setup)
+    schedule = protocol.evaluation_schedule(setup, count, seed)
 
     tolerances = () if setup.settings.tolerance_is_range else setup.settings.tolerances
-    tables: list[Columns] = []
-    diagnostics: list[Columns] = []
-    kept: list[Transcript] = []
-    turns = count_episodes(setup, count) * max(len(tolerances), 1) * setup.settings.max_turns
-    if each := sum(map(calls.calls_per_turn, (policy, setup.settings.python_user))):
+    per_tolerance = len(schedule.numbers) // max(len(tolerances), 1)
+    players = {"agent": policy, "user": setup.settings.python_user}
+    turns = len(schedule.numbers) * setup.settings.max_turns
+    if each := sum(map(calls.calls_per_turn, players.values())):
         say(f"{calls.forecast(turns, turns * each)}.")
-    with (
-        calls.capped(max_calls),
-        closing(play_batches(policy, setup, count, seed, tolerances)) as batches,
-    ):
+    rows, tables, diagnostics, moves = [], [], [], []
+    kept: dict[int, Transcript] = {}
+    with calls.capped(max_calls), closing(play_batches(policy, setup, schedule)) as batches:
         for played in batches:
+            rows.append(played.rows)
             tables.append(played.table)
             diagnostics.append(played.by_turn)
-            for i in np.flatnonzero(played.table["episode"] < transcripts).tolist():
-                kept.append(_annotated(played, policy, i))
-    names = dict.fromkeys(name for by_turn in diagnostics for name in by_turn)
+            moves.append(moves_of(played.batch))
+            for i in np.flatnonzero(played.rows % per_tolerance < transcripts).tolist():
+                kept[played.rows[i]] = _annotated(played, policy, i)
+    order = np.argsort(np.concatenate(rows))
+
+    def joined(parts: list[Columns]) -> Columns:
+        names = dict.fromkeys(name for part in parts for name in part)
+        return {name: np.concatenate([part[name] for part in parts])[order] for name in names}
+
     return Report(
-        {name: np.concatenate([table[name] for table in tables]) for name in tables[0]},
-        {name: np.concatenate([by_turn[name] for by_turn in diagnostics]) for name in names},
+        joined(tables),
+        joined(diagnostics),
         setup.world.fingerprint,
         setup.world.embedding_checksum,
         tolerances,
-        kept,
+        [kept[row] for row in sorted(kept)],
         setup.track,
-        _departures(setup, count, seed),
+        protocol.departures(setup, count, seed),
+        setup.suite,
+        joined(moves),
+        {role: each.provenance() for role, each in players.items() if hasattr(each, "provenance")},
     )
-
-
-def _as_test(pairs: Any) -> Any:
-    """Pairs that name no split are all to be played, and not only the fifth that test would get."""
-    rows = list(read_pairs(as_pairs(pairs) or [], DropLog()))
-    return pairs if any(row.split for row in rows) else [[r.start, r.goal, "test"] for r in rows]
-
-
-def _departures(setup: Setup, episodes: int | str, seed: int) -> tuple[str, ...]:
-    if not IDS[setup.source].track:
-        return (f"{setup.source} is not a track",)
-    found = {
-        f"another {', '.join(setup.changes)}": setup.changes,
-        f"the {setup.settings.split} split": setup.settings.split != "test",
-        f"{episodes} sampled episodes": episodes != ALL,
-        f"seed {seed}": seed != 0,
-        "true preferences": setup.settings.true_preferences,
-    }
-    return tuple(reason for reason, holds in found.items() if holds)
 
 
 def _annotated(played: Played, policy: Any, i: int) -> Transcript:

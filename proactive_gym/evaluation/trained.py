@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from proactive_gym.configuration import configure
-from proactive_gym.settings import MAX_CANDIDATES
+from proactive_gym.settings import MAX_CANDIDATES, observation_asked_by
 from proactive_gym.wrappers.adapters import flatten_observation
 
 Shapes = dict[str, tuple[int, ...]]
@@ -50,12 +50,13 @@ def _size(space: spaces.Dict) -> int:
 
 def settings_for(model: Any, env_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings to play any policy with: those `given`, over those that it implies."""
+    found = observation_asked_by(model, given)
     if not is_sb3(model):
-        return {**getattr(model, "env_kwargs", {}), **given}
+        return found | dict(given)
     from proactive_gym.envs.dialogues import Dialogues  # It needs numba, and `Player` doesn't.
     from proactive_gym.envs.observations import observation_space
 
-    space, found = model.observation_space, dict(getattr(model, "env_kwargs", {}))
+    space = model.observation_space
     home = _training_settings(model)
     if home is not None:  # These change values and no shape, so only its environment can tell.
         found |= {key: getattr(home, key) for key in ("prior", "inference", "true_preferences")}

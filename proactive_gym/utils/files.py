@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import shutil
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -45,18 +46,26 @@ def naming_a_full_disk(path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch file, with the same suffix, that becomes `path` if the block succeeds."""
+    """Yield a path, with the same suffix, whose file or folder becomes `path` on success."""
     target = Path(path)
     scratch = target.with_name(f"{scratch_prefix(target)}{uuid.uuid4().hex[:24]}{target.suffix}")
     with naming_a_full_disk(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
+            for file in filter(Path.is_file, scratch.rglob("*") if scratch.is_dir() else [scratch]):
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
             scratch.replace(target)
         finally:
-            scratch.unlink(missing_ok=True)
+            remove(scratch)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:

@@ -4,6 +4,8 @@ Its `.proactive/` holds the lock, scratch space, and a ledger of the files that 
 command has written, with their checksums. A file that has been edited since is the user's.
 """
 
+import hashlib
+import os
 import re
 import shutil
 import uuid
@@ -13,8 +15,11 @@ from pathlib import Path
 
 from proactive_gym.utils.files import (
     PathLike,
+    atomic_path,
+    cache_dir,
     file_digest,
     naming_a_full_disk,
+    remove,
     scratch_prefix,
 )
 from proactive_gym.utils.records import Format
@@ -137,7 +142,7 @@ def _same(first: Path, second: Path) -> bool:
 def _clear_partials(target: Path) -> None:
     for path in target.parent.glob(f"{scratch_prefix(target)}*"):
         if _PARTIAL.fullmatch(path.name):
-            path.unlink(missing_ok=True)
+            remove(path)
 
 
 @contextmanager
@@ -150,7 +155,7 @@ def _lock(path: Path, wait: bool, what: Path) -> Iterator[None]:
             held = FileLock(path).acquire(timeout=-1 if wait else 0)
         except Timeout:
             raise OSError(
-                f"another command is writing in {what}: wait for it, or choose another folder"
+                f"another command is writing in {what}: wait for it, or choose another place"
             ) from None
         with held:
             yield
@@ -176,3 +181,21 @@ def claim_cached(target: Path) -> Iterator[None]:
     with _lock(target.with_name(f"{target.name}.lock"), True, target):
         _clear_partials(target)
         yield
+
+
+@contextmanager
+def new_path(target: Path) -> Iterator[Path]:
+    """As `atomic_path`, for a user's file or folder that mustn't exist, nor be in the making."""
+    # Locks stay on disk, so this one is kept out of the user's folder.
+    name = hashlib.sha256(os.fsencode(target.resolve())).hexdigest()[:32]
+    with _lock(cache_dir() / "locks" / name, False, target):
+        _clear_partials(target)
+        _refuse_existing(target)
+        with atomic_path(target) as scratch:
+            yield scratch
+            _refuse_existing(target)  # A writer with another cache doesn't see the lock.
+
+
+def _refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise FileExistsError(f"{path} already exists: choose another name")

@@ -9,8 +9,9 @@ from urllib.request import getproxies, proxy_bypass, url2pathname
 
 import truststore
 import urllib3
-from tqdm import tqdm
 from urllib3.exceptions import HTTPError, ProtocolError, ReadTimeoutError
+
+from proactive_gym.utils.progress import progress_bar
 
 TIMEOUT_SECONDS = 30.0  # of silence
 DEADLINE_SECONDS = 1800.0  # for a whole file, so that a trickle ends too
@@ -67,7 +68,10 @@ def _save(name: str, response: urllib3.BaseHTTPResponse, target: Path, deadline:
     if response.status != 200:
         raise OSError(f"the server answered {response.status} {response.reason}")
     size = response.length_remaining
-    with target.open("wb") as file, tqdm(desc=name, total=size, unit="B", unit_scale=True) as bar:
+    with (
+        target.open("wb") as file,
+        progress_bar(desc=name, total=size, unit="B", unit_scale=True) as bar,
+    ):
         while block := response.read1(2**16):
             file.write(block)
             bar.update(len(block))

@@ -100,5 +100,5 @@ class TorchRLAdapter(_Adapter):
         return spaces.Dict({**boxes, "action_mask": _mask_space(boxes, bool)})
 
     def adapt(self, observation: dict, info: dict) -> tuple[Any, dict]:
-        info = {key: value for key, value in info.items() if key not in observation}
+        info = {key: np.asarray(value)[()] for key, value in info.items() if key not in observation}
         return {**observation, "action_mask": observation["action_mask"].astype(bool)}, info

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from proactive_agents import load, train
+from proactive_agents import find, load, train
 from proactive_agents.learning.worlds import varied_world
 from proactive_agents.navigator import Navigator
 from proactive_gym import TRACKS, evaluate, hypervolume
@@ -74,3 +74,18 @@ def test_the_leaders_keep_their_scores_on_travel(real_data, name, floor):
     frontier = load(name).frontier
     settings = [dict(zip(frontier, each, strict=True)) for each in product(*frontier.values())]
     assert hypervolume([scores(load(name, **each), TRACKS["travel"]) for each in settings]) >= floor
+
+
+@pytest.mark.parametrize("name", ["navigator", "ipro-tuned", "oracle"])
+def test_a_shipped_record_has_its_validation_score(name):
+    best = find(name, {}).record["training"]["best"]
+    assert best["score"] == pytest.approx(hypervolume([(best["gcr"], best["us"])]))
+
+
+@pytest.mark.slow
+def test_training_keeps_the_last_weights_and_records_their_score(tmp_path):
+    train("navigator", TRACKS["synthetic"], {"n_topics": 200}, tmp_path, steps=5000)
+    training = find(tmp_path, {}).record["training"]
+    best = training["best"]
+    assert best["step"] == training["steps"]
+    assert best["score"] == pytest.approx(hypervolume([(best["gcr"], best["us"])]))

@@ -71,3 +71,11 @@ def test_explore_then_dash_trades_the_goal_for_satisfaction_as_its_patience_grow
         for p in (0, 12)
     )
     assert hasty.gcr > patient.gcr + 5 > 50 and patient.us > hasty.us + 3
+
+
+@pytest.mark.slow
+def test_prior_only_ignores_the_estimates_and_gains_from_the_crowd(real_data):
+    agent, env_id = proactive_agents.load("prior-only", stall=8), "ProactiveSuite/People-v0"
+    told, untold = (evaluate(agent, env_id, episodes=200, prior=each) for each in (True, False))
+    assert told.us == pytest.approx(untold.us)
+    assert told.us > evaluate(proactive_agents.load("pop-gcr"), env_id, episodes=200).us + 3

@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 
 import proactive_agents
 import proactive_gym
-from bench.helpers import SMALL, sweep
+from bench.helpers import COMMAND, SMALL, sweep
 from proactive_bench.cli import main
 from proactive_bench.results import load_results
 from proactive_gym import DEFAULT_ENV, TRACKS, evaluate, hypervolume
@@ -161,3 +162,46 @@ def test_the_scripts_keep_their_figures(track, trial, request):
     for name, (gcr, us) in trial.items():
         report = evaluate(proactive_agents.load(name), TRACKS[track])
         assert report.gcr == pytest.approx(gcr, abs=3) and report.us == pytest.approx(us, abs=1)
+
+
+WEIGHED = """
+from pathlib import Path
+from plugins import Greedy
+agent = Greedy(float(Path("weight" + ".txt").read_text()))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command",
+    [
+        "suite --agents weighed:agent --tracks synthetic --episodes 30",
+        "sweep sweep.toml --workers 0",
+        "sweep sweep.toml --workers 1",
+    ],
+)
+def test_a_file_that_a_module_loads_is_replaced(workdir, command):
+    Path("weighed.py").write_text(WEIGHED)
+    Path("sweep.toml").write_text('agents = ["weighed:agent"]\nepisodes = 30')
+
+    def gcr_with(weight):
+        Path("weight.txt").write_text(weight)
+        subprocess.run([*COMMAND, *command.split(), "--out", "out"], check=True)
+        return pd.read_csv("out/suite.csv")["gcr"][0]
+
+    assert gcr_with("1") > gcr_with("0.0") + 30
+
+
+def test_two_conditions_on_one_track_are_both_named(workdir):
+    conditions = [{"label": "tune", "episodes": 20}, {"label": "final", "episodes": "all"}]
+    sweep(agents=["pop-gcr"], worlds=[{}], conditions=conditions)
+    table = pd.read_csv("out/suite.csv").query("track == 'synthetic'")
+    assert table[["condition", "comparable"]].values.tolist() == [["tune", False], ["final", True]]
+    assert table[["suite", "suite_version", "protocol"]].values.tolist() == [["core", 1, 2]] * 2
+
+
+def test_progress_in_a_file_is_a_few_lines(workdir, capsys):
+    command = "suite --agents stall-then-dash --tracks synthetic --episodes 2 --workers 0"
+    assert main(command.split()) == 0
+    progress = capsys.readouterr().err
+    assert "12/12" in progress and "\r" not in progress and progress.count("/12") <= 3

@@ -57,7 +57,10 @@ def test_importing_is_light_and_make_needs_no_import(world):
 
 def test_reset_and_step_give_the_same_kind_of_info(make):
     infos = [result[-1] for result in play(make(), 100)]
-    layouts = {tuple((k, type(v), v.dtype, v.shape) for k, v in info.items()) for info in infos}
+    layouts = {
+        tuple((k, type(v), np.result_type(v), np.shape(v)) for k, v in info.items())
+        for info in infos
+    }
     assert len(layouts) == 1
     assert infos[0]["satisfaction"] == 0.5
 

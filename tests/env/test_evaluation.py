@@ -24,10 +24,12 @@ FIRST = Batched(lambda seen, masks: np.zeros(len(masks), int))
 
 def test_metrics_are_those_of_playing_the_test_split_by_hand(make, world):
     report = evaluate(DASH, "ProactiveSynthetic-v0", world=world, episodes=40, seed=5)
-    for tolerance, part in report.by_tolerance.items():
+    for place, (tolerance, part) in enumerate(report.by_tolerance.items()):
         env, finals = make(split="test", tolerance=tolerance), []
-        for episode in range(40):
+        for episode in range(120):
             observation, _ = env.reset(seed=None if episode else 5)
+            if episode % 3 != place:
+                continue
             ended = False
             while not ended:
                 observation, _, ended, _, info = env.step(closest(observation))
@@ -105,8 +107,6 @@ def test_rates_of_repeats_and_invalid_actions(world):
 class Counting:
     """Counts turns, in the state that it hands back or else on itself."""
 
-    env_kwargs = {"max_turns": 6}  # noqa: RUF012
-
     def __init__(self, returns_state):
         self.returns_state, self.count = returns_state, 0
 
@@ -120,7 +120,7 @@ class Counting:
 
 @pytest.mark.parametrize("returns_state", [True, False])
 def test_recurrent_state_and_diagnostics(world, returns_state):
-    report = evaluate(Counting(returns_state), world=world, episodes=30, transcripts=1)
+    report = evaluate(Counting(returns_state), world=world, episodes=30, transcripts=1, max_turns=6)
     played = np.arange(6) < report.episodes["turns"][:, None]
     np.testing.assert_equal(
         report.turn_diagnostics["count"], np.where(played, np.arange(6), np.nan)

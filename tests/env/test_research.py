@@ -21,10 +21,10 @@ def pairs():
     return [(names[i], names[199 - i]) for i in range(20)]
 
 
-@pytest.mark.parametrize("how", ["options", "built", "file", "labelled"])
-def test_own_pairs_are_each_played_once_a_tolerance(how, pairs, tmp_path):
-    (file := tmp_path / "pairs.csv").write_text("".join(f"{a},{b}\n" for a, b in pairs))
-    given = {"file": file, "labelled": [(*pair, "test") for pair in pairs]}.get(how, pairs)
+@pytest.mark.parametrize("how", ["options", "built", "file"])
+def test_own_test_pairs_are_each_played_once_a_tolerance(how, pairs, tmp_path):
+    (file := tmp_path / "pairs.csv").write_text("".join(f"{a},{b},test\n" for a, b in pairs))
+    given = file if how == "file" else [(*pair, "test") for pair in pairs]
     where = {"world": synthetic_world(**SMALL)} if how == "built" else SMALL
     report = evaluate(closest, pairs=given, episodes="all", transcripts=20, **where)
     assert Counter((told.start, told.goal) for told in report.transcripts) == dict.fromkeys(
@@ -47,7 +47,7 @@ def test_pairs_without_a_split_are_split_by_goal_for_training(pairs):
 def test_pairs_on_kdconv(real_data):
     names = proactive_gym.kdconv_world("travel").names
     report = evaluate(
-        closest, "ProactiveKdConv-v0", domain="travel", pairs=[names[:2]], episodes="all"
+        closest, "ProactiveKdConv-v0", domain="travel", pairs=[(*names[:2], "test")], episodes="all"
     )
     assert report.episodes["goal"].tolist() == [1, 1, 1]
 

@@ -88,6 +88,7 @@ def test_one_argument_moves_every_experiment_and_learners_are_treated_alike():
 def test_the_other_tables_have_every_agent_that_needs_no_training():
     ready = {name for name in proactive_agents.ZOO if not proactive_agents.needs_training(name)}
     ready.remove("llm")  # It needs a model.
+    ready -= {"prior-only", "navigator-no-lookahead"}  # They are ablations, for the suite.
     robustness = experiments.sweeps("ProactiveSynthetic-v0", {})["robustness"]
     worlds = read_sweep(Path(__file__).parents[2] / "benchmarks/worlds.toml")
     for sweep in (robustness, worlds):

@@ -25,6 +25,7 @@ def made_up_run(label, by_tolerance, seed=0, slope=1):
     family, _, point = label.rstrip(")").partition(" (")
     entry = Entry("world", "default", label, family, seed, "", "", point, None, True)
     record = {"observation": {}, "tolerances": list(by_tolerance), "diagnostics": []}
+    record["versions"] = {"proactive-gym": "0"}
     run = Run(entry, Path(), record)
     noise = rng.normal(0, 0.3, (2, USERS))
     noise -= noise.mean(axis=1, keepdims=True)

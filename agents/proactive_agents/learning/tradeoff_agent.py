@@ -63,13 +63,16 @@ class TradeoffAgent(NeuralAgent):
         return [training.env_kwargs]
 
     def learn(self, training: Training) -> None:
-        self._training = training
         trainer = Trainer(self.network, self.inputs, training, self.places(training), self.device)
         trainer.run(self.learning_rate, self.entropy)
 
     def validation_score(self, report: Report) -> float:
-        """Keep the last checkpoint: a score at one trade-off says little of the whole frontier."""
-        return self._training.step
+        return report.score
+
+    @property
+    def keeps_last_checkpoint(self) -> bool:
+        """A score at one trade-off says little of the whole frontier, unless a subclass's does."""
+        return type(self).validation_score is TradeoffAgent.validation_score
 
     @property
     def stateless(self) -> bool:

@@ -1,12 +1,14 @@
 """What a leaderboard tells of an agent beside its score: its training, and what it observes."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from proactive_agents.lifecycle import names, sources
 from proactive_agents.lifecycle.loading import Source
 from proactive_agents.zoo import ZOO
 from proactive_gym import Settings
+from proactive_gym.utils import versions
 
 UNKNOWN = "not stated"
 _OBSERVED = {
@@ -35,6 +37,15 @@ def learning(source: Source, policy: Any) -> dict[str, Any]:
         return {"steps": 0, "trained_on": "nothing"}
     steps, data = getattr(policy, "training_steps", None), getattr(policy, "training_data", UNKNOWN)
     return {"steps": None if steps is None else int(steps), "trained_on": str(data)}
+
+
+def commits(plugins: Iterable[str]) -> dict[str, str]:
+    """The git commits of our code and of each plug-in's, where there is one."""
+    found = {"proactive-gym": versions.our_commit()}
+    for name in plugins:
+        for _, path in sources.module_files(names.module_of(name)):
+            found[name] = versions.commit_of(path)
+    return {name: commit for name, commit in found.items() if commit}
 
 
 def _worlds(record: Mapping[str, Any]) -> str:

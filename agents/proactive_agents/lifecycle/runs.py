@@ -3,6 +3,7 @@
 import numbers
 import os
 import random
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from importlib.metadata import version
@@ -157,6 +158,14 @@ def _trained_defaults(target: type) -> dict[str, Any]:
     return {k: v for k, v in defaults if k not in free and isinstance(v, int | float | str)}
 
 
+def seed_globals(seed: int) -> None:
+    """So that a plug-in that draws on these generators doesn't depend on what ran before it."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
+
+
 @contextmanager
 def _seeded(seed: int, one_thread: bool) -> Iterator[None]:
     """Seed the global generators, on which torch and SB3 draw, and put them back afterwards."""
@@ -165,9 +174,7 @@ def _seeded(seed: int, one_thread: bool) -> Iterator[None]:
     python, numpy, threads = random.getstate(), np.random.get_state(), torch.get_num_threads()
     try:
         with torch.random.fork_rng(devices=range(torch.accelerator.device_count())):
-            random.seed(seed)
-            np.random.seed(seed)
-            torch.manual_seed(seed)
+            seed_globals(seed)
             if one_thread:  # small networks gain nothing from more, and sums would be reordered
                 torch.set_num_threads(1)
             yield

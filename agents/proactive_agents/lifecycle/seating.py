@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from proactive_gym import OBSERVATION_SETTINGS
+from proactive_gym.settings import observation_asked_by
 
 Settings = dict[str, Any]
 
@@ -17,14 +17,6 @@ def merge(*layers: Settings) -> Settings:
     return merged
 
 
-def settings_for(name: str, policy: Any, shared: Settings, own: Settings) -> Settings:
+def settings_for(policy: Any, shared: Settings, own: Settings) -> Settings:
     """The `shared` settings, but for what the policy asks to observe, and then its `own`."""
-    wanted = dict(getattr(policy, "env_kwargs", {}))
-    observed = {key: wanted.pop(key) for key in OBSERVATION_SETTINGS if key in wanted}
-    for key, value in wanted.items():
-        if shared.get(key, ...) != value:
-            raise ValueError(
-                f"{name} asks for {key}={value!r} in its env_kwargs, which would give "
-                "it a task of its own: set that for every agent, or remove it"
-            )
-    return merge(shared, observed, own)
+    return merge(shared, observation_asked_by(policy, shared), own)

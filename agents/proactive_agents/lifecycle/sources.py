@@ -63,8 +63,12 @@ def is_installed(path: Path) -> bool:
     return (
         not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
         or path.is_relative_to(sysconfig.get_path("stdlib"))
-        or any(map(path.is_relative_to, _PACKAGES))
+        or is_ours(path)
     )
+
+
+def is_ours(path: Path) -> bool:
+    return any(map(path.is_relative_to, _PACKAGES))
 
 
 @functools.cache

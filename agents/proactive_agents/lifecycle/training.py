@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from tqdm import tqdm
 
 import proactive_gym
 from proactive_agents.lifecycle import checkpoints
 from proactive_gym.configuration import world_options
 from proactive_gym.utils.files import write_text
+from proactive_gym.utils.progress import progress_bar
 from proactive_gym.utils.terminal import say
 
 if TYPE_CHECKING:
@@ -99,8 +99,8 @@ class Training:
         self._writer = SummaryWriter(
             str(folder / TENSORBOARD), purge_step=self.step + 1 if self.step else None
         )
-        self._bar = tqdm(
-            total=steps, initial=self.step, desc=progress, unit="step", disable=progress is None
+        self._bar = progress_bar(
+            total=steps, initial=self.step, desc=progress, unit="step", show=progress is not None
         )
 
     def _resume(self) -> None:
@@ -181,7 +181,9 @@ class Training:
             found.append((report.gcr, report.us, judge(report)))
         point = Point(self.step, *np.mean(found, axis=0).tolist())
         self.curve.append(point)
-        if self.best is None or point.score >= self.best.score or np.isnan(self.best.score):
+        # Any score beats NaN.
+        beaten = self.best is None or point.score >= self.best.score or np.isnan(self.best.score)
+        if beaten or getattr(self._agent, "keeps_last_checkpoint", False):
             self.best = point
             self.best_weights = {k: np.array(v) for k, v in self._agent.get_weights().items()}
         self._writer.add_scalar("valid/gcr", point.gcr, self.step)

@@ -12,11 +12,14 @@ from proactive_gym.utils import plugins
 VARIABLE = "PROACTIVE_GYM_TRUST"
 
 
+def is_trusted(module: str) -> bool:
+    return module in map(str.strip, os.environ.get(VARIABLE, "").split(","))
+
+
 def check_import(name: str, folder: Path) -> None:
     """Refuse, before anything is imported, a class that the user hasn't got for themselves."""
     module = names.module_of(name)
-    trusted = map(str.strip, os.environ.get(VARIABLE, "").split(","))
-    if name in ZOO or not plugins.is_name(name) or module in sys.modules or module in trusted:
+    if name in ZOO or not plugins.is_name(name) or module in sys.modules or is_trusted(module):
         return
     home, cause = folder.resolve(), ""
     for place in map(Path.resolve, sources.locations(module.partition(".")[0])):

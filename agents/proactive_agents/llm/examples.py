@@ -1,21 +1,20 @@
 """An agent's moves as chat messages, to give a language model a warm start."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
-import gymnasium as gym
-
 from proactive_agents.llm.agent import AGENT_PROMPT, check_prompt
-from proactive_gym import DEFAULT_ENV, Player, run_seed
+from proactive_gym import DEFAULT_ENV, run_seed
+from proactive_gym.configuration import configure
 from proactive_gym.text.views import Narrator
-from proactive_gym.utils import checks
 
 
 def chat_examples(
     policy: Any,
     env_id: str = DEFAULT_ENV,
     *,
-    episodes: int = 1000,
+    episodes: int | str = 1000,
     seed: int = 0,
     level: str = "numbers",
     history: int | None = None,
@@ -26,19 +25,19 @@ def chat_examples(
 
     The user's message is what an `LLMAgent` with the same `level`, `history` and `prompt` is asked.
     """
+    # These need numba, which a model that only chats doesn't.
+    from proactive_gym.evaluation.protocol import drawn_schedule
+    from proactive_gym.evaluation.trained import settings_for
+    from proactive_gym.evaluation.trajectories import trajectories
+
     check_prompt(prompt)
-    with gym.make(
-        env_id, **{**getattr(policy, "env_kwargs", {}), **env_kwargs, "topic_ids": True}
-    ) as env:
-        world, settings = map(env.get_wrapper_attr, ("world", "settings"))
-        narrate, player = Narrator(settings, history, level), Player(policy, world, seed, settings)
-        for episode in range(checks.integer("episodes", episodes, 1)):
-            seen, _ = env.reset(seed=None if episode else run_seed(seed))
-            player.restart()
-            ended = False
-            while not ended:
-                slot = player.act(seen) % int(seen["action_mask"].sum())
-                view = narrate(world, seen, env.get_wrapper_attr("user_texts")())
-                said = {"user": prompt.replace("{view}", view), "assistant": str(slot)}
-                yield {"messages": [{"role": role, "content": text} for role, text in said.items()]}
-                seen, _, ended, _, _ = env.step(slot)
+    setup = configure(env_id, {**settings_for(policy, env_id, env_kwargs), "topic_ids": True})
+    narrate = Narrator(setup.settings, history, level)
+    schedule = drawn_schedule(setup, episodes, run_seed(seed))
+    for dialogue in itertools.chain.from_iterable(trajectories(policy, setup, schedule)):
+        for turn, action in enumerate(dialogue.actions.tolist()):
+            seen = {key: rows[turn] for key, rows in dialogue.observations.items()}
+            view = narrate(setup.world, seen, dialogue.user_texts[:turn])
+            slot = action % int(seen["action_mask"].sum())
+            said = {"user": prompt.replace("{view}", view), "assistant": str(slot)}
+            yield {"messages": [{"role": role, "content": text} for role, text in said.items()]}

@@ -1,4 +1,4 @@
-"""The two agents."""
+"""`navigator`, and the two variants that it is measured against."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,8 @@ from proactive_agents.learning.neural import one_thread_an_operation
 from proactive_agents.learning.varied import VariedAgent
 from proactive_agents.navigator.features import features
 from proactive_agents.navigator.network import Network
+from proactive_agents.scripted import SATISFACTION
+from proactive_gym import HINDSIGHT_COLUMNS, LOOKAHEAD_COLUMNS
 from proactive_gym.utils import checks
 
 
@@ -20,7 +22,7 @@ class Navigator(VariedAgent):
     """
 
     env_kwargs: Mapping[str, Any] = {"lookahead": True, "inference": True}
-    needs = ("lookahead", "hindsight")
+    needs: tuple[str, ...] = ("lookahead", "hindsight")
     former_options: Mapping[str, Any] = {"cap_repeats": False, "width": 64, "second_width": 64}
 
     def __init__(
@@ -57,6 +59,20 @@ class Navigator(VariedAgent):
         super().set_weights(
             {k: v[:width] if k.startswith("context.2.") else v for k, v in kept.items()}
         )
+
+
+class NavigatorWithoutLookahead(Navigator):
+    """It observes just what `ipro-tuned` does, which shows how much the lookahead is worth."""
+
+    env_kwargs: Mapping[str, Any] = {"inference": True}
+    needs: tuple[str, ...] = ()
+
+    def inputs(self, batch: Batch, tradeoff: np.ndarray) -> Batch:
+        rows, slots = batch["action_mask"].shape
+        lookahead = np.full((rows, slots, len(LOOKAHEAD_COLUMNS)), 0.5, np.float32)
+        hindsight = np.full((rows, len(HINDSIGHT_COLUMNS)), 0.5, np.float32)
+        hindsight[:, HINDSIGHT_COLUMNS.index("satisfaction")] = batch["dialogue"][:, SATISFACTION]
+        return super().inputs(batch | {"lookahead": lookahead, "hindsight": hindsight}, tradeoff)
 
 
 class Oracle(Navigator):

@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 import torch
 import transformers
 from safetensors import SafetensorError
-from tqdm import tqdm
+
+from proactive_gym.utils.progress import progress_bar
 
 T = TypeVar("T")
 
@@ -144,7 +145,7 @@ def fine_tune(
     recent: list[float] = []
     with (
         torch.random.fork_rng(),
-        tqdm(batches, total=steps, disable=not progress, unit="step", mininterval=2) as bar,
+        progress_bar(batches, total=steps, show=progress, unit="step", mininterval=2) as bar,
     ):
         torch.manual_seed(recipe.seed)
         for batch in bar:

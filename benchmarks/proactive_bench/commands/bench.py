@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
         parse_sweep(content),
         args.out,
         **running(args),
-        rerun_plugins=True,
+        rerun_plugins=("train", "evaluate"),
     )
     for section in load_results(args.out).sections:
         print(f"{printable(section.title)}. {tables.describe(section)}")

@@ -4,8 +4,6 @@ import argparse
 import json
 from pathlib import Path
 
-from tqdm import tqdm
-
 import proactive_gym
 from proactive_bench.commands.dialogue_options import obtain_agent
 from proactive_bench.commands.options import (
@@ -15,7 +13,8 @@ from proactive_bench.commands.options import (
     at_least,
     episodes,
 )
-from proactive_gym.utils.files import atomic_path
+from proactive_gym.utils.folders import new_path
+from proactive_gym.utils.progress import progress_bar
 from proactive_gym.utils.terminal import printable
 
 
@@ -38,12 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _write_messages(args: argparse.Namespace, path: Path) -> int:
     from proactive_agents.llm import chat_examples
 
-    if path.exists():
-        raise FileExistsError(f"{path} already exists: choose another name")
     chosen = {key: vars(args)[key] for key in ("episodes", "seed", "level")}
-    examples, count = chat_examples(obtain_agent(args), args.env, **chosen, **args.settings), 0
-    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        for example in tqdm(examples, unit="turn", disable=args.quiet):
+    count = 0
+    with new_path(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        examples = chat_examples(obtain_agent(args), args.env, **chosen, **args.settings)
+        for example in progress_bar(examples, unit="turn", show=not args.quiet):
             print(json.dumps(example, ensure_ascii=False), file=file)
             count += 1
     print(printable(f"Recorded {count:,} turns in {path}."))

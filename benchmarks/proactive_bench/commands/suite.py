@@ -66,6 +66,7 @@ def run(args: argparse.Namespace) -> int:
         parse_sweep(content),
         args.out,
         **running(args),
+        rerun_plugins=("evaluate",),
     )
     results = load_results(args.out)
     for section in results.sections:
@@ -73,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
             print(
                 printable(f"{section.title} gets no score: {'; '.join(section.first.departures)}.")
             )
-    if tracks := standings.of_suite(results):
+    for tracks in standings.of_suites(results):
         for track in tracks[:-1]:
             print(f"\n{track.name.title()}, at each agent's best setting", end="")
             print_table(leaderboards.conduct(track))

@@ -17,7 +17,7 @@ from proactive_bench.paper.experiments import (
 )
 from proactive_bench.paper.verdicts import Check, Claim
 from proactive_bench.results import METRICS, Section
-from proactive_bench.statistics import difference
+from proactive_bench.statistics import Difference, difference, difference_between_users
 
 UP, DOWN = 1, -1
 
@@ -39,7 +39,7 @@ def versus(section: Section, metric: str, agent: str, other: str, sign: int = UP
     """One agent's score less another's, on the same mixed users."""
     ours, theirs = (getattr(section.scores(name), metric) for name in (agent, other))
     what = f"{metric.upper()}: {agent} − {other}"
-    return Check(what, difference(ours, theirs, section.goals), sign)
+    return Check(what, difference(ours, theirs, section.clusters()), sign)
 
 
 def _above(section: Section, metric: str, agent: str, others: Iterable[str]) -> list[Check]:
@@ -50,13 +50,14 @@ def _trend(section: Section, metric: str, agent: str, sign: int) -> Check:
     """The most tolerant users against the least. Both meet the same weights, so seeds pair too."""
     least, *_, most = section.tolerances[1:]
     high, low = (getattr(section.scores(agent, k), metric) for k in (most, least))
-    return _signed(
-        f"{metric.upper()} of {agent}: k = {most} − k = {least}", high - low, section, sign
-    )
+    what = f"{metric.upper()} of {agent}: k = {most} − k = {least}"
+    return Check(what, _change(section, high, low), sign)
 
 
-def _signed(what: str, values: np.ndarray, section: Section, sign: int, digits: int = 1) -> Check:
-    return Check(what, difference(values, np.zeros(values.shape[1]), section.goals), sign, digits)
+def _change(section: Section, high: np.ndarray, low: np.ndarray) -> Difference:
+    """From the users of the lowest tolerance to those of the highest."""
+    least, *_, most = section.tolerances[1:]
+    return difference_between_users(high, section.clusters(most), low, section.clusters(least))
 
 
 def _overall(test: Section) -> list[Claim]:
@@ -125,7 +126,7 @@ def _table_2(section: Section) -> list[Claim]:
         ("The goal weight's spread falls", "SD", goal_weight.spread, DOWN),
     ):
         high, low = (goal_weight.by_user(tables, statistic) for tables in ends)
-        check = _signed(f"{name}: k = {most} − k = {least}", high - low, section, sign, digits=3)
+        check = Check(f"{name}: k = {most} − k = {least}", _change(section, high, low), sign, 3)
         found.append(Claim("Table 2", f"{text} with tolerance", [check]))
     return found
 
@@ -149,7 +150,8 @@ def _factors(test: Section) -> list[Claim]:
     for factor, name in goal_weight.FACTORS.items():
         verb, sign = ("falls", DOWN) if factor == "difficulty" else ("rises", UP)
         values = goal_weight.by_user(tables, goal_weight.correlation(factor))
-        check = _signed("Correlation over turns", values, test, sign, digits=2)
+        measured = difference(values, np.zeros(values.shape[1]), test.clusters())
+        check = Check("Correlation over turns", measured, sign, digits=2)
         found.append(Claim("Figure 8", f"The goal weight {verb} with {name.lower()}", [check]))
     return found
 

@@ -26,19 +26,20 @@ _BINS = 12
 
 
 @style()
-def rounds(groups: dict[str, Scores], goals: np.ndarray) -> Figure:
+def rounds(groups: dict[str, tuple[Scores, np.ndarray]]) -> Figure:
     """The paper's rounds of 89 episodes, each seed's Pareto-best joined, and the means."""
     figure = Figure(figsize=(6.4, 3.6))
     axes = figure.subplots()
     size = (statistics.ROUNDS, statistics.ROUND_EPISODES)
-    draws = np.random.default_rng(0).integers(len(goals), size=size)
-    for (label, scores), colour, marker in zip(groups.items(), COLOURS, MARKERS, strict=False):
+    for label, colour, marker in zip(groups, COLOURS, MARKERS, strict=False):
+        scores, clusters = groups[label]
+        draws = np.random.default_rng(0).integers(scores.gcr.shape[1], size=size)
         for gcr, us in zip(*(each[:, draws].mean(axis=2) for each in scores), strict=True):
             axes.scatter(gcr, us, s=4, color=colour, alpha=0.25, linewidths=0)
             best = np.flatnonzero(statistics.undominated(gcr, us))
             best = best[np.argsort(gcr[best])]
             axes.plot(gcr[best], us[best], color=colour, marker=marker, ms=2.5, lw=0.8, alpha=0.8)
-        x, y = (mean_interval(each, goals) for each in scores)
+        x, y = (mean_interval(each, clusters) for each in scores)
         xerr, yerr = (np.abs([[i.value - i.low], [i.high - i.value]]) for i in (x, y))
         look: dict[str, Any] = {
             "color": colour,
@@ -80,7 +81,7 @@ def all_figures(test: Section) -> dict[str, Figure]:
     """By file name."""
 
     def agents(*names: str) -> Figure:
-        return rounds({name: test.scores(name) for name in names}, test.goals)
+        return rounds({name: (test.scores(name), test.clusters()) for name in names})
 
     # The ablations have their own figure. The shipped navigator goes first, for the first colour.
     shown = [name for name in test.agents if name not in (NO_GOAL_FACTORS, NO_USER_FACTORS)]
@@ -88,12 +89,12 @@ def all_figures(test: Section) -> dict[str, Figure]:
     overview = dataclasses.replace(
         test, agents={name: test.agents[name] for name in shown}, cast=[]
     )
-    by_tolerance = {users(k): test.scores(IPRO, k) for k in test.tolerances[1:]}
+    by_tolerance = {users(k): (test.scores(IPRO, k), test.clusters(k)) for k in test.tolerances[1:]}
     return {
         "frontier": frontier(overview),
         "success-by-turn": success_by_turn(overview),
         "figure-5": agents(IPRO, DEGRADE),
-        "figure-6": rounds(by_tolerance, test.goals),
+        "figure-6": rounds(by_tolerance),
         "figure-7": agents(IPRO, NO_GOAL_FACTORS, NO_USER_FACTORS),
         "figure-8": factors(test),
     }

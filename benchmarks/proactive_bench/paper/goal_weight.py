@@ -61,6 +61,6 @@ def by_user(tables: list[pd.DataFrame], statistic: Statistic) -> np.ndarray:
     rows = []
     for table in tables:
         value, influence = statistic(table)
-        totals = np.bincount(table["episode"], influence)
+        totals = influence.groupby(table["episode"]).sum().to_numpy()
         rows.append(value + totals * len(totals) / len(table))
     return np.array(rows)

@@ -112,5 +112,7 @@ def suite(standings: list[Standings]) -> Table | None:
 
     columns = ["Agent", "Score", "Best single", *(track.name.title() for track in tracks), *ABOUT]
     opening = "The mean over tracks, which are the suite's fixed choices of graph and users."
-    caption = f"{opening} {_SCORE} {comparability(overall)}"
-    return Table("The suite", caption, columns, _blocks(overall, cells)) if overall.rows else None
+    made_by = "Proactive Gym {version}, {suite} suite {suite_version}, protocol {protocol}."
+    caption = f"{opening} {_SCORE} {comparability(overall)} {made_by.format(**overall.made_by)}"
+    title = f"The suite, {overall.made_by['condition']}".removesuffix(", default")
+    return Table(title, caption, columns, _blocks(overall, cells)) if overall.rows else None

@@ -42,7 +42,8 @@ def view(
         "settings": json.dumps(record["settings"], ensure_ascii=False)
         if record["settings"]
         else "",
-        "versions": record["versions"],
+        "versions": record["versions"]
+        | {f"{name} at commit": commit for name, commit in record.get("commits", {}).items()},
         "transcripts": dialogues.for_page(section, ranking),
         **shown,
     }

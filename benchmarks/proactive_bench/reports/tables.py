@@ -25,11 +25,13 @@ Rows = dict[str, dict[str, Any]]  # an agent's summary rows, by tolerance
 
 def describe(section: Section) -> str:
     """What the figures of a section were measured on."""
-    record = section.first.record
+    run, record = section.first, section.first.record
+    suite = "{} suite {}, ".format(*run.suite) if run.suite else ""
     return (
         f"World {section.fingerprint[:12]}, {record['split']} split, evaluation seed "
-        f"{record['evaluation_seed']}: {len(section.goals):,} episodes a tolerance, on "
-        f"{len(set(section.goals)):,} goals."
+        f"{record['evaluation_seed']}: {section.episodes:,} episodes a tolerance, on "
+        f"{section.count_goals():,} goals. Proactive Gym {run.version}, {suite}"
+        f"protocol {run.protocol}."
     )
 
 

@@ -4,9 +4,7 @@ import os
 import re
 from pathlib import Path
 
-import pandas as pd
-
-from proactive_bench import standings, store
+from proactive_bench import exports, standings, store
 from proactive_bench.reports import leaderboards, leads, tables
 from proactive_bench.reports.formats import Table, markdown_text, to_markdown, to_rows
 from proactive_bench.reports.latex import to_latex
@@ -58,7 +56,7 @@ def _write(results: Results, root: Path) -> None:
     views, markdown = [], ["# Proactive Gym report\n"]
     if results.missing:
         markdown.append(f"Incomplete: {len(results.missing)} runs failed or have not finished.\n")
-    overall = save_tables(_overall(results, root), "")
+    overall = save_tables(_overall(results), "")
     for number, section in enumerate(results.sections, 1):
         slug = re.sub(r"\W+", "-", section.title).strip("-")[:60]
         folder = f"{number}-{slug}/" if len(results.sections) > 1 else ""
@@ -67,23 +65,22 @@ def _write(results: Results, root: Path) -> None:
         shown = {"tables": save_tables(made, folder), "figures": save_figures(section, folder)}
         views.append(page.view(section, tables.ranking(made.get("leaderboard")), shown))
 
-    save_csv(results.summary(), root / "results.csv")
-    tests = [each.comparisons(t) for each in results.sections for t in each.tolerances]
-    save_csv(pd.concat(tests), root / "comparisons.csv")
+    for name, make in exports.tables(results).items():
+        save_csv(make(), root / name)
     write_text(root / "report.md", "\n".join(markdown))
     write_text(root / PAGE, page.render(results, overall, views))
 
 
-def _overall(results: Results, root: Path) -> dict[str, Table]:
-    """The tables that span the sections. Writes the suite's own files too, if a track was run."""
+def _overall(results: Results) -> dict[str, Table]:
+    """The tables that span the sections."""
     made: dict[str, Table | None] = {}
-    if tracks := standings.of_suite(results):
-        save_csv(standings.suite_table(tracks), root / store.SUITE)
-        save_csv(pd.concat([each.comparisons() for each in tracks]), root / "suite-comparisons.csv")
-    if len(tracks) > 2:  # With one track, its own section says it all.
-        made["suite"] = leaderboards.suite(tracks)
-        made["suite-lead"] = leads.table(tracks[-1].comparisons(), "score")
-        made["suite-comparisons"] = leaderboards.comparisons(tracks[-1])
+    suites = standings.of_suites(results)
+    # With one track, its own section says it all.
+    for number, tracks in enumerate((each for each in suites if len(each) > 2), 1):
+        name = "suite" if number == 1 else f"suite-{number}"
+        made[name] = leaderboards.suite(tracks)
+        made[f"{name}-lead"] = leads.table(tracks[-1].comparisons(), "score")
+        made[f"{name}-comparisons"] = leaderboards.comparisons(tracks[-1])
     if len(results.sections) > 1:
         made["side-by-side"] = tables.across(results.sections)
     return {name: table for name, table in made.items() if table}

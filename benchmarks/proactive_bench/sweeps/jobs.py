@@ -2,9 +2,7 @@
 
 import dataclasses
 import platform
-import random
 import shutil
-import sys
 import traceback
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +12,8 @@ import numpy as np
 
 import proactive_agents
 import proactive_gym
-from proactive_agents.lifecycle import inputs, keys, names, provenance, saved, sources
+from proactive_agents.lifecycle import inputs, keys, names, provenance, reading, saved, sources
+from proactive_agents.lifecycle.runs import seed_globals
 from proactive_agents.lifecycle.seating import settings_for
 from proactive_bench import store
 from proactive_bench.spreadsheet import write_csv
@@ -56,6 +55,8 @@ def perform(request: Request, out: Path) -> None:
             raise ValueError(f"{what} is not what it was when and where the sweep started")
 
     # The sweep has vouched for this class. It may bring in torch, which is then seeded.
+    plugins = keys.plugins_of(local.agent, local.all_settings)
+    reading.watch(plugins)
     names.resolve(local.agent)
     with calls.capped(request.max_calls, "this run's share of --max-calls, a cap"):
         if isinstance(local, Training):
@@ -64,19 +65,13 @@ def perform(request: Request, out: Path) -> None:
         found = _evaluate(local, worlds[0], out, home)
     versions = {name: version(name) for name in ("proactive-gym", *keys.LIBRARIES)}
     versions = {"python": platform.python_version(), **versions}
-    store.seal(out, {**request.model_dump(exclude=_TRANSIENT), **found, "versions": versions})
+    found |= {"versions": versions, "commits": provenance.commits(plugins)}
+    found["files_read"] = reading.files_read(plugins)
+    store.seal(out, {**request.model_dump(exclude=_TRANSIENT), **found})
 
 
 def _settings(request: Request, policy: Any) -> dict[str, Any]:
-    return settings_for(request.agent, policy, request.settings, request.agent_settings)
-
-
-def _seed_globals(seed: int) -> None:
-    """So that a plug-in that draws on them doesn't depend on the jobs that came before it."""
-    random.seed(seed)
-    np.random.seed(seed)
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(seed)
+    return settings_for(policy, request.settings, request.agent_settings)
 
 
 def _train(request: Training, out: Path) -> None:
@@ -99,7 +94,7 @@ def _evaluate(
 ) -> dict[str, Any]:
     spec = request.weights or request.saved or request.agent
     source = proactive_agents.find(spec, request.options)
-    _seed_globals(proactive_gym.run_seed(request.evaluation_seed))
+    seed_globals(proactive_gym.run_seed(request.evaluation_seed))
     policy = proactive_agents.load(spec, **request.options)
     settings = _settings(request, policy)
     report = proactive_gym.evaluate(
@@ -126,7 +121,10 @@ def _evaluate(
     return {
         "observation": {key: settings[key] for key in OBSERVATION_SETTINGS if key in settings},
         "learning": provenance.learning(source, policy),
+        "protocol": report.protocol,
+        "suite": report.suite and report.suite._asdict(),
         "track": report.track,
+        "models": report.provenance,
         "departures": list(report.departures),
         "tolerances": [float(tolerance) for tolerance in report.by_tolerance],
         "diagnostics": list(report.turn_diagnostics),
@@ -142,6 +140,8 @@ def _write_episodes(report: proactive_gym.Report, world: proactive_gym.World, ou
         columns[f"{name}_mean"] = played.mean(axis=1).filled(np.nan).tolist()
         columns[f"{name}_sd"] = played.std(axis=1).filled(np.nan).tolist()
     write_csv(out / store.EPISODES, columns, zip(*columns.values(), strict=True))
+    with atomic_path(out / store.MOVES) as scratch:
+        np.savez_compressed(scratch, **report.moves)  # type: ignore[arg-type]
     if report.turn_diagnostics:
         with atomic_path(out / store.DIAGNOSTICS) as scratch:
             stacked = np.array(list(report.turn_diagnostics.values()), dtype=np.float32)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import proactive_gym
-from proactive_agents.lifecycle import inputs, keys, saved
+from proactive_agents.lifecycle import inputs, keys, reading, saved
 from proactive_agents.lifecycle.keys import Key
 from proactive_agents.lifecycle.seating import Settings, merge
 from proactive_bench.store import Entry
@@ -22,7 +22,9 @@ from proactive_bench.sweeps.spec import (
     refuse_repeats,
 )
 from proactive_bench.sweeps.spending import has_paid_user
-from proactive_gym.configuration import is_suite, usual_episodes, world_options
+from proactive_gym.configuration import configure, is_suite, world_options
+from proactive_gym.evaluation.protocol import usual_episodes
+from proactive_gym.utils import plugins
 
 
 class Job(NamedTuple):
@@ -48,6 +50,8 @@ class Plan(NamedTuple):
 
 
 def make_plan(sweep: Sweep) -> Plan:
+    # With no workers, the plug-ins that the checks import here are those that play.
+    reading.watch(spec.agent for spec in sweep.agents if plugins.is_name(spec.agent))
     return _Planner(sweep).plan()
 
 
@@ -102,6 +106,8 @@ class _Planner:
         shared = self._locate(merge(world.settings, point.values))
         settings = merge(shared, self._locate(condition.settings))
         built = self._worlds(world.env, settings)[0]
+        setup = configure(world.env, {**settings, "split": sweep.split})
+        episodes = condition.episodes or usual_episodes(setup)
         world_label = world.label or built.label
         label = ", ".join(filter(None, [point.label, condition.label])) or "default"
         for agent in agents:
@@ -122,7 +128,7 @@ class _Planner:
                     options=variant.values if needs else merge(spec.options, variant.values),
                     settings=settings,
                     agent_settings=spec.settings,
-                    episodes=condition.episodes or usual_episodes(world.env),
+                    episodes=episodes,
                     evaluation_seed=sweep.evaluation_seed,
                     split=sweep.split,
                     transcripts=sweep.transcripts,

@@ -1,10 +1,11 @@
 """Decides which of a plan's jobs must run, and says why."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
-from proactive_agents.lifecycle import cache, keys
-from proactive_bench.store import Store, is_done
+from proactive_agents.lifecycle import cache, keys, reading
+from proactive_bench.store import Store, finished_record
 from proactive_bench.sweeps.plan import Job, Plan
 from proactive_gym.utils.terminal import say
 
@@ -14,7 +15,7 @@ _NAMED_JOBS = 4
 class Work:
     """The `trainings` and `runs` that are left to do, and the trainings to copy from the cache."""
 
-    def __init__(self, plan: Plan, store: Store, rerun_plugins: bool) -> None:
+    def __init__(self, plan: Plan, store: Store, rerun_plugins: Collection[str]) -> None:
         self._store, self._rerun_plugins = store, rerun_plugins
         self._notes: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._latest = keys.latest_of_each_family(store.runs, store.agents, cache.root())
@@ -38,8 +39,10 @@ class Work:
         return self._redo(job, job.key.doubt if here or shared else "")
 
     def _must_run(self, job: Job, retrained: set[str]) -> bool:
-        if not is_done(self._store.runs / job.name):
+        if not (record := finished_record(self._store.runs / job.name)):
             return self._redo(job, "")
+        if changed := reading.changed(record["files_read"]):
+            return self._redo(job, f"{changed[0]}, which a plug-in read, changed")
         if self._doubts(job):
             return self._redo(job, job.key.doubt)
         if job.needs in retrained:
@@ -47,10 +50,12 @@ class Work:
         return self._reuse(job, "Reusing")
 
     def _doubts(self, job: Job) -> bool:
-        return bool(job.key.unsourced or (self._rerun_plugins and job.key.doubt))
+        return bool(
+            job.key.unsourced or (job.request.kind in self._rerun_plugins and job.key.doubt)
+        )
 
     def _reuse(self, job: Job, verb: str) -> bool:
-        caveat = ", unless a plug-in reads files that no option names" * bool(job.key.doubt)
+        caveat = ", unless a plug-in reads files that we can't see" * bool(job.key.doubt)
         self._notes[verb, cache.UNCHANGED + caveat].append(job.title)
         return False
 

@@ -3,6 +3,7 @@
 import os
 import queue
 from collections import defaultdict
+from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
@@ -12,13 +13,14 @@ from tqdm import tqdm
 
 from proactive_agents.lifecycle import cache
 from proactive_bench.spreadsheet import save_csv
-from proactive_bench.store import RESULTS, SUITE, Store, claim_store
+from proactive_bench.store import Store, claim_store
 from proactive_bench.sweeps.plan import Job, make_plan
 from proactive_bench.sweeps.pools import InProcess, Pool, Processes, usable_cores
 from proactive_bench.sweeps.reuse import Work
 from proactive_bench.sweeps.spec import Sweep
 from proactive_bench.sweeps.spending import share_out
 from proactive_gym.utils import plugins
+from proactive_gym.utils.progress import progress_bar
 from proactive_gym.utils.terminal import printable
 
 
@@ -39,7 +41,7 @@ def run_sweep(
     scheduler: str | None = None,
     command: str = "",
     progress: bool = True,
-    rerun_plugins: bool = False,
+    rerun_plugins: Collection[str] = (),
     max_calls: int | None = None,
 ) -> Outcome:
     """Run `sweep` into the folder `out`, or resume it, and write `results.csv` there.
@@ -47,8 +49,9 @@ def run_sweep(
     `workers` is a number of processes: by default one a core, and with 0 this one does the work.
     `scheduler` is the address of a Dask scheduler to use instead.
 
-    With `rerun_plugins`, as in `bench`, nothing that involves a plug-in is reused, since it may
-    read files that no key knows of. `max_calls` caps the new calls to language models.
+    `rerun_plugins` lists the kinds of job, "train" and "evaluate", that are never reused if they
+    involve a plug-in, which may read files that we can't see. `max_calls` caps the new calls to
+    language models.
     """
     with plugins.searching(sweep.folder):
         plan = make_plan(sweep)
@@ -71,7 +74,7 @@ def run_sweep(
             caps = share_out([job.request for job in work.trainings + runs], max_calls)
             batch = _Batch(store, command, caps)
             if total := len(work.trainings) + len(runs):
-                bar = tqdm(total=total, unit="job", disable=not progress, dynamic_ncols=True)
+                bar = progress_bar(total=total, unit="job", show=progress)
                 with bar, closing(_pool(workers, scheduler, total)) as pool:
                     batch.run(pool, work.trainings, runs, bar)
             _write_results(store)
@@ -149,11 +152,9 @@ def _pool(workers: int | None, scheduler: str | None, jobs: int) -> Pool:
 
 def _write_results(store: Store) -> None:
     # Imported late: workers import this module, and have no use for pandas or SciPy.
-    from proactive_bench import standings
+    from proactive_bench import exports
     from proactive_bench.results import load_results
 
-    results = load_results(store.path)
-    if results.sections:
-        save_csv(results.summary(), store.path / RESULTS)
-    if tracks := standings.of_suite(results):
-        save_csv(standings.suite_table(tracks), store.path / SUITE)
+    for name, make in exports.tables(load_results(store.path)).items():
+        if name in exports.OF_A_SWEEP:
+            save_csv(make(), store.path / name)

@@ -1,0 +1,1 @@
+"""Checks a folder of results, which may come from anyone."""

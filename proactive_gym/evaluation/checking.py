@@ -1,0 +1,120 @@
+"""Plays an evaluation's stored moves again, without the agent, to check its episodes."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from proactive_gym.configuration import Setup
+from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.evaluation.playing import Columns, batches, play_out
+from proactive_gym.evaluation.protocol import Schedule
+from proactive_gym.rules.constants import NOTHING
+from proactive_gym.rules.state import Output
+
+# How far a column may be off. NumPy's `exp` rounds its last digit differently with AVX-512.
+_LAST_DIGITS = {"tolerance": 1e-9, "gcr": 1e-9, "us": 1e-9, "coherence": 1e-5}
+# Another kind of CPU learns embeddings and tastes that differ by rounding. That moves a preference
+# by 0.00004, and now and then by 0.004, but in no one direction.
+_ROUNDING = _LAST_DIGITS | {"us": 0.5, "coherence": 0.005}
+_ROUNDING_OF_MEAN_US = 0.005
+# It also tips some near ties, as between a satisfaction and a threshold. An episode then stands
+# if a user whose taste is off by one of these fractions plays it as recorded, and if few need that.
+_TASTE_ERRORS = np.repeat([1e-3, 1e-2, 3e-2], 32)
+_NEAR_TIES_SHARE, _NEAR_TIES_ANYWAY = 0.01, 2
+
+
+class Checked(NamedTuple):
+    difference: str = ""  # The first episode that is not as claimed.
+    near_ties: int = 0  # The episodes that rounding had tipped the other way.
+
+
+def check_moves(
+    setup: Setup, schedule: Schedule, moves: Columns, claimed: Columns, exact: bool
+) -> Checked:
+    """`exact` says that the world's numbers are the same here, to the last bit."""
+    count = len(schedule.numbers)
+    shapes = [np.shape(moves.get(name, ())) for name in ("actions", "topics")]
+    if shapes != [(count, setup.settings.max_turns)] * 2 or len(claimed["episode"]) != count:
+        return Checked(f"it doesn't hold the {count:,} episodes that its settings call for")
+    setup, slack = setup.unobserved(reward=None), _LAST_DIGITS if exact else _ROUNDING
+
+    def play(rows: np.ndarray, errors: np.ndarray | None = None) -> tuple[Columns, Columns]:
+        found = _replay(setup, schedule, moves, rows, errors)
+        return found, _differing(found, {k: v[rows] for k, v in claimed.items()}, slack)
+
+    def is_near_tie(row: int) -> bool:
+        _, misses = play(np.full(len(_TASTE_ERRORS), row), _TASTE_ERRORS)
+        return not np.any([*misses.values()], axis=0).all()
+
+    def describe(row: int, name: str) -> str:
+        where = f"episode {schedule.numbers[row]}, in row {row + 1},"
+        if name == "impossible_move":
+            return f"{where} has an impossible move on turn {found[name][row]}"
+        was = claimed[name][row] if name in claimed else "missing"
+        return f"{where} has {name} {was}, but its moves give {found[name][row]}"
+
+    found, wrong = play(np.arange(count))
+    differs = np.any([*wrong.values()], axis=0)
+    few = not exact and differs.sum() <= _NEAR_TIES_ANYWAY + _NEAR_TIES_SHARE * count
+    for row in np.flatnonzero(differs).tolist():
+        if not (few and is_near_tie(row)):
+            return Checked(describe(row, next(name for name in wrong if wrong[name][row])))
+    gains = np.where(differs, 0, claimed["us"] - found["us"])
+    if abs(gains.mean()) > _ROUNDING_OF_MEAN_US + slack["us"] / count:
+        row = int(np.argmax(np.abs(gains) > _ROUNDING_OF_MEAN_US))
+        return Checked(f"{describe(row, 'us')}, and the mean is {gains.mean():+.3f} off")
+    return Checked(near_ties=int(differs.sum()))
+
+
+def _differing(found: Columns, claimed: Columns, slack: Mapping[str, float]) -> Columns:
+    """For each column, the rows in which it differs."""
+    wrong = {"impossible_move": found["impossible_move"] > 0}
+    for name in (name for name in found if name not in wrong):
+        theirs = claimed.get(name, np.full(len(found[name]), np.nan))
+        if name in slack and theirs.dtype.kind in "if":
+            wrong[name] = ~(np.abs(found[name] - theirs) <= slack[name])
+        else:
+            wrong[name] = found[name].astype(object) != theirs
+    return wrong
+
+
+def _replay(
+    setup: Setup, schedule: Schedule, moves: Columns, rows: np.ndarray, errors: np.ndarray | None
+) -> Columns:
+    world, tables = setup.world, []
+    heads = np.repeat(np.arange(world.n_topics), np.diff(world.offsets))
+    edges = heads * world.n_topics + world.targets
+    for batch, part in batches(setup, np.arange(len(rows))):
+        recorded = _RecordedMoves(batch, edges, {k: v[rows[part]] for k, v in moves.items()})
+        recorded.taste_errors = None if errors is None else errors[part]
+        table = play_out(batch, schedule.take(rows[part]), recorded.choose)
+        lengths = np.count_nonzero(recorded.topics != NOTHING, axis=1)
+        after_the_end = np.where(lengths > table["turns"], table["turns"] + 1, 0)
+        table["impossible_move"] = np.where(recorded.impossible, recorded.impossible, after_the_end)
+        tables.append(table)
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+class _RecordedMoves:
+    taste_errors: np.ndarray | None = None
+
+    def __init__(self, batch: Dialogues, edges: np.ndarray, moves: Columns) -> None:
+        self._batch, self._edges = batch, edges
+        self.actions, self.topics = (moves[name].astype(np.int64) for name in ("actions", "topics"))
+        self.impossible = np.zeros(batch.size, np.int64)  # The first such turn of each member.
+
+    def choose(self, out: Output, turn: int, ended: np.ndarray) -> np.ndarray:
+        batch, state, n_topics = self._batch, self._batch.state, self._batch.setup.world.n_topics
+        if not turn and self.taste_errors is not None:
+            noise = np.random.default_rng(0).standard_normal(state.taste.shape)
+            state.taste[:] *= 1 + self.taste_errors[:, None] * noise
+        actions, topics = self.actions[:, turn], self.topics[:, turn]
+        edges = state.dialogues["current"].astype(np.int64) * n_topics + topics
+        possible = self._edges.take(self._edges.searchsorted(edges), mode="clip") == edges
+        possible &= (topics >= 0) & (topics < n_topics) & (actions >= 0) & (actions < batch.n_slots)
+        self.impossible[~possible & ~ended & (self.impossible == 0)] = turn + 1
+        # Which neighbours were offered depends on what the agent observed, which is its choice.
+        moving = np.flatnonzero(possible & ~ended)
+        state.slots[moving, actions[moving] % state.dialogues["n_slots"][moving]] = topics[moving]
+        return np.where(possible, actions, 0)
