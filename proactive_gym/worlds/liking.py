@@ -11,15 +11,18 @@ import numpy as np
 from scipy import optimize, sparse, special, stats
 from tqdm import tqdm
 
-_BLOCK = 2**14
+_BLOCK = 2**9  # ratings whose gathered rows fit in the CPU's cache
 _MAX_ITERATIONS = 400
-_MAX_JUDGED = 1000  # people, which is enough for an AUC
+_MAX_HELD_OUT = 1000  # people, which is enough for an AUC
+_LARGE = 100_000  # ratings. A larger fit stops sooner, with errors far below the posterior's spread
+_FOLDS = 5
+_NO_EFFECT = 1e9  # a penalty that takes its term out of the model
 
 
 class Penalties(NamedTuple):
     """Each is 1 over a prior variance. benchmarks/penalties.py chose them on MindReader.
 
-    They are constants, so that no world's prior depends on its own valid people.
+    `tune_penalties` raises that of tastes for other ratings.
     """
 
     popularity: float = 0.5
@@ -39,6 +42,11 @@ class Sample(NamedTuple):
     def part(self, rows: np.ndarray) -> "Sample":
         return Sample(self.person[rows], self.topic[rows], self.liked[rows], self.n_people)
 
+    def people(self, first: int, stop: int) -> "Sample":
+        """The ratings of this range of people, numbered from 0 again."""
+        part = self.part((first <= self.person) & (self.person < stop))
+        return part._replace(person=part.person - first, n_people=stop - first)
+
     @property
     def offsets(self) -> np.ndarray:
         return np.searchsorted(self.person, np.arange(self.n_people + 1))
@@ -56,7 +64,7 @@ class Model:
         found = self.popularity[sample.topic]
         for first in range(0, len(found), _BLOCK):
             rows = slice(first, first + _BLOCK)
-            chosen = people[sample.person[rows]], self.features[sample.topic[rows]]
+            chosen = people.take(sample.person[rows], 0), self.features.take(sample.topic[rows], 0)
             found[rows] += np.einsum("ij,ij->i", *chosen)
         return found
 
@@ -93,6 +101,7 @@ class Model:
             misfit = np.logaddexp(0, logits).sum() - logits[sample.liked].sum()
             return misfit + pull @ (scaled * unit) / 2, (np.concatenate(slopes) + pull) * unit
 
+        tolerance = 1e-10 if len(sample.liked) <= _LARGE else 1e-6
         with tqdm(desc="Fitting tastes", unit=" passes", disable=None, delay=1) as bar:
             best = optimize.minimize(
                 loss,
@@ -100,7 +109,7 @@ class Model:
                 jac=True,
                 method="L-BFGS-B",
                 callback=lambda _: bar.update(),
-                options={"maxiter": _MAX_ITERATIONS, "maxcor": 5, "ftol": 1e-10},
+                options={"maxiter": _MAX_ITERATIONS, "maxcor": 5, "ftol": tolerance},
             )
         return split(best.x)
 
@@ -122,22 +131,56 @@ class Model:
         return draws
 
 
+def _cross_validated_logits(model: Model, sample: Sample, seed: int) -> np.ndarray:
+    """Each fifth of these people's ratings, predicted from their other four."""
+    folds = np.random.RandomState(seed).randint(_FOLDS, size=len(sample.liked))
+    logits = np.zeros(len(folds))
+    for held in (folds == fold for fold in range(_FOLDS)):
+        logits[held] = model.logits(sample.part(held), model.fit(sample.part(~held)))
+    return logits
+
+
+def tune_penalties(features: np.ndarray, training: Sample, seed: int) -> Penalties:
+    """Shrink tastes for as long as that predicts held-out training people's ratings better.
+
+    The default stays unless it is worse by two standard errors. Valid and test people have no say,
+    since the prior that agents see depends on the result.
+    """
+    default, offsets = Penalties(), training.offsets
+    n_held = min(training.n_people // 5, _MAX_HELD_OUT, int(np.searchsorted(offsets, _LARGE / 2)))
+    stop = min(training.n_people, int(np.searchsorted(offsets, offsets[n_held] + 2 * _LARGE)))
+    held = training.people(0, n_held)
+    model = Model(features, default._replace(taste=_NO_EFFECT))
+    model.fit(training.people(n_held, stop), crowd=True)
+
+    def log_losses(taste: float) -> np.ndarray:
+        candidate = Model(features, default._replace(taste=taste))
+        candidate.popularity = model.popularity
+        logits = _cross_validated_logits(candidate, held, seed)
+        return np.logaddexp(0, np.where(held.liked, -logits, logits))
+
+    taste = default.taste
+    first = best = log_losses(taste)
+    while taste < 1e4 and (losses := log_losses(4 * taste)).sum() < best.sum():
+        taste, best = 4 * taste, losses
+    gain = first - best
+    clearly_better = gain.mean() > 2 * gain.std() / np.sqrt(len(gain))
+    return default._replace(taste=taste) if clearly_better else default
+
+
 def held_out_aucs(model: Model, sample: Sample, seed: int) -> dict[str, float]:
-    """How well each fifth of these people's ratings is told from their other four."""
-    count = min(sample.n_people, _MAX_JUDGED)
-    sample = sample.part(sample.person < count)._replace(n_people=count)
+    """The cross-validated AUC of the model, and of two that leave terms out."""
+    sample = sample.people(0, min(sample.n_people, _MAX_HELD_OUT))
     if sample.liked.all() or not sample.liked.any():
         return {}
-    # A huge penalty takes a part out. The paper's users have tastes, and nothing else.
-    popular = Model(model.features, model.penalties._replace(taste=1e9))
-    papers = Model(model.features, model.penalties._replace(leniency=1e9))
+    # The paper's users have tastes, and nothing else.
+    popular = Model(model.features, model.penalties._replace(taste=_NO_EFFECT))
+    papers = Model(model.features, model.penalties._replace(leniency=_NO_EFFECT))
     popular.popularity = model.popularity
     papers.popularity += special.logit(sample.liked.mean())
-    folds, found = np.random.RandomState(seed).randint(5, size=len(sample.liked)), {}
+    found = {}
     for name, each in {"full": model, "popularity": popular, "paper": papers}.items():
-        logits = np.zeros(len(folds))
-        for held in (folds == fold for fold in range(5)):
-            logits[held] = each.logits(sample.part(held), each.fit(sample.part(~held)))
+        logits = _cross_validated_logits(each, sample, seed)
         likes, dislikes = logits[sample.liked], logits[~sample.liked]
         found[name] = stats.mannwhitneyu(likes, dislikes).statistic / len(likes) / len(dislikes)
     return found

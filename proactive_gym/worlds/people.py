@@ -59,12 +59,13 @@ def samples(ratings: Ratings, seed: int) -> tuple[dict[str, Any], dict[str, list
     from proactive_gym.worlds.liking import Sample
 
     splits, found, names = split_people(ratings.people, seed), {}, {}
+    n_raters = np.count_nonzero(np.bincount(ratings.person))
     for number, split in enumerate(SPLITS):
         rows = splits[ratings.person] == number
         who, person = np.unique(ratings.person[rows], return_inverse=True)
-        if not len(who) or len(ratings.people) < MIN_PEOPLE:
+        if not len(who) or n_raters < MIN_PEOPLE:
             raise ValueError(
-                f"ratings: {len(np.unique(ratings.person))} people rate this world's topics. It "
+                f"ratings: {n_raters} people rate this world's topics. It "
                 f"takes {MIN_PEOPLE} or more, so that train, valid and test each get some."
             )
         found[split] = Sample(
@@ -78,15 +79,15 @@ def samples(ratings: Ratings, seed: int) -> tuple[dict[str, Any], dict[str, list
 
 
 def fit_people(
-    embeddings: np.ndarray, ratings: Ratings, seed: int
+    embeddings: np.ndarray, ratings: Ratings, seed: int, *, tune: bool = True
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays of a world with people, and a summary of the fit."""
-    from proactive_gym.worlds.liking import Model, Penalties, held_out_aucs
+    from proactive_gym.worlds.liking import Model, Penalties, held_out_aucs, tune_penalties
 
-    (by_split, names), model = (
-        samples(ratings, seed),
-        Model(topic_features(embeddings), Penalties()),
-    )
+    by_split, names = samples(ratings, seed)
+    features = topic_features(embeddings)
+    penalties = tune_penalties(features, by_split["train"], seed) if tune else Penalties()
+    model = Model(features, penalties)
     count, draws = max(1, round(0.7 * _USERS / by_split["train"].n_people)), {}
     for number, (split, sample) in enumerate(by_split.items()):
         best = model.fit(sample, crowd=split == "train")
@@ -108,6 +109,7 @@ def fit_people(
         "people": {split: sample.n_people for split, sample in by_split.items()},
         "ratings": len(ratings.liked),
         "likes": float(ratings.liked.mean()),
+        "taste_penalty": penalties.taste,
         "auc": held_out_aucs(model, by_split["test"], seed),
     }
     return arrays, summary
