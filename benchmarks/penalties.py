@@ -14,8 +14,9 @@ from scipy import special
 import proactive_gym
 from proactive_gym.worlds import liking, people
 from proactive_gym.worlds.dropped import DropLog
-from proactive_gym.worlds.readers.ratings import interpret, read_rows
-from proactive_gym.worlds.sources.mindreader import read_ratings
+from proactive_gym.worlds.readers.ratings import RATINGS, RatingOptions, read_ratings
+from proactive_gym.worlds.readers.tables import table_spec
+from proactive_gym.worlds.sources import mindreader
 
 GRID = liking.Penalties((0.25, 0.5, 1), (0.12, 0.25, 0.5, 1), (0.2, 0.4, 0.6, 0.8), (0.1,))
 
@@ -34,7 +35,8 @@ def log_loss(model, sample):
 
 if __name__ == "__main__":
     world = proactive_gym.mindreader_world()
-    ratings, _ = interpret(read_rows(read_ratings(), DropLog()), world._ids, None, DropLog())
+    table = table_spec(RATINGS, mindreader.read_ratings(), None, "utf-8")
+    ratings, _ = read_ratings(table, world._ids, RatingOptions(), DropLog())
     samples, features = people.samples(ratings, 0)[0], people.topic_features(world.embeddings)
     found = {}
     for penalties in map(liking.Penalties._make, itertools.product(*GRID)):

@@ -1,4 +1,4 @@
-"""The time and memory of reading and fitting ratings, as CSV.
+"""The CPU time and memory of reading and fitting ratings, as CSV.
 
     python benchmarks/speed/ratings.py 35000 350000
 
@@ -34,9 +34,9 @@ def write(path: Path, count: int) -> None:
 
 def fit(path: str) -> None:
     proactive_gym.synthetic_world()
-    start = time.perf_counter()
+    start = time.process_time()
     world = proactive_gym.synthetic_world(ratings=path)
-    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     world.path.unlink()
     print(f"{seconds:.1f},{peak / 1024:.0f}")
 
@@ -49,7 +49,7 @@ if __name__ == "__main__":
     if args.fit:
         fit(args.fit)
     else:
-        print("Ratings,Seconds,Peak MB")
+        print("Ratings,CPU seconds,Peak MB")
     for count in args.counts:
         with tempfile.TemporaryDirectory() as folder:
             write(Path(folder, "ratings.tsv"), count)

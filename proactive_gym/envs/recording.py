@@ -37,9 +37,8 @@ def _plain(value: Any) -> Any:
 
 def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
     """`values` as they will be read back from a file. Tables in memory are left out."""
-    kept = {
-        key: FROM_PYTHON if isinstance(value, Mapping) else value for key, value in values.items()
-    }
+    tables = (key for key, value in values.items() if isinstance(value, Mapping))
+    kept = {**values, **{k: FROM_PYTHON for k in tables if not k.endswith(("columns", "encoding"))}}
     return json.loads(json.dumps(kept, default=_plain))
 
 

@@ -11,11 +11,11 @@ _EXTRAS = {
     ),
     "text": "sklearn transformers",
     "text-metrics": "pycocoevalcap",
-    "formats": "openpyxl pyoxigraph",
+    "formats": "networkx openpyxl pyoxigraph",
     "minari": "h5py minari",
     "cluster": "dask distributed",
     "openenv": "openenv uvicorn",
-    "node2vec": "networkx node2vec",
+    "node2vec": "node2vec",
 }
 
 

@@ -121,8 +121,8 @@ def _biased_walks(graph: Graph, walks: Walks, seed: int) -> list[list[int]]:
     paths = int(degrees @ degrees)
     limits.check_limit(paths, MAX_NODE2VEC_PATHS, "for the sum of squared degrees", "node2vec")
     with naming_the_extra():
-        import networkx
         from node2vec import Node2Vec
+    import networkx  # which comes with node2vec
 
     network = networkx.empty_graph(len(degrees))
     sources = np.repeat(np.arange(len(degrees)), degrees)

@@ -55,6 +55,7 @@ class Triples:
         self.topics = _Numbering(limits.MAX_TOPICS, "topics")
         self.relations = _Numbering(limits.MAX_RELATIONS, "relations")
         self.rows = array("i")
+        self.labels: dict[str, str] = {}  # the display names that a graph comes with
         self.log = DropLog()
         self._sources = ["row"]
         self._first_rows = [0]

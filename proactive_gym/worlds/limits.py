@@ -12,7 +12,8 @@ MAX_FILE_BYTES = 4 * 2**30  # after decompression
 # Real tables don't shrink this much, so a gzip bomb is known well before MAX_FILE_BYTES.
 MAX_GZIP_RATIO = 100
 GZIP_RATIO_FROM_BYTES = 2**29
-MAX_JSON_BYTES = 64 * 2**20  # JSON is parsed whole
+MAX_DOCUMENT_BYTES = 64 * 2**20  # JSON, XML, GML and Pajek are parsed whole
+MAX_ENTITY_CHARACTERS = 512 * 2**20  # that an XML file's entities can expand to
 MAX_WORKBOOK_BYTES = 512 * 2**20  # of XML. A full sheet of triples takes about 200 MB
 MAX_SHEET_ROWS = 2**20  # Excel's own limit
 MAX_DISTANCE_BYTES = 2_000_000_000  # goals x topics

@@ -10,7 +10,7 @@ from proactive_gym.utils.files import file_digest
 
 # Past this, a folder's files count by size and time of change, and it isn't sent to a cluster.
 MAX_FOLDER_BYTES = 2**30
-_FILE_SETTINGS = ("triples", "pairs", "ratings", "names", "embeddings")
+_FILE_SETTINGS = ("triples", "pairs", "ratings", "links", "names", "embeddings")
 _NOT_CONTENT = {"__pycache__", ".git", ".proactive"}
 
 

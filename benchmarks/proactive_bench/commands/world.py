@@ -13,7 +13,7 @@ from proactive_gym import MAX_DISTANCE, World, check_settings, load_world
 from proactive_gym.utils.terminal import printable
 from proactive_gym.worlds.world import hidden
 
-_EXAMPLES, _EDGES = 10, 5
+_EXAMPLES, _EDGES, _FAVOURITES = 10, 5, 5
 _TEXT_WIDTH = 100
 
 
@@ -99,6 +99,14 @@ def _people(world: World) -> Iterator[str]:
     yield f"People       {sum(fit['people'].values()):,}: {counts}"
     yield f"Ratings      {fit['ratings']:,}, of which {fit['likes']:.0%} are likes"
     yield f"Scale        {fit['scale']}"
+    # As with the edges, so that ratings which landed on the wrong topics show at a glance.
+    for number, (row, topic, liked) in enumerate(fit["examples"]):
+        opinion = f"{'likes' if liked else 'dislikes'} {world.names[topic][:_TEXT_WIDTH]}"
+        yield f"{'' if number else 'For example':<13}{row[:_TEXT_WIDTH]} -> {opinion}"
+    order = np.argsort(-world.prior.mean, kind="stable")
+    for title, topics in {"Best liked": order, "Least liked": order[::-1]}.items():
+        yield f"{title:<13}" + "; ".join(world.names[t][:_TEXT_WIDTH] for t in topics[:_FAVOURITES])
+    yield f"Shrinkage    a penalty of {fit['taste_penalty']:g} on tastes"
     if not fit["auc"]:
         yield "Held-out AUC not measured: the test people have too few ratings"
         return

@@ -4,11 +4,10 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.graph import Triples
-from proactive_gym.worlds.readers.files import read_json
+from proactive_gym.worlds.readers.files import File
 from proactive_gym.worlds.tasks import Pair
 
 _SEPARATORS = re.compile("[、，,/；;]")
@@ -16,7 +15,7 @@ _MARGINS = " \t\r\n\xa0\u3000《》"
 _BRACKETED_SUFFIX = re.compile(r"(?<=.)[（(].*[)）]$")
 
 
-def read_knowledge(files: Sequence[Path], triples: Triples) -> None:
+def read_knowledge(files: Sequence[File], triples: Triples) -> None:
     """Read `{head: [[head, relation, tail], ...]}`. Keys are topics, and tails link to them."""
     knowledge: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for file in files:
@@ -52,8 +51,8 @@ def _composed(text: str | None) -> str:
     return unicodedata.normalize("NFC", text or "")
 
 
-def _checked_knowledge(file: Path) -> dict[str, list[list[str]]]:
-    knowledge = read_json(file)
+def _checked_knowledge(file: File) -> dict[str, list[list[str]]]:
+    knowledge = file.json()
     expected = "KdConv's form, {head: [[head, relation, tail], ...]}"
     if not isinstance(knowledge, dict):
         raise ValueError(f"{file}: expected {expected}")
@@ -64,9 +63,9 @@ def _checked_knowledge(file: Path) -> dict[str, list[list[str]]]:
     return knowledge
 
 
-def dialogue_pairs(file: Path, source: str, log: DropLog) -> Iterator[Pair]:
+def dialogue_pairs(file: File, source: str, log: DropLog) -> Iterator[Pair]:
     """A conversation starts at its `name`, and its goal is the head of its last cited triple."""
-    conversations = read_json(file)
+    conversations = file.json()
     try:
         for number, conversation in enumerate(conversations, 1):
             start, place = conversation["name"], f"{source} conversation {number}"
@@ -76,7 +75,5 @@ def dialogue_pairs(file: Path, source: str, log: DropLog) -> Iterator[Pair]:
             else:
                 log.add("pair", place, str(start), "the conversation cites no triple")
     except (TypeError, KeyError, AttributeError):
-        raise ValueError(
-            f"{file}: expected KdConv's dialogues, "
-            '[{"name": topic, "messages": [{"attrs": [{"name": topic}]}]}]'
-        ) from None
+        form = '[{"name": topic, "messages": [{"attrs": [{"name": topic}]}]}]'
+        raise ValueError(f"{file}: expected KdConv's dialogues, {form}") from None

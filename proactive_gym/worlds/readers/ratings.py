@@ -1,231 +1,130 @@
-"""Reads a table of user, topic and rating as likes and dislikes."""
+"""Reads a table of user, topic and rating, and one that links its items to the graph's topics."""
 
-import math
-import os
-import re
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from proactive_gym.worlds import limits
 from proactive_gym.worlds.dropped import DropLog
+from proactive_gym.worlds.names import FLOAT_ID, topic_finder
 from proactive_gym.worlds.people import Ratings
-from proactive_gym.worlds.readers.files import check_size, existing_file
-from proactive_gym.worlds.readers.rows import USUAL
-from proactive_gym.worlds.readers.tables import Schema, Table, header_word
-from proactive_gym.worlds.readers.triples import topic_name
+from proactive_gym.worlds.readers.columns import FEW, Column, Reading, Schema
+from proactive_gym.worlds.readers.rows import read_rows
+from proactive_gym.worlds.readers.scales import LIKE, NO_OPINION, is_rating, read_scale
+from proactive_gym.worlds.readers.tables import Table, TableSpec
 
-_LIKE, _DISLIKE, _NO_OPINION = 1, 0, -1
+_EXAMPLES = 5
+_HINT = " If the items have other ids than the topics, links= takes a table from one to the other."
+
+
+def _with_ids(words: str) -> str:
+    return " ".join(f"{word} {word}id" for word in words.split())
+
+
+def _is_row_number(column: Column) -> bool:
+    unique = column.is_integer and FEW <= column.n_values == len(column.cells)
+    return unique and (not column.place or column.cells == sorted(column.cells, key=float))
+
+
+_ITEMS = "item movie film book isbn artist song track product asin business game anime"
 _WORDS = {
-    **dict.fromkeys(
-        str.split("like liked likes love loved yes y true up thumbsup positive good"), _LIKE
-    ),
-    **dict.fromkeys(
-        str.split("dislike disliked dislikes hate hated no n false down thumbsdown negative bad"),
-        _DISLIKE,
-    ),
-    **dict.fromkeys(
-        str.split("neutral unknown dontknow notsure unseen skip na nan none null"), _NO_OPINION
-    ),
+    "user": _with_ids("user person username rater uid participant reviewer customer"),
+    "topic": _with_ids(f"topic {_ITEMS} uri entity title name"),
+    "rating": "rating sentiment stars score liked like opinion label value .+rating weight count",
 }
-_STARS = re.compile(r"\s*(stars?|★|(/|out of)\s*(5|10))$", re.IGNORECASE)
-_ROLES: dict[str, Sequence[str]] = {
-    "user": ("user", "userid", "person", "personid", "username", "rater", "uid", "participant"),
-    "topic": (
-        *("topic", "topicid", "item", "itemid", "movie", "movieid", "film", "filmid", "uri"),
-        *("entity", "entityid", "title", "id", "name"),
-    ),
-    "rating": (
-        "rating",
-        "sentiment",
-        "stars",
-        "score",
-        "liked",
-        "like",
-        "opinion",
-        "label",
-        "value",
-    ),
-}
+_LINK_WORDS = {"item": _with_ids(_ITEMS), "topic": _with_ids("topic entity node uri freebase")}
+RATINGS = Schema("ratings", "rating_columns", _WORDS, skips=_is_row_number, hint=_HINT)
+LINKS = Schema("links", "link_columns", _LINK_WORDS)
 
 
-def _complete(positions: dict[str, int], table: Table) -> dict[str, int]:
-    if "rating" in positions and table.column(positions["rating"]):
-        return positions
-    if positions or not table.column(2):
-        line = table.header.line if table.header else table.sample[0].line
-        raise table.error(
-            line,
-            "there is no column of ratings, or it is empty. Name the columns user, topic, rating.",
-        )
-    return {"user": 0, "topic": 1, "rating": 2}
+class RatingOptions(NamedTuple):
+    links: TableSpec | None = None
+    like_from: float | None = None
+    missing: Collection[str] = ()
 
 
-_SCHEMA = Schema(_ROLES, ("user", "topic"), _complete, (*USUAL, "::"))
+def _fit(column: Column, known: float) -> float:
+    """The score of a column of ids, if this share of it is known.
+
+    Numbers can be known by chance, so they never show a reading alone. If all are known, they
+    speak against a reading that has under 95%.
+    """
+    return 0.001 + (1 if known == 1 else 0.53 * known) * (20 if column.is_text else 0.9)
 
 
-class Rows(NamedTuple):
-    """A table as it was written: each column's different texts, and rows of indexes and a line."""
+def _open(spec: TableSpec, links: TableSpec | None, find: Callable[[str], int]) -> Table:
+    if links:  # The items are then among its cells, in whichever column.
+        cells = read_rows(links.source, links.open(lambda _: 1).separator)
+        find = topic_finder({cell: 0 for _, fields, _ in cells for cell in fields})
+    as_topic = cache(lambda column: _fit(column, column.share(lambda cell: find(cell) >= 0)))
+    as_rating = cache(lambda c: (c.share(is_rating) + 0.001) * (1 if 1 < c.n_values < 12 else 0.4))
 
-    texts: tuple[list[str], list[str], list[str]]
-    rows: np.ndarray
+    def score(reading: Reading) -> float:
+        user, topic, rating = reading.roles.values()
+        fit = as_topic(topic) * ("rating" in reading.named or as_rating(rating))
+        return fit if user.n_values >= FEW or "user" in reading.named else fit / 2
+
+    return spec.open(score)
 
 
-def as_ratings(ratings: Any) -> Any:
-    """A checked path, or the table in memory as it is."""
-    if isinstance(ratings, str | os.PathLike):
-        return existing_file(ratings, "ratings")
-    if not (isinstance(ratings, list | tuple | np.ndarray) or hasattr(ratings, "keys")):
-        raise ValueError("ratings must be a path, a DataFrame, or a list of (user, topic, rating)")
-    return ratings
-
-
-def read_rows(ratings: Any, log: DropLog) -> Rows:
-    if isinstance(ratings, Path):
-        check_size([ratings])
-        lines: Iterable = Table(ratings, _SCHEMA).read(log, "rating", "ratings")
-    else:
-        lines = _in_memory(ratings)
-    users: dict[str, int] = {}
+def _read_links(spec: TableSpec, items: list[str], find: Callable, log: DropLog) -> dict[str, int]:
+    """The topic of each item that has one."""
+    as_item = cache(lambda c: _fit(c, sum(item in c.values for item in items) / len(items)))
+    as_topic = cache(lambda column: _fit(column, column.share(lambda cell: find(cell) >= 0)))
+    table = spec.open(lambda each: as_item(each.roles["item"]) * as_topic(each.roles["topic"]))
     topics: dict[str, int] = {}
-    values: dict[str, int] = {}
-    rows = array("i")
-    for line, (user, topic, value) in lines:
-        rows.fromlist(
-            [
-                users.setdefault(user, len(users)),
-                topics.setdefault(topic, len(topics)),
-                values.setdefault(value, len(values)),
-                line,
-            ]
-        )
-    return Rows(
-        (list(users), list(topics), list(values)), np.frombuffer(rows, np.intc).reshape(-1, 4)
-    )
+    for line, (item, name) in table.read(log, "links"):
+        item = item[:-2] if FLOAT_ID.fullmatch(item) else item
+        if (topic := find(name)) >= 0 and topics.setdefault(item, topic) != topic:
+            raise table.error(line, f"the item {item!r} is already linked to another topic")
+    return topics
 
 
-def _in_memory(table: Any) -> Iterator[tuple[int, tuple[str, str, str]]]:
-    if hasattr(table, "keys"):  # a DataFrame, or a dict of columns
-        named = {header_word(str(key)): key for key in table.keys()}  # noqa: SIM118
-        keys = [next((named[w] for w in words if w in named), None) for words in _ROLES.values()]
-        if None in keys:
-            raise ValueError(
-                f"ratings needs columns user, topic and rating, not {[*named.values()]}"
-            )
-        limits.check_limit(len(table[keys[0]]), limits.MAX_ROWS, "ratings", "ratings")
-        table = zip(*(table[key] for key in keys), strict=True)
-    else:
-        limits.check_limit(len(table), limits.MAX_ROWS, "ratings", "ratings")
-    for number, row in enumerate(table, 1):
-        if not isinstance(row, list | tuple | np.ndarray) or len(row) < 3:
-            raise ValueError(f"ratings: row {number} isn't (user, topic, rating): {row!r}")
-        yield number, (_id(row[0]), _id(row[1]), str(row[2]).strip())
-
-
-def _id(value: Any) -> str:
-    """An array that holds half stars makes floats of the ids too."""
-    return topic_name(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def interpret(
-    table: Rows, ids: Mapping[str, int], like_from: float | None, log: DropLog
-) -> tuple[Ratings, str]:
-    """The usable ratings, and how their scale was read. `ids` numbers the world's topics."""
-    (users, names, values), (user, name, value, line) = table.texts, table.rows.T
-    topic = _match(names, ids)[name]
-    if not (topic >= 0).any() or (_match(users, ids) >= 0).mean() > 0.5 > 4 * (topic >= 0).mean():
-        raise ValueError(
-            f"ratings: the topics, such as {names[:3]}, are not the world's, such as "
-            f"{next(iter(ids))!r}. Put a header above the columns: user, topic, rating."
-        )
+def read_ratings(
+    spec: TableSpec, ids: Mapping[str, int], options: RatingOptions, log: DropLog
+) -> tuple[Ratings, dict]:
+    """The usable ratings, and an account of how they were read. `ids` numbers the topics."""
+    find = topic_finder(ids)
+    table = _open(spec, options.links, find)
+    # Each column's different texts are numbered, and a row is three such numbers and its line.
+    texts: list[dict[str, int]] = [defaultdict(count().__next__) for _ in range(3)]
+    (user_ids, item_ids, value_ids), numbers = texts, array("i")
+    for number, (who, what, how) in table.read(log, "ratings"):
+        numbers.fromlist([user_ids[who], item_ids[what], value_ids[how], number])
+    users, items, values = map(list, texts)
+    user, item, value, line = np.frombuffer(numbers, np.intc).reshape(-1, 4).T
+    if options.links and items:
+        find = topic_finder(_read_links(options.links, items, find, log))
+    topic = np.array(list(map(find, items)), np.int32)[item]
+    if not (topic >= 0).any():
+        cause = f"the items, such as {items[:3]}, match no topic, such as {next(iter(ids))!r}"
+        raise table.unclear({}, cause)
+    if (unmatched := (topic < 0).mean()) > 0.5:
+        log.caveats.append(f"{unmatched:.0%} of the ratings match no topic.{_HINT}")
     first_lines = line[np.unique(value, return_index=True)[1]]
-    verdicts, scale = _read_scale(values, first_lines, like_from)
+    verdicts, scale = read_scale(values, first_lines, options.like_from, options.missing)
     verdict = verdicts[value]
 
+    if all(map(FLOAT_ID.fullmatch, users + items)):
+        users = [name[:-2] for name in users]
     # People are numbered by name, so that the order of the rows decides nothing.
-    people = sorted(users)
     person = np.argsort(np.argsort(np.array(users, object))).astype(np.int32)[user]
-    usable = np.flatnonzero((topic >= 0) & (verdict != _NO_OPINION))[::-1]
+    usable = np.flatnonzero((topic >= 0) & (verdict != NO_OPINION))[::-1]
     pairs = person[usable].astype(np.int64) << 32 | topic[usable]
     kept = usable[np.unique(pairs, return_index=True)[1]]
 
-    dropped = np.ones(len(topic), np.bool_)
-    dropped[kept] = False
-    for row in map(int, np.flatnonzero(dropped)):
-        reason = "gives no opinion" if verdict[row] == _NO_OPINION else "a later row rates it again"
-        text = f"{users[user[row]]} | {names[name[row]]} | {values[value[row]]}"
-        log.add(
-            "rating",
-            f"ratings line {line[row]}",
-            text,
-            "names no topic of the world" if topic[row] < 0 else reason,
-        )
-    return Ratings(people, person[kept], topic[kept], verdict[kept] == _LIKE), scale
+    def text(row: int) -> str:
+        return f"{users[user[row]]} | {items[item[row]]} | {values[value[row]]}"
 
-
-def _match(names: list[str], ids: Mapping[str, int]) -> np.ndarray:
-    """A URI also matches by its last part, whichever side has it."""
-    short = {key.rpartition("/")[2]: topic for key, topic in ids.items() if "://" in key}
-
-    def find(name: str) -> int:
-        last = name.rpartition("/")[2] if "://" in name else name
-        return ids.get(name, ids.get(last, short.get(name, -1)))
-
-    return np.array([find(name) for name in names], np.int32)
-
-
-def _number(text: str) -> float | None:
-    if text and set(text) <= set("★☆"):
-        return text.count("★")
-    try:
-        number = float(_STARS.sub("", text).replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
-
-
-def _read_scale(
-    values: list[str], lines: np.ndarray, like_from: float | None
-) -> tuple[np.ndarray, str]:
-    numbers = list(map(_number, values))
-    words = [_WORDS.get(header_word(text), None if text else _NO_OPINION) for text in values]
-    for text, number, word, line in zip(values, numbers, words, lines, strict=True):
-        if number is None and word is None:
-            raise ValueError(
-                f"ratings, line {line}: {text[:40]!r} is not a number, nor a word such as like "
-                "or dislike. If it is a header, name the columns user, topic, rating."
-            )
-    scale, neutral, seen = "words", None, {number for number in numbers if number is not None}
-    if seen and like_from is None:
-        like_from, neutral, scale = _usual_scale(seen)
-    elif seen:
-        scale = f"{like_from:g} or more is a like, and less a dislike"
-    verdicts = [
-        word if number is None else _NO_OPINION if number == neutral else number >= (like_from or 0)
-        for number, word in zip(numbers, words, strict=True)
-    ]
-    return np.array(verdicts, np.int8), scale
-
-
-def _usual_scale(seen: set[float]) -> tuple[float, float | None, str]:
-    """The least like, the value that means no opinion, and both in words."""
-    low, high = min(seen), max(seen)
-    if seen <= {-1, 0, 1} and low == -1:
-        return 1, 0, "1 is a like, -1 a dislike and 0 no opinion"
-    if seen <= {0, 1}:
-        return 1, None, "1 is a like and 0 a dislike"
-    for top, least in ((5, 4), (10, 7)):
-        if low > 0 and least <= high <= top:
-            return least, None, f"out of {top}: {least} or more is a like, and less a dislike"
-    doubt = (
-        "0 could be the worst rating or a missing one"
-        if low == 0 and high > 1
-        else "that is no usual scale"
-    )
-    raise ValueError(
-        f"ratings: they run from {low:g} to {high:g}, and {doubt}. "
-        "Give the least rating that is a like, as like_from=."
-    )
+    for row in map(int, np.delete(np.arange(len(topic)), kept)):
+        reason = "gives no opinion" if verdict[row] == NO_OPINION else "a later row rates it again"
+        reason = "names no topic of the world" if topic[row] < 0 else reason
+        log.add("rating", f"ratings {table.unit} {line[row]}", text(row), reason)
+    shown = kept[:: len(kept) // _EXAMPLES + 1]
+    examples = [(text(row), int(topic[row]), bool(verdict[row] == LIKE)) for row in shown]
+    ratings = Ratings(sorted(users), person[kept], topic[kept], verdict[kept] == LIKE)
+    return ratings, {"given": len(topic), "scale": scale, "examples": examples}

@@ -13,7 +13,7 @@ from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.embeddings import choose_walks
 from proactive_gym.worlds.graph import Triples, simplify
 from proactive_gym.worlds.sources import concept_words as words
-from proactive_gym.worlds.sources.derived import derive
+from proactive_gym.worlds.sources.derived import derive, takes_file_options
 from proactive_gym.worlds.tasks import sample_tasks
 
 UPSTREAM = Upstream(
@@ -34,6 +34,7 @@ CREDIT = (
 
 
 @source
+@takes_file_options
 def conceptnet_world(
     world_seed: int = 0,
     embedding: str = "deepwalk",
@@ -42,6 +43,7 @@ def conceptnet_world(
     pairs: Any = None,
     ratings: Any = None,
     like_from: float | None = None,
+    **file_options: Any,
 ) -> Recipe:
     """Everyday concepts, each linked to two or more others. Downloaded on first use."""
     seed, walks = limits.seed(world_seed), choose_walks(embedding, p, q)
@@ -61,7 +63,7 @@ def conceptnet_world(
     def identity() -> dict[str, Any]:
         return {"source": "conceptnet", "files": blob_ids(), "seed": seed, "walks": walks}
 
-    return derive(Recipe(identity, build), seed, pairs, ratings, like_from)
+    return derive(Recipe(identity, build), seed, pairs, ratings, like_from, file_options)
 
 
 def _read(files: list[Path]) -> Triples:

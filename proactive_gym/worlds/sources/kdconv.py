@@ -12,8 +12,9 @@ from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.embeddings import choose_walks
 from proactive_gym.worlds.graph import Triples, simplify
+from proactive_gym.worlds.readers.files import File
 from proactive_gym.worlds.readers.kdconv_json import dialogue_pairs, read_knowledge
-from proactive_gym.worlds.sources.derived import derive
+from proactive_gym.worlds.sources.derived import derive, takes_file_options
 from proactive_gym.worlds.tasks import given_tasks, sample_tasks
 
 UPSTREAM = Upstream("kdconv", "thu-coai/KdConv", "653db76432de09a004ba708a68f8bbd5500e6bec", "data")
@@ -36,6 +37,7 @@ DIALOGUE_FILES = ("train", "dev", "test")
 
 
 @source
+@takes_file_options
 def kdconv_world(
     domain: str = "film",
     tasks: str = "sampled",
@@ -47,6 +49,7 @@ def kdconv_world(
     pairs: Any = None,
     ratings: Any = None,
     like_from: float | None = None,
+    **file_options: Any,
 ) -> Recipe:
     """KdConv's film, music or travel graph, downloaded on first use.
 
@@ -66,12 +69,14 @@ def kdconv_world(
         return {name: effective_blob_id(UPSTREAM, name, BLOB_IDS[name]) for name in names}
 
     def build(path: Path) -> None:
-        graph_file, *dialogues = [fetch(UPSTREAM, name, BLOB_IDS[name]) for name in names]
+        graph_file, *dialogues = [File(fetch(UPSTREAM, name, BLOB_IDS[name])) for name in names]
         triples = Triples()
         read_knowledge([graph_file], triples)
         graph, log = simplify(triples), triples.log
         if dialogues:
-            cited = [pair for file in dialogues for pair in dialogue_pairs(file, file.name, log)]
+            cited = [
+                pair for file in dialogues for pair in dialogue_pairs(file, file.path.name, log)
+            ]
             chosen = given_tasks(graph, cited, log, seed, from_dialogues=True)
         else:
             chosen = sample_tasks(graph, seed)
@@ -83,7 +88,7 @@ def kdconv_world(
     def identity() -> dict[str, Any]:
         return {"source": "kdconv", "files": blob_ids(), "seed": seed, "walks": walks}
 
-    return derive(Recipe(identity, build), seed, pairs, ratings, like_from)
+    return derive(Recipe(identity, build), seed, pairs, ratings, like_from, file_options)
 
 
 def _dialogue_parts(files: str | Sequence[str], tasks: str) -> list[str]:

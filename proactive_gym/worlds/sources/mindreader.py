@@ -14,8 +14,9 @@ from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.embeddings import choose_walks
 from proactive_gym.worlds.graph import Triples, simplify
-from proactive_gym.worlds.readers.annotations import read_names
-from proactive_gym.worlds.sources.derived import OwnRatings, derive
+from proactive_gym.worlds.names import topic_name
+from proactive_gym.worlds.readers.annotations import display_names
+from proactive_gym.worlds.sources.derived import OwnRatings, derive, takes_file_options
 from proactive_gym.worlds.tasks import sample_tasks
 
 _RATINGS = Upstream(
@@ -63,6 +64,7 @@ _DECADES = {
 
 
 @source
+@takes_file_options
 def mindreader_world(
     world_seed: int = 0,
     embedding: str = "deepwalk",
@@ -71,6 +73,7 @@ def mindreader_world(
     pairs: Any = None,
     ratings: Any = None,
     like_from: float | None = None,
+    **file_options: Any,
 ) -> Recipe:
     """The 1,460 connected topics that were rated five times or more. Downloaded on first use."""
     seed, walks = limits.seed(world_seed), choose_walks(embedding, p, q)
@@ -85,7 +88,7 @@ def mindreader_world(
         graph, log = simplify(triples), triples.log
         with _file("entities.csv").open(encoding="utf-8", newline="") as file:
             names = {_id(row["uri"]): row["name"] for row in csv.DictReader(file)}
-        shown = read_names({key: names[key] for key in graph.names}, graph, log)
+        shown = display_names({key: topic_name(names[key]) for key in graph.names}, graph, log)
         decades = [topic for topic, key in enumerate(graph.names) if key in _DECADES.values()]
         tasks = sample_tasks(graph, seed, no_goals=decades)
         label = "mindreader" + "-modified" * (blob_ids() != [blob for _, blob in FILES.values()])
@@ -105,7 +108,7 @@ def mindreader_world(
         return {"source": "mindreader", "files": blob_ids(), "seed": seed, "walks": walks}
 
     people = OwnRatings(blob_ids, read_ratings) if ratings is None else ratings
-    return derive(Recipe(identity, build), seed, pairs, people, like_from)
+    return derive(Recipe(identity, build), seed, pairs, people, like_from, file_options)
 
 
 def _file(name: str) -> Path:

@@ -16,7 +16,7 @@ from proactive_gym.worlds.build import write_world
 from proactive_gym.worlds.cache import Recipe, source
 from proactive_gym.worlds.embeddings import choose_walks
 from proactive_gym.worlds.graph import Triples, simplify
-from proactive_gym.worlds.sources.derived import derive
+from proactive_gym.worlds.sources.derived import derive, takes_file_options
 from proactive_gym.worlds.sources.invented import invent_names
 from proactive_gym.worlds.tasks import sample_tasks
 
@@ -59,6 +59,7 @@ class _Topics(NamedTuple):
 
 
 @source
+@takes_file_options
 def synthetic_world(
     n_topics: int = 2000,
     world_seed: int = 0,
@@ -74,6 +75,7 @@ def synthetic_world(
     pairs: Any = None,
     ratings: Any = None,
     like_from: float | None = None,
+    **file_options: Any,
 ) -> Recipe:
     """A film-like world of exactly `n_topics` topics.
 
@@ -103,7 +105,7 @@ def synthetic_world(
         )
 
     identity = {"source": "synthetic", "shape": shape, "seed": seed, "walks": walks}
-    return derive(Recipe(lambda: identity, build), seed, pairs, ratings, like_from)
+    return derive(Recipe(lambda: identity, build), seed, pairs, ratings, like_from, file_options)
 
 
 def generate(shape: Shape, seed: int) -> Triples:

@@ -13,7 +13,7 @@ import pytest
 from proactive_bench.cli import main
 from proactive_gym.worlds import graph_world, limits
 
-CASES = Path(__file__).parents[1] / "cases"
+CASES = Path(__file__).parents[3] / "cases"
 pytestmark = pytest.mark.usefixtures("builds")
 
 _rng = random.Random(0)
@@ -50,6 +50,9 @@ def read(file, **options):
         ("spaced-triples.txt", 12, 3, False),
         ("counted-spaces.txt", 12, 3, False),
         ("rdf.nt", 12, 3, False),
+        ("lettered-ids.tsv", 12, 3, False),
+        ("weighted.txt", 12, 1, True),
+        ("weighted-names.csv", 12, 1, True),
     ],
 )
 def test_a_published_shape(name, topics, relations, refused):
@@ -58,6 +61,14 @@ def test_a_published_shape(name, topics, relations, refused):
     assert topics == 64 or world.n_edges == 14
     assert relations > 1 or world.relations == ("related to",)
     assert not [each for each in world.dropped() if each.kind == "topic"] or topics == 64 or refused
+
+
+@pytest.mark.filterwarnings("ignore:graph-")
+def test_ids_that_are_unique_only_within_a_type():
+    world, advised = read(CASES / "typed-ids.csv")
+    assert (world.n_topics, world.n_edges, advised) == (6, 5, True)
+    by_index = graph_world(CASES / "prefixed-xy.csv", columns=("x_index", "relation", "y_index"))
+    assert graph_world(CASES / "prefixed-xy.csv").fingerprint == by_index.fingerprint
 
 
 def test_names_may_come_before_their_ids():
@@ -76,7 +87,9 @@ LAYOUTS = [
     ("", "{R} {h} {t}", "{h}|{R}|{t}"),
     ("", "{h}\t{r}\t{t}\t{n}000\t0", "{h}|{r}|{t}"),
     ("", "{h} {t} 10820{n}", "{h}||{t}"),
-    ("", "{h} {t} {r}", "{h}|{r}|{t}"),
+    ("", "{h} {t} {id}", "{h}|{id}|{t}"),
+    ("", "{h} {t} {r}", "{h}||{t}"),
+    ("", "t{h}\t{R}\tt{t}\tkind{r}\tkind{r}x", "t{h}|{R}|t{t}"),
     ("", "{r} {h} {t}", "{h}|{r}|{t}"),
     ("", "{n},{r},{h},{t}", "{h}|{r}|{t}"),
     ("", "{h} {t} {{'weight': {r}}}", "{h}||{t}"),
@@ -111,7 +124,8 @@ BETWEEN_KINDS = [
 )
 def test_no_layout_gives_a_wrong_graph(save, rows, top, row, meant):
     values = [
-        {"n": n, "h": h, "r": r + 1, "R": RELATIONS[r], "t": t} for n, (h, r, t) in enumerate(rows)
+        {"n": n, "h": h, "id": r, "r": r + 1, "R": RELATIONS[r], "t": t}
+        for n, (h, r, t) in enumerate(rows)
     ]
     file = save("graph.txt", "\n".join([top, *(row.format(**each) for each in values)]))
     expected = [[part for part in meant.format(**each).split("|") if part] for each in values]
@@ -130,14 +144,14 @@ def test_more_relations_than_topics(save):
 
 TURTLE = """\ufeff@prefix : <http://example.org/> .
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
-:Q1 rdfs:label "Un"@fr, "One"@en ; :near :Q2, [ :near :Caf%C3%A9 ] ; :height 12 .
+:Q1 rdfs:label "Un"@fr, "One"@en ; :near :Q2, :Caf%C3%A9 ; :height 12 .
 :Q2 :near :Q3 . :Q3 <http://example.com/near> :Q4 .
 """
 
 
 def test_turtle_shows_labels_and_literals_make_no_edge(save):
     world = graph_world(save("a.ttl.gz", gzip.compress(TURTLE.encode())))
-    assert {"One", "Q2", "Café"} < set(world.names) and world.n_topics == 6
+    assert {"One", "Q2", "Café"} < set(world.names) and world.n_topics == 5
     assert world.topic_id("http://example.org/Q1") == world.topic_id("One")
     assert len(set(world.relations)) == 2
     assert [each.reason for each in world.dropped()] == ["a literal makes no edge"]
@@ -173,6 +187,15 @@ def test_a_workbook(tmp_path, save):
         graph_world(workbook(tmp_path / "b.xlsx", table, table))
     with pytest.raises(ValueError, match="not a whole"):
         graph_world(save("c.xlsx", (tmp_path / "b.xlsx").read_bytes()[:-99]))
+
+
+def test_failed_lookups_are_empty_cells(tmp_path, save):
+    rows = [(f"t{h}", RELATIONS[r], f"t{t}") for h, r, t in LINKS]
+    failed = [(f"t{n}", "NextTo", "#N/A") for n in range(9)] + [("#REF!", "PartOf", "t3")]
+    text = "\n".join(map(",".join, rows + failed))
+    for file in (workbook(tmp_path / "a.xlsx", rows + failed), save("a.csv", text)):
+        with pytest.warns(UserWarning, match="10 row.* lack a name"):
+            assert graph_world(file).fingerprint == graph_world(rows).fingerprint
 
 
 def test_the_limits_hold_for_workbooks_and_rdf(tmp_path, save, monkeypatch):

@@ -22,6 +22,7 @@ def test_the_two_core_of_clean_single_words(builds, tmp_path, monkeypatch, capsy
     assert "CC BY-SA 4.0" in world.credit and world.credit in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_real_graph(real_data):
     world = conceptnet_world()
     assert (world.n_topics, world.n_edges) == (3069, 12755)

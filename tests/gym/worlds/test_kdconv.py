@@ -111,6 +111,7 @@ def test_bad_options(options, message):
         kdconv_world(**options)
 
 
+@pytest.mark.slow
 def test_a_film_graph_of_the_real_size(plant):
     rng = random.Random(0)
     keys = [f"实体{i}" for i in range(7477)]
@@ -146,6 +147,7 @@ def test_a_graph_of_the_triples_that_dialogues_cite(real_data, plant, domain):
     assert 1 <= play(env) <= 20
 
 
+@pytest.mark.slow
 def test_travel(real_data, builds):
     world = kdconv_world("travel")
     assert (world.n_topics, world.n_edges, world.fingerprint) == (640, 2922, "04f6d085e4917f09")

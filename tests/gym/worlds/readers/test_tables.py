@@ -155,7 +155,7 @@ def test_topics_may_be_called_what_headers_are(builds, save):
         (text(ROWS[:5]).encode("utf-16-le"), "line 1: not UTF-8"),
         ("a,r,b\nb,r,c\nSmith, J.,r,c\n", "line 3: expected 3 columns separated by commas"),
         ("a\tr\tb\nb\tr\tc\nc\td\n", "line 3: expected 3 columns separated by tabs"),
-        ("a,b;c\nb,c;d\n", "line 1: the columns could be separated by semicolons or by commas"),
+        ("a,b;c\nb,c;d\n", "the columns could be separated by semicolons or by commas"),
         ("a\nb\n", "line 1: expected two or more columns"),
         ("a,b,1\nb,c,1\n", "line 1: .*columns="),
         ("ann,x,5\nbo,y,5\nbo,z,4\n", "line 1: .*columns="),
@@ -168,7 +168,7 @@ def test_topics_may_be_called_what_headers_are(builds, save):
     ],
 )
 def test_an_error_names_the_file_the_line_and_the_cause(builds, save, content, message):
-    with pytest.raises(ValueError, match=rf"mine\.csv,? {message}"):
+    with pytest.raises(ValueError, match=rf"mine\.csv[,:]? {message}"):
         graph_world(save("mine.csv", content))
 
 
@@ -191,6 +191,7 @@ def test_broken_files(builds, save, name, content, message):
 PIECES = [*'012,,;\t\t\n\n\n"# \u3000\r', "0,1\n", "2\t0.5\n", "head", "tail", "test"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:graph-")
 @pytest.mark.parametrize("option", ["triples", "pairs", "names", "embeddings"])
 @settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -212,13 +213,14 @@ def test_bad_sources(tmp_path):
         graph_world(networkx.Graph([(1, "1")]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "block", "message"),
     [
         ("bomb.tsv.gz", b"a\tb\n", "25,000,000 lines"),
         ("bomb.tsv.gz", b"aaaa", "bytes in a line"),
         ("bomb.tsv.gz", b"a" * 1021 + b"\tb\n", "so small a gzip file"),
-        ("bomb.json.gz", b"    ", "bytes of JSON"),
+        ("bomb.json.gz", b"    ", "bytes in this format"),
     ],
     ids=["short lines", "one line", "long lines", "json"],
 )

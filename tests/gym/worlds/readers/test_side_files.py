@@ -1,10 +1,14 @@
 """Pairs, display names and the user's own embeddings."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from proactive_gym.worlds import graph_world, limits
 
+CASES = Path(__file__).parents[3] / "cases"
 PATH = [(str(i), str(i + 1)) for i in range(9)] + [("island", "shore")]
 MATRIX = np.random.default_rng(0).normal(size=(10, 3)).round(3)
 PAIRS = [("0", "3", "train"), ("1", "5", "valid"), ("9", "6", "test")]
@@ -25,6 +29,14 @@ def test_pairs_keep_their_own_split(save, content):
     tasks = {split: pairs.tolist() for split, pairs in world.tasks.items()}
     assert tasks == {"train": [[0, 3]], "valid": [[1, 5]], "test": [[9, 6]]}
     assert world.fingerprint == graph_world(PATH, pairs=PAIRS).fingerprint
+
+
+def test_pairs_in_a_frame_or_in_the_columns_given(save):
+    expected = graph_world(PATH, pairs=PAIRS).fingerprint
+    frame = pd.DataFrame(PAIRS, columns=["first", "last", "fold"])
+    assert graph_world(PATH, pairs=frame).fingerprint == expected
+    file = save("pairs.csv", frame[["last", "first", "fold"]].to_csv(index=False))
+    assert graph_world(PATH, pairs=file, pair_columns="first,last,fold").fingerprint == expected
 
 
 def test_pairs_without_a_split_are_split_by_goal():
@@ -114,11 +126,31 @@ def test_embeddings_in_every_form(save, tmp_path):
         save("c.txt", "9 3\n" + lines(" ")),
         save("d.csv", "topic;x;y;z\n" + lines(";").replace(".", ",")),
         save("e.csv", "# vectors\nkind,topic,x,y,z\n" + lines(",", "film,")),
+        save("f.csv", pd.DataFrame(MATRIX).to_csv(index=False)),
+        save("g.txt", "# saved by NumPy\n" + "\n".join(" ".join(map(str, row)) for row in MATRIX)),
+        pd.DataFrame(MATRIX)[::-1],
+        pd.DataFrame(MATRIX[::-1]).assign(topic=range(9, -1, -1)),
     ]
     worlds = [graph_world(PATH, embeddings=form) for form in forms]
     assert len({(world.fingerprint, world.embedding_checksum) for world in worlds}) == 1
     assert np.allclose(worlds[0].embeddings, MATRIX - MATRIX.mean(axis=0), atol=1e-6)
     assert graph_world(PATH, embeddings=MATRIX[::-1]).fingerprint != worlds[0].fingerprint
+
+
+@pytest.mark.parametrize(
+    ("graph", "name", "separator", "skipped"),
+    [
+        ("words.tsv", "quote-token.vec", " ", 3),
+        ("words.tsv", "quote-token.glove.txt", " ", 4),
+        ("mapped-kg.txt", "bare-matrix.csv", ",", 1),
+    ],
+)
+def test_published_vectors(graph, name, separator, skipped):
+    world = graph_world(CASES / graph, embeddings=CASES / name)
+    rows = [line.strip().split(separator) for line in (CASES / name).read_text().splitlines()]
+    vectors = np.array([row[-4:] for row in rows[skipped:]], float)
+    order = list(map(int, world.names)) if graph == "mapped-kg.txt" else slice(None)
+    assert np.allclose(world.embeddings, vectors[order] - vectors.mean(axis=0), atol=1e-6)
 
 
 @pytest.mark.parametrize(("width", "padded"), [(1, 8), (8, 8), (300, 304)])

@@ -34,6 +34,7 @@ def ask_for_world(source, barrier, marks):
     (marks / f"opened-{os.getpid()}").write_text(world.fingerprint)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 def test_eight_processes_build_a_new_world_once(fresh_cache, tmp_path):
     world = graph_world(RING, embeddings=VECTORS)
@@ -121,6 +122,7 @@ def test_a_pickle_finds_a_moved_cache_or_says_it_cannot(builds, fresh_cache, mon
     assert pickle.loads(pickled).fingerprint == world.fingerprint
 
 
+@pytest.mark.slow
 def test_another_process_opens_a_world_without_heavy_imports(builds):
     world = synthetic_world(50)
     found = python(
@@ -131,6 +133,7 @@ def test_another_process_opens_a_world_without_heavy_imports(builds):
     assert found == [world.fingerprint]
 
 
+@pytest.mark.slow
 def test_a_build_repeats_and_leaves_global_random_state_alone(fresh_cache, tmp_path):
     before = pickle.dumps((random.getstate(), np.random.get_state()))
     world = synthetic_world(40)

@@ -69,6 +69,7 @@ def test_ids_are_checked():
         world.fact(0, 5)
 
 
+@pytest.mark.slow
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(3, 150), st.floats(0.5, 3), st.randoms(use_true_random=True))
 def test_random_graphs(n, density, rng):

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from people.crowd import invent_ratings
 from proactive_bench.cli import main
 from proactive_gym import load_world
 from proactive_gym.worlds.world import hidden
+from stored.pins import exact_world
 
 ENV = "ProactiveGraph-v0"
 URI = "http://www.wikidata.org/entity/"
@@ -15,13 +17,28 @@ LAYOUTS = {
     "plain": ("user,topic,rating", "{u},{t},{r}", "0", "1"),
     "MovieLens csv": ("userId,movieId,rating,timestamp", "{u},{t},{r},964982703", "2.5", "4.5"),
     "MovieLens dat": ("", "{u}::{t}::{r}::978300760", "3", "5"),
-    "MovieLens data": ("", "{u}\t{t}\t{r}\t881250949", "1", "4"),
+    "MovieLens data": ("", "{u}\t{t}\t{r}\t881250949", "1", "5"),
     "MindReader": (",userId,uri,isItem,sentiment", "7,{u}," + URI + "{t},True,{r}", "-1", "1"),
-    "spreadsheet": ("My survey;;\r\n;;\r\nSTARS;Film;Person", "{r};{t};{u}\r", "1,5", "4,0"),
+    "spreadsheet": ("My survey;;\r\n;;\r\nSTARS;Film;Person", "{r};{t};{u}\r", "1,5", "5,0"),
     "words": ("user\titem\topinion", "{u}\t{t}\t{r}", "Dislike", " LIKE"),
     "stars": ("user,topic,rating", "{u},{t},{r}", "★★☆☆☆", "5 stars"),
     "ten": ("user,topic,score", "{u},{t},{r}", "6", "9/10"),
 }
+
+
+@pytest.fixture(scope="module")
+def base():
+    return exact_world()
+
+
+@pytest.fixture(scope="module")
+def ratings(base):
+    return invent_ratings(base)
+
+
+@pytest.fixture(scope="module")
+def world(base, ratings):
+    return load_world(ENV, world=base, ratings=ratings)
 
 
 def save(folder, ratings, header, row, *values):
@@ -30,6 +47,7 @@ def save(folder, ratings, header, row, *values):
     return folder / "r.csv"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_file(layout, base, ratings, world, tmp_path):
     file = save(tmp_path, ratings[::-1], *LAYOUTS[layout])
@@ -38,6 +56,7 @@ def test_a_file(layout, base, ratings, world, tmp_path):
     np.testing.assert_equal(found.prior, world.prior)
 
 
+@pytest.mark.slow
 def test_tables_in_memory(base, ratings, world):
     frame = pd.DataFrame(ratings, columns=["userId", "movieId", "Rating"])
     stars = np.array(ratings, float) * [1, 1, 2.5] + [0, 0, 2]
@@ -60,8 +79,8 @@ def test_tables_in_memory(base, ratings, world):
         (("user,topic,rating", "{u},{t},{r}", "0.2", "0.9"), "like_from="),
         (("user,topic,rating", "{u},{t},{r}", "1", "1"), "all are likes"),
         (("user,topic,rating", "{u},{t},{r}", "meh", "like"), r"line \d+: 'meh' is not a number"),
-        (("user,topic", "{u},{t}", "", ""), "no column of ratings"),
-        (("", "{t},{u},{r}", "0", "1"), "Put a header above"),
+        (("user,topic", "{u},{t}", "", ""), "rating_columns=.*user, topic, rating"),
+        (("", "{t},{u},{r}", "0", "1"), r"rating_columns=\(1, 0, 2\)"),
         (("user,topic,rating", "me,{t},{r}", "0", "1"), "1 people rate"),
     ],
 )
@@ -89,9 +108,8 @@ def test_what_is_dropped_is_told_but_not_public(base, ratings, world):
     assert list(found.dropped()) == list(base.dropped())
 
 
+@pytest.mark.slow
 def test_the_command_reports_the_fit(tmp_path, capsys):
-    from people.crowd import invent_ratings
-
     rows = [*invent_ratings(load_world("ProactiveSynthetic-v0", n_topics=200)), ("x", "nowhere", 1)]
     file = save(tmp_path, rows, *LAYOUTS["MovieLens csv"])
     assert main(["world", "--set", "n_topics=200", f"ratings={file}"]) == 0
