@@ -10,9 +10,12 @@ import pandas as pd
 from proactive_bench import statistics
 from proactive_bench.results import Results, Section
 from proactive_gym import SUITES, metrics
+from proactive_gym.utils import calls
 
 ALL = "all"
 CONDUCT = ("success_rate", "quit_rate", "turns", "repeat_rate", "bounce_rate", "coherence")
+#: The percentages of a language model's poor answers, and the diagnostics that give them.
+ANSWER_RATES = {f"{name}_rate": f"{name}_mean" for name in calls.FAULTS}
 _FROM_BEST = ("gcr", "gcr_low", "gcr_high", "us", "us_low", "us_high", *CONDUCT)
 _ABOUT = ("seeds", "steps", "trained_on", "observes")
 _TESTS = ["track", "agent", "other", "difference", "low", "high", "p"]
@@ -94,6 +97,11 @@ def of_section(section: Section, condition: str | None = None) -> Standings:
                 "settings": len(points),
                 "best_setting": section.agents[best["agent"]][0].entry.frontier,
                 **best[[*_FROM_BEST, *_ABOUT]].to_dict(),
+                **{  # At its worst setting.
+                    rate: 100 * points[mean].max()
+                    for rate, mean in ANSWER_RATES.items()
+                    if mean in points
+                },
                 "comparable": not departures,
                 "departures": "; ".join(departures),
             }
@@ -139,7 +147,7 @@ def _mean(tracks: list[Standings], sections: list[Section]) -> Standings:
         rows.append(
             {
                 **table.iloc[0][["agent", "role", "settings", "seeds", "observes"]].to_dict(),
-                **table[["gcr", "us", "steps", *CONDUCT]].mean().to_dict(),
+                **table.filter(["gcr", "us", "steps", *CONDUCT, *ANSWER_RATES]).mean().to_dict(),
                 "trained_on": homes[0] if len(homes) == 1 else "each track",
                 "comparable": not reasons,
                 "departures": "; ".join(reasons),

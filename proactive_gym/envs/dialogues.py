@@ -74,9 +74,9 @@ class Dialogues:
         self.lock = self._lock = threading.RLock()
         self.state = new_state(self.size, self._largest_graph, self.rules, self.n_slots)
         self.phases, self._filled = self.state.phases, self.state.dialogues["n_slots"]
-        self._share_out()
+        self._divide_cap()
 
-    def _share_out(self) -> None:
+    def _divide_cap(self) -> None:
         """A lane is one thread's members in one world, with all that a kernel needs for them."""
         self._lanes = [
             [
@@ -196,7 +196,7 @@ class Dialogues:
 
     def _follow_stages(self) -> None:
         if any(map(operator.is_not, self._graphs, (stage.graph for stage in self.stages))):
-            self._share_out()
+            self._divide_cap()
 
     def as_commands(self, actions: Any, count: int) -> np.ndarray:
         """A checked copy of `count` actions."""

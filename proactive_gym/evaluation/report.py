@@ -146,6 +146,19 @@ class Report:
             )
         return reports
 
+    def _about_answers(self) -> str:
+        """How often a language model's answers were poor, and how many came from the cache."""
+        shares, usage, parts = self.diagnostics, self.usage, []
+        for role in ("", "user_"):
+            parts += [
+                f"{role}{name} {shares[role + name]:.1%}, "
+                for name in calls.FAULTS
+                if role + name in shares
+            ]
+            if cached := usage.get(f"{role}cached_calls"):
+                parts.append(f"{cached:,} of {usage[f'{role}calls']:,} {role}answers cached, ")
+        return "".join(parts).replace("_", " ")
+
     def __repr__(self) -> str:
         return (
             "Score {:.2f} [{:.2f}, {:.2f}], ".format(self.score, *self.score_interval)
@@ -153,7 +166,7 @@ class Report:
             + "US {:.1f} [{:.1f}, {:.1f}], ".format(self.us, *self.us_interval)
             + f"success {self.success_rate:.1f}%, quit {self.quit_rate:.1f}%, "
             f"repeats {self.repeat_rate:.1f}%, bounces {self.bounce_rate:.1f}%, "
-            f"invalid {self.invalid_action_rate:.1f}%, "
+            f"invalid {self.invalid_action_rate:.1f}%, {self._about_answers()}"
             f"{self.turns:.1f} turns, {len(self.episodes['gcr'])} episodes"
             + (f". Not a suite score: {'; '.join(self.departures)}" if self.departures else "")
         )

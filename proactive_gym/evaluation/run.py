@@ -64,15 +64,16 @@ def evaluate(
         names = dict.fromkeys(name for part in parts for name in part)
         return {name: np.concatenate([part[name] for part in parts])[order] for name in names}
 
+    by_turn = joined(diagnostics)
     return Report(
         joined(tables),
-        joined(diagnostics),
+        by_turn,
         setup.world.fingerprint,
         setup.world.embedding_checksum,
         tolerances,
         [kept[row] for row in sorted(kept)],
         setup.track,
-        protocol.departures(setup, count, seed),
+        protocol.departures(setup, count, seed) + calls.departures(by_turn),
         setup.suite,
         joined(moves),
         {role: each.provenance() for role, each in players.items() if hasattr(each, "provenance")},

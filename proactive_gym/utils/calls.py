@@ -6,7 +6,7 @@ An agent or a user that calls a model has `calls_per_turn`, the most that it mak
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import (
     FIRST_COMPLETED,
     CancelledError,
@@ -19,12 +19,18 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from proactive_gym.utils import checks
 
 Result = TypeVar("Result")
 
 #: The diagnostics that count a turn's use of a model. A user's have "user_" before them.
 USAGE = ("calls", "cached_calls", "prompt_tokens", "completion_tokens")
+#: The diagnostics that mark a poor answer. Their shares stand beside a score.
+FAULTS = ("unparsable", "off_schema")
+#: With a larger share of unparsable answers, a score is too much that of random moves.
+MAX_UNPARSABLE = 0.05
 #: A run stops if this many of its first answers are all unparsable.
 FIRST_ANSWERS = 20
 
@@ -116,6 +122,13 @@ def count_answer(role: str, answer: str, parsed: bool) -> None:
             f"The {role}'s first {FIRST_ANSWERS} answers were all unparsable, such as "
             f"{answer[:200]!r}. Check the model, its chat template and the prompt"
         )
+
+
+def departures(turn_diagnostics: Mapping[str, np.ndarray]) -> tuple[str, ...]:
+    """What keeps the score of a model's answers from being compared with the published ones."""
+    unparsable = turn_diagnostics.get("unparsable", np.zeros(0))
+    too_many = np.nansum(unparsable) > MAX_UNPARSABLE * np.isfinite(unparsable).sum()
+    return (f"over {MAX_UNPARSABLE:.0%} unparsable answers",) if too_many else ()
 
 
 def calls_per_turn(player: Any) -> int:

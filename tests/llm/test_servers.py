@@ -173,7 +173,7 @@ def test_another_model_behind_the_same_name_is_asked_anew(before, after, is_same
         assert run(model).usage["cached_calls"] == first.usage["calls"] * is_same
         assert (model.provenance()["revision"] == revision) == is_same
         server.answer = lambda body: before
-        assert run(model).usage["cached_calls"] == first.usage["calls"]
+        assert "{calls} of {calls} answers cached".format(**first.usage) in str(run(model))
 
 
 def test_a_server_that_varies_keeps_its_cache_until_it_is_refreshed():

@@ -49,13 +49,13 @@ def run(args: argparse.Namespace) -> int:
     from proactive_bench.reports import leads, tables
     from proactive_bench.results import load_results
     from proactive_bench.sweeps import parse_sweep, run_sweep
-    from proactive_bench.sweeps.spending import has_paid_user
+    from proactive_bench.sweeps.model_calls import has_model_user
 
     settings = dict(args.settings)
     split = settings.pop("split", args.split or "test")
     if args.split not in (None, split):
         raise ValueError(f"--split {args.split} contradicts --set split={split}")
-    if not args.agents and has_paid_user(args.env, settings):
+    if not args.agents and has_model_user(args.env, settings):
         raise ValueError("this user is a language model, so name the --agents that may talk to it")
     content = {
         "worlds": [{"env": args.env, "settings": settings}],

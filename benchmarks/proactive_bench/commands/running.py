@@ -28,14 +28,19 @@ def add_running_options(parser: argparse.ArgumentParser) -> None:
         "--max-calls",
         type=at_least(0),
         metavar="N",
-        help="stop at this many new calls to language models",
+        help="stop at this many requests to language models, retries included",
+    )
+    parser.add_argument(
+        "--refresh",
+        action="store_true",
+        help="ask language models anew, and replace their cached answers",
     )
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
 
 def running(args: argparse.Namespace) -> dict[str, Any]:
     """Those options, as `run_sweep` takes them."""
-    given = {name: vars(args)[name] for name in ("workers", "scheduler", "max_calls")}
+    given = {name: vars(args)[name] for name in ("workers", "scheduler", "max_calls", "refresh")}
     return given | {"command": args.command_line, "progress": not args.quiet}
 
 

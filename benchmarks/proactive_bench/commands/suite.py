@@ -51,7 +51,7 @@ def _tracks(given: list[str] | None) -> list[str]:
 
 def run(args: argparse.Namespace) -> int:
     from proactive_bench import standings
-    from proactive_bench.reports import leaderboards, leads
+    from proactive_bench.reports import leaderboards, leads, tables
     from proactive_bench.results import load_results
     from proactive_bench.sweeps import parse_sweep, run_sweep
 
@@ -70,6 +70,9 @@ def run(args: argparse.Namespace) -> int:
     )
     results = load_results(args.out)
     for section in results.sections:
+        if usage := tables.usage(section):
+            print(printable(f"{section.title}, calls to language models"), end="")
+            print_table(usage)
         if not section.track:
             print(
                 printable(f"{section.title} gets no score: {'; '.join(section.first.departures)}.")

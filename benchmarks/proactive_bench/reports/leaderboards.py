@@ -1,13 +1,13 @@
 """The tables of the suite's score."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from proactive_agents.lifecycle.provenance import UNKNOWN
 from proactive_bench.reports import leads
 from proactive_bench.reports.formats import Cell, Number, Table
-from proactive_bench.standings import Standings
+from proactive_bench.standings import ANSWER_RATES, Standings
 
 Row = dict[str, Any]
 ABOUT = ["Training steps", "Trained on", "Observes"]
@@ -33,6 +33,21 @@ def about(row: Row) -> list[Cell]:
     steps = row["steps"]
     count = UNKNOWN if math.isnan(steps) else f"{float(f'{steps:.3g}'):,.0f}"
     return [count, row["trained_on"], row["observes"]]
+
+
+def _answer_rates(standings: Standings) -> dict[str, str]:
+    """The columns of a language model's poor answers, with their titles, if one played."""
+    return {
+        name: f"{name.removesuffix('_rate').replace('_', ' ').capitalize()} %"
+        for name in ANSWER_RATES
+        if any(name in row for row in standings.rows)
+    }
+
+
+def _score(row: Row, rates: Iterable[str]) -> list[Cell]:
+    """The score, and those `rates` beside it."""
+    shares = [row.get(name, math.nan) for name in rates]
+    return [estimate(row, "score", 2), *("" if math.isnan(s) else Number(s) for s in shares)]
 
 
 def _blocks(standings: Standings, cells: Callable[[Row], list[Cell]]) -> list[list[list[Cell]]]:
@@ -61,17 +76,18 @@ def comparability(standings: Standings) -> str:
 
 
 def leaderboard(standings: Standings) -> Table | None:
+    rates = _answer_rates(standings)
+
     def cells(row: Row) -> list[Cell]:
-        scores = [estimate(row, name, 2) for name in ("score", "best_score")]
         return [
-            scores[0],
+            *_score(row, rates),
             Number(row["settings"], 0),
-            scores[1],
+            estimate(row, "best_score", 2),
             *about(row),
             Number(row["seeds"], 0),
         ]
 
-    columns = ["Agent", "Score", "Settings", "Best single", *ABOUT, "Seeds"]
+    columns = ["Agent", "Score", *rates.values(), "Settings", "Best single", *ABOUT, "Seeds"]
     caption = f"{_SCORE} {comparability(standings)}"
     return (
         Table("Leaderboard", caption, columns, _blocks(standings, cells))
@@ -104,13 +120,15 @@ def comparisons(standings: Standings) -> Table | None:
 def suite(standings: list[Standings]) -> Table | None:
     """One table over all tracks. `standings` ends with their mean."""
     *tracks, overall = standings
+    rates = _answer_rates(overall)
     scores = [{row["agent"]: Number(row["score"], 2) for row in track.rows} for track in tracks]
 
     def cells(row: Row) -> list[Cell]:
         best, by_track = Number(row["best_score"], 2), [each[row["agent"]] for each in scores]
-        return [estimate(row, "score", 2), best, *by_track, *about(row)]
+        return [*_score(row, rates), best, *by_track, *about(row)]
 
-    columns = ["Agent", "Score", "Best single", *(track.name.title() for track in tracks), *ABOUT]
+    titles = [track.name.title() for track in tracks]
+    columns = ["Agent", "Score", *rates.values(), "Best single", *titles, *ABOUT]
     opening = "The mean over tracks, which are the suite's fixed choices of graph and users."
     made_by = "Proactive Gym {version}, {suite} suite {suite_version}, protocol {protocol}."
     caption = f"{opening} {_SCORE} {comparability(overall)} {made_by.format(**overall.made_by)}"

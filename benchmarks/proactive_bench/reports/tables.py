@@ -55,11 +55,13 @@ def leaderboard(section: Section) -> Table:
     """By balance, as on the paper's ids."""
     mixed, summary = section.tolerances[0], section.summary()
     summary = summary[summary["tolerance"] == mixed]
+    has_model = "unparsable_mean" in summary
 
     def cells(rows: Rows) -> list[Cell]:
         row = rows[mixed]
         return [
             estimate(row, "balance", 2),
+            *([Number(100 * row["unparsable_mean"])] if has_model else []),
             *(estimate(row, metric) for metric in METRICS),
             *(Number(row[rate]) for rate in _RATES),
             *leaderboards.about(row),
@@ -74,6 +76,7 @@ def leaderboard(section: Section) -> Table:
         [
             "Agent",
             "Balance",
+            *["Unparsable %"] * has_model,
             *map(str.upper, METRICS),
             *_RATES.values(),
             *leaderboards.ABOUT,

@@ -20,13 +20,13 @@ from typing import Any
 
 import distributed
 
-from proactive_agents.lifecycle import inputs, saved, sources
+from proactive_agents.lifecycle import inputs, names, saved, sources
 from proactive_agents.llm import cache as answer_cache
 from proactive_agents.zoo import ZOO
 from proactive_bench.store import CURVE
 from proactive_bench.sweeps.requests import Evaluation, Request
-from proactive_bench.sweeps.spending import most_calls
 from proactive_bench.sweeps.worker import Worker
+from proactive_gym.utils.calls import calls_per_turn
 from proactive_gym.utils.files import write_bytes
 
 Files = dict[str, bytes]
@@ -57,8 +57,8 @@ class Cluster:
             files |= {f"{moved[folder]}/{p.relative_to(folder).as_posix()}": p for p in inside}
 
         contents = {place: self._send(path) for place, path in files.items()}
-        # A plug-in may hold a model without saying so.
-        may_ask = most_calls(request).calls or request.code.keys() - ZOO.keys()
+        # Any plug-in may hold a model, and a model user counts as a plug-in.
+        may_ask = any(n not in ZOO or calls_per_turn(names.resolve(n)) for n in request.code)
         answers = self._answers if may_ask else None
         # Wrapped, or Dask would search the request for texts that look like its own keys.
         job, key = _Job(self._sweep, request, moved), f"proactive-job-{uuid.uuid4().hex}"

@@ -24,7 +24,7 @@ from proactive_gym.utils.files import atomic_path, file_digest
 
 # This file decides what an evaluation stores, so it is part of the key of each.
 SOURCE = file_digest(__file__)[:12]
-_TRANSIENT = {"max_calls", "moved", "weights", "world_files"}
+_TRANSIENT = {"max_calls", "refresh", "moved", "weights", "world_files"}
 
 
 def attempt(request: Request, out: Path) -> str | None:
@@ -58,7 +58,7 @@ def perform(request: Request, out: Path) -> None:
     plugins = keys.plugins_of(local.agent, local.all_settings)
     reading.watch(plugins)
     names.resolve(local.agent)
-    with calls.capped(request.max_calls, "this run's share of --max-calls, a cap"):
+    with calls.capped(request.max_calls, "this run's share of --max-calls, a cap", request.refresh):
         if isinstance(local, Training):
             return _train(local, out)
         home = {there: here for here, there in request.moved.items()}

@@ -12,6 +12,7 @@ from proactive_agents.lifecycle.seating import Settings, merge
 from proactive_bench.store import Entry
 from proactive_bench.sweeps import jobs
 from proactive_bench.sweeps.entrants import Entrant, line_up
+from proactive_bench.sweeps.model_calls import has_model_user
 from proactive_bench.sweeps.requests import Evaluation, Request, Training
 from proactive_bench.sweeps.spec import (
     AgentSpec,
@@ -21,7 +22,6 @@ from proactive_bench.sweeps.spec import (
     WorldSpec,
     refuse_repeats,
 )
-from proactive_bench.sweeps.spending import has_paid_user
 from proactive_gym.configuration import configure, is_suite, world_options
 from proactive_gym.evaluation.protocol import usual_episodes
 from proactive_gym.utils import plugins
@@ -88,7 +88,7 @@ class _Planner:
             present = {agent.baseline for agent in chosen}
             settings = self._locate(merge(world.settings, point.values, condition.settings))
             wanted = (
-                not has_paid_user(world.env, settings) if sweep.balance is None else sweep.balance
+                not has_model_user(world.env, settings) if sweep.balance is None else sweep.balance
             )
             if self._has_balance(world) and wanted:
                 chosen += [agent for agent in baselines if agent.name not in present]

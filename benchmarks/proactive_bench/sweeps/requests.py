@@ -18,6 +18,7 @@ class _Request(BaseModel):
     name: str = ""
     command: str = ""
     max_calls: int | None = None  # To language models.
+    refresh: bool = False  # Ask them anew.
     # What the sweep saw, which the worker must see too.
     world: dict[str, str] = {}
     other_worlds: list[dict[str, str]] = []

@@ -6,21 +6,37 @@ from pathlib import Path
 
 from proactive_agents.lifecycle import cache, keys, reading
 from proactive_bench.store import Store, finished_record
+from proactive_bench.sweeps.model_calls import Revisions, most_calls
 from proactive_bench.sweeps.plan import Job, Plan
 from proactive_gym.utils.terminal import say
 
 _NAMED_JOBS = 4
+_MODEL_CHANGED, _REFRESH = "its language model changed", "its language model is asked anew"
 
 
 class Work:
     """The `trainings` and `runs` that are left to do, and the trainings to copy from the cache."""
 
-    def __init__(self, plan: Plan, store: Store, rerun_plugins: Collection[str]) -> None:
-        self._store, self._rerun_plugins = store, rerun_plugins
+    def __init__(
+        self, plan: Plan, store: Store, rerun_plugins: Collection[str], refresh: bool
+    ) -> None:
+        self._store, self._rerun_plugins, self._refresh = store, rerun_plugins, refresh
         self._notes: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._latest = keys.latest_of_each_family(store.runs, store.agents, cache.root())
         before = {entry.place: store.runs / entry.run for entry in store.earlier}
         self._before = {e.run: before[e.place] for e in plan.entries if e.place in before}
+
+        self._records = {name: finished_record(store.runs / name) for name in plan.runs}
+        revisions = Revisions()
+        self._same_models = {
+            name: revisions.are_unchanged(plan.runs[name].request, record.get("models", {}))
+            for name, record in self._records.items()
+            if record and not refresh
+        }
+        # A training records no revision, but the runs of its agent do.
+        self._outdated = {
+            plan.runs[name].needs for name, same in self._same_models.items() if same is False
+        }
 
         self.cached: list[Job] = []
         self.trainings = [job for job in plan.trainings.values() if self._must_train(job)]
@@ -29,6 +45,8 @@ class Work:
 
     def _must_train(self, job: Job) -> bool:
         here = cache.holds(self._store.agents / job.name, job.key)
+        if here and (self._refresh or job.name in self._outdated) and most_calls(job.request).calls:
+            return self._redo(job, _REFRESH if self._refresh else _MODEL_CHANGED)
         if here and not self._doubts(job):
             return self._reuse(job, "Reusing")
         shared = cache.holds(cache.root() / job.name, job.key)
@@ -39,8 +57,12 @@ class Work:
         return self._redo(job, job.key.doubt if here or shared else "")
 
     def _must_run(self, job: Job, retrained: set[str]) -> bool:
-        if not (record := finished_record(self._store.runs / job.name)):
+        if not (record := self._records[job.name]):
             return self._redo(job, "")
+        if self._refresh and (most_calls(job.request).calls or job.key.doubt):
+            return self._redo(job, _REFRESH)
+        if self._same_models.get(job.name) is False:
+            return self._redo(job, _MODEL_CHANGED)
         if changed := reading.changed(record["files_read"]):
             return self._redo(job, f"{changed[0]}, which a plug-in read, changed")
         if self._doubts(job):
@@ -56,6 +78,8 @@ class Work:
 
     def _reuse(self, job: Job, verb: str) -> bool:
         caveat = ", unless a plug-in reads files that we can't see" * bool(job.key.doubt)
+        if self._same_models.get(job.name, True) is None:
+            caveat += ", but its language model couldn't be checked"
         self._notes[verb, cache.UNCHANGED + caveat].append(job.title)
         return False
 

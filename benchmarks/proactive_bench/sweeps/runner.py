@@ -7,19 +7,19 @@ from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from proactive_agents.lifecycle import cache
 from proactive_bench.spreadsheet import save_csv
 from proactive_bench.store import Store, claim_store
+from proactive_bench.sweeps.model_calls import divide_cap
 from proactive_bench.sweeps.plan import Job, make_plan
 from proactive_bench.sweeps.pools import InProcess, Pool, Processes, usable_cores
 from proactive_bench.sweeps.reuse import Work
 from proactive_bench.sweeps.spec import Sweep
-from proactive_bench.sweeps.spending import share_out
-from proactive_gym.utils import plugins
+from proactive_gym.utils import calls, plugins
 from proactive_gym.utils.progress import progress_bar
 from proactive_gym.utils.terminal import printable
 
@@ -43,6 +43,7 @@ def run_sweep(
     progress: bool = True,
     rerun_plugins: Collection[str] = (),
     max_calls: int | None = None,
+    refresh: bool = False,
 ) -> Outcome:
     """Run `sweep` into the folder `out`, or resume it, and write `results.csv` there.
 
@@ -51,7 +52,7 @@ def run_sweep(
 
     `rerun_plugins` lists the kinds of job, "train" and "evaluate", that are never reused if they
     involve a plug-in, which may read files that we can't see. `max_calls` caps the new calls to
-    language models.
+    language models, and `refresh` asks them anew.
     """
     with plugins.searching(sweep.folder):
         plan = make_plan(sweep)
@@ -61,7 +62,8 @@ def run_sweep(
                     f"workers cannot import {name}: pass workers=0, or move it to a module"
                 )
         with claim_store(out) as store:
-            work = Work(plan, store, rerun_plugins)
+            with calls.capped(max_calls) as probes:
+                work = Work(plan, store, rerun_plugins, refresh)
             store.start(plan.entries, command, redoes=bool(work.runs))
             work.explain()
             for job in work.runs:  # If its new run fails, the old one must not stand for it.
@@ -71,8 +73,9 @@ def run_sweep(
                 _install(store, job, scratch)
 
             runs = work.runs
-            caps = share_out([job.request for job in work.trainings + runs], max_calls)
-            batch = _Batch(store, command, caps)
+            left = None if max_calls is None else max_calls - probes.count
+            caps = divide_cap([job.request for job in work.trainings + runs], left)
+            batch = _Batch(store, {"command": command, "refresh": refresh}, caps)
             if total := len(work.trainings) + len(runs):
                 bar = progress_bar(total=total, unit="job", show=progress)
                 with bar, closing(_pool(workers, scheduler, total)) as pool:
@@ -89,9 +92,9 @@ def _install(store: Store, job: Job, scratch: Path) -> None:
 
 
 class _Batch:
-    def __init__(self, store: Store, command: str, caps: dict[str, int | None]) -> None:
-        self.store, self.caps = store, caps
-        self.command = command
+    def __init__(self, store: Store, shared: dict[str, Any], caps: dict[str, int | None]) -> None:
+        """`shared` goes into every request."""
+        self.store, self.shared, self.caps = store, shared, caps
         self.ran = 0
         self.failures: dict[str, str] = {}
 
@@ -101,7 +104,7 @@ class _Batch:
 
         def start(job: Job) -> None:
             weights = {"weights": str(self.store.agents / job.needs)} if job.needs else {}
-            more = {"command": self.command, "max_calls": self.caps[job.name], **weights}
+            more = {**self.shared, "max_calls": self.caps[job.name], **weights}
             request = job.request.model_copy(update=more)
             scratch = self.store.folder.scratch()
             active[job.name] = job.title

@@ -15,7 +15,7 @@ from proactive_gym.evaluation import protocol
 from proactive_gym.evaluation.checking import check_moves
 from proactive_gym.evaluation.report import PROTOCOL
 from proactive_gym.users import names_a_model
-from proactive_gym.utils import plugins
+from proactive_gym.utils import calls, plugins
 
 Moved = dict[str, str]  # How paths began where the results were made, and how they begin here.
 
@@ -103,7 +103,8 @@ def _check_without_moves(run: Run, transcripts: list[Transcript], moved: Moved) 
 
 def _compare_labels(run: Run, setup: Setup) -> str:
     record, settings = run.record, setup.settings
-    for reason in protocol.departures(setup, record["episodes"], record["evaluation_seed"]):
+    reasons = protocol.departures(setup, record["episodes"], record["evaluation_seed"])
+    for reason in reasons + calls.departures(run.turn_diagnostics()):
         if reason not in record["departures"]:
             return f"it doesn't say that it departs from the suite: {reason}"
     tolerances = [] if settings.tolerance_is_range else list(settings.tolerances)

@@ -1,0 +1,94 @@
+"""A sweep's language models: the calls that it may make, each job's cap, and their revisions."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import proactive_agents
+from proactive_agents.lifecycle import names
+from proactive_agents.lifecycle.seating import Settings
+from proactive_agents.lifecycle.training import VALIDATIONS, validation_episodes
+from proactive_agents.llm import ChatModel
+from proactive_bench.sweeps.requests import Evaluation, Request, Training
+from proactive_gym.configuration import configure
+from proactive_gym.utils import calls
+from proactive_gym.utils.terminal import say
+
+
+def has_model_user(env: str, settings: Settings) -> bool:
+    return bool(calls.calls_per_turn(configure(env, settings).settings.python_user))
+
+
+class Forecast(NamedTuple):
+    turns: int  # Those in which a model takes part.
+    calls: int
+
+
+def most_calls(request: Request) -> Forecast:
+    setup, agent = configure(request.env, request.all_settings), names.resolve(request.agent)
+    settings = setup.settings
+    each = calls.calls_per_turn(agent) + calls.calls_per_turn(settings.python_user)
+    if not each:
+        return Forecast(0, 0)
+    rounds = len(settings.tolerances) * settings.max_turns
+    if isinstance(request, Training):
+        steps = request.steps or getattr(agent, "default_steps", proactive_agents.DEFAULT_STEPS)
+        turns = steps + VALIDATIONS * validation_episodes(steps) * rounds
+    else:
+        listed = len(setup.world.tasks[request.split])
+        turns = rounds * (request.episodes if isinstance(request.episodes, int) else listed)
+    return Forecast(turns, turns * each)
+
+
+def divide_cap(requests: Sequence[Request], max_calls: int | None) -> dict[str, int | None]:
+    """Say what `requests` may cost, and return each one's cap, by its name.
+
+    Workers share no counter, so each job gets a part of the cap in proportion to what it may need.
+    """
+    bounds = [most_calls(request) for request in requests]
+    turns, total = (sum(each[part] for each in bounds) for part in (0, 1))
+    if total:
+        cap = "--max-calls sets a cap" if max_calls is None else f"The cap is {max_calls:,}"
+        say(f"{calls.forecast(turns, total)}. {cap}.")
+    # If no job declares a model, a plug-in may still hold one.
+    weights = [most if total else 1 for _, most in bounds]
+    return {
+        request.name: None if max_calls is None else max_calls * weight // sum(weights)
+        for request, weight in zip(requests, weights, strict=True)
+    }
+
+
+class Revisions:
+    """Checks finished runs against their models as they are now, and probes each model once."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, str | None] = {}
+
+    def are_unchanged(self, request: Request, recorded: Mapping[str, Any]) -> bool | None:
+        """`recorded` is the run's provenance by role. None if a model can't be checked."""
+        verdicts: set[bool | None] = set()
+        for role, then in recorded.items():
+            is_chat_model = isinstance(then, dict) and "base_url" in then and then.get("revision")
+            # A local folder's content is already part of the job's key.
+            if is_chat_model and then.get("model") not in request.folders:
+                key = json.dumps(then, sort_keys=True)
+                if key not in self._found:
+                    self._found[key] = _revision_now(request, role)
+                now = self._found[key]
+                verdicts.add(None if now is None else now == then["revision"])
+        return False if False in verdicts else None if None in verdicts else True
+
+
+def _revision_now(request: Request, role: str) -> str | None:
+    if role == "user":
+        player = configure(request.env, request.all_settings).settings.python_user
+    elif isinstance(request, Evaluation) and not request.training:
+        player = proactive_agents.load(request.saved or request.agent, **request.options)
+    else:
+        return None
+    model = getattr(player, "model", None)
+    try:
+        return model.revision() if isinstance(model, ChatModel) else None
+    except calls.ModelError as error:
+        say(str(error))
+        return None
