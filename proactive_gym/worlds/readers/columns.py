@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
+from proactive_gym.worlds.names import FLOAT_ID
+
 Columns = Mapping[str, str | int]  # for each role, a header's name or a position from 0
 FEW = 10  # values, or rows
 NUMBER = re.compile(r"[-+]?(\d+[.,]?|\d*[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -23,12 +25,14 @@ class Column:
     """The first rows of one column. `word` is its `header_word`, if it may have a header."""
 
     def __init__(self, place: int, word: str, cells: list[str]) -> None:
+        self.has_float_ids = all(map(FLOAT_ID.fullmatch, filter(None, cells)))
+        self.is_integer = all(cell.lstrip("+-").isdecimal() for cell in cells if cell)
+        cells = [cell.removesuffix(".0") for cell in cells] if self.has_float_ids else cells
         self.place, self.word, self.cells = place, word, cells
         self.counts = Counter(filter(None, cells))
         self.values, self.n_values = self.counts.keys(), len(self.counts)
         self.repeats = self.n_values < len(cells)
         self.is_text = not all(map(MEASURE.fullmatch, self.values))
-        self.is_integer = all(value.lstrip("+-").isdecimal() for value in self.values)
 
     def share(self, test: Callable[[str], object]) -> float:
         """Of its filled cells, those that pass."""

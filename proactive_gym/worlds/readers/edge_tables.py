@@ -4,7 +4,6 @@ import re
 from functools import cache
 
 from proactive_gym.worlds.graph import Triples
-from proactive_gym.worlds.names import FLOAT_ID
 from proactive_gym.worlds.readers.columns import FEW, Column, Reading, Schema
 from proactive_gym.worlds.readers.tables import TableSpec
 
@@ -58,10 +57,12 @@ class _Evidence:
             return len(named) == 2 and not dates and (not relation or self._fits_header(reading))
         if head.place > tail.place or {head.word, tail.word} & {"relation", "predicate"}:
             return 0
-        if not others or not all(end.is_text or end.is_integer for end in (head, tail)):
+        if not others or not all(
+            e.is_text or e.is_integer or e.has_float_ids for e in (head, tail)
+        ):
             return not others
         fewest, jaccard = min(head.n_values, tail.n_values), self.jaccard(head, tail)
-        numbered = head.is_integer and tail.is_integer
+        numbered = not (head.is_text or tail.is_text)
         rivals = n_texts > 1 or any(each.is_integer and each.n_values > 1 for each in others)
         by_chance = numbered and not jaccard and (rivals or fewest < 4)
         overlap = 0 if by_chance else self.shared(head, tail) / fewest
@@ -98,7 +99,7 @@ class _Evidence:
         between = {head.place, tail.place} == {relation.place - 1, relation.place + 1}
         of_head = relation.word == "id" or (relation.word.startswith(head.word) and head.word[1:])
         plain = between and (relation.is_text or relation.is_integer) and not of_head
-        directions = relation.share(lambda value: value.lower() in _DIRECTIONS) == 1
+        directions = relation.share(lambda value: value.lower() in _DIRECTIONS) > 0.5
         return ("relation" in reading.named or plain) and not directions
 
     def _repeats_enough(self, head: Column, relation: Column, tail: Column, overlap: float) -> bool:
@@ -122,8 +123,6 @@ class _Evidence:
 def read_edge_table(spec: TableSpec, triples: Triples, label: str) -> None:
     table = spec.open(_Evidence().score)
     ends = [table.columns[table.positions[role]] for role in ("head", "tail")]
-    # pandas writes 39.0 in a column that has gaps, and 39 in the other.
-    floats = sum(all(map(FLOAT_ID.fullmatch, end.values)) for end in ends) == 1
 
     def beside_ids(ending: str) -> list[int]:
         words = [end.word.removesuffix("id") + ending for end in ends]
@@ -133,8 +132,6 @@ def read_edge_table(spec: TableSpec, triples: Triples, label: str) -> None:
     triples.start(f"{label} {table.unit}")
     types: dict[str, str] = {}
     for line, (head, relation, tail, *typed) in table.read(triples.log, label, beside_ids("type")):
-        if floats:
-            head, tail = head.removesuffix(".0"), tail.removesuffix(".0")
         for name, kind in zip((head, tail), typed, strict=True) if typed else ():
             if name.isdecimal() and kind and types.setdefault(name, kind) != kind:
                 unique = beside_ids("index") or beside_ids("name") or beside_ids("node")

@@ -1,5 +1,6 @@
 """Reads igraph's and NetworkX's graphs, and through them the usual formats of graph files."""
 
+import html
 import io
 import re
 import tempfile
@@ -35,6 +36,8 @@ def read_file(file: File, form: str, document: Any, triples: Triples, source: st
 def _with_igraph(form: str, text: str) -> Any:
     import igraph
 
+    # igraph leaves a character as NetworkX writes it, &#233;. Quotes must stay escaped.
+    text = re.sub(r"&#\d{3,7};", lambda escape: html.unescape(escape[0]), text)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "graph").write_text(text + "\n", encoding="utf-8")
         graph = igraph.Graph.Read(str(Path(folder, "graph")), form)
@@ -66,13 +69,13 @@ def _with_networkx(form: str, document: Any) -> Any:
 
 def add_graph(graph: Any, triples: Triples, source: str, *, from_file: bool) -> None:
     """Add its edges, and its labels as display names."""
-    if hasattr(graph, "get_edgelist"):
-        limits.check_limit(graph.vcount(), limits.MAX_TOPICS, "topics", source)
+    is_igraph = hasattr(graph, "get_edgelist")
+    limits.check_limit(len(graph.vs if is_igraph else graph), limits.MAX_TOPICS, "topics", source)
+    if is_igraph:
         nodes = {v.index: v.attributes() for v in graph.vs}
         keys = [topic_name(data.get("name", index)) for index, data in nodes.items()]
         edges = ((edge.source, edge.target, edge.attributes()) for edge in graph.es)
     else:
-        limits.check_limit(len(graph), limits.MAX_TOPICS, "topics", source)
         nodes, edges = dict(graph.nodes(data=True)), graph.edges(data=True)
         keys = list(map(topic_name, nodes))
     if repeated := [key for key, count in Counter(keys).items() if count > 1]:

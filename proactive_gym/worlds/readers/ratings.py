@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from proactive_gym.worlds.dropped import DropLog
-from proactive_gym.worlds.names import FLOAT_ID, topic_finder
+from proactive_gym.worlds.names import topic_finder
 from proactive_gym.worlds.people import Ratings
 from proactive_gym.worlds.readers.columns import FEW, Column, Reading, Schema
 from proactive_gym.worlds.readers.rows import read_rows
@@ -26,7 +26,7 @@ def _with_ids(words: str) -> str:
 
 
 def _is_row_number(column: Column) -> bool:
-    unique = column.is_integer and FEW <= column.n_values == len(column.cells)
+    unique = FEW <= column.n_values == len(column.cells) and column.share(str.isdecimal) == 1
     return unique and (not column.place or column.cells == sorted(column.cells, key=float))
 
 
@@ -59,7 +59,7 @@ def _fit(column: Column, known: float) -> float:
 def _open(spec: TableSpec, links: TableSpec | None, find: Callable[[str], int]) -> Table:
     if links:  # The items are then among its cells, in whichever column.
         cells = read_rows(links.source, links.open(lambda _: 1).separator)
-        find = topic_finder({cell: 0 for _, fields, _ in cells for cell in fields})
+        find = topic_finder({cell.removesuffix(".0"): 0 for _, row, _ in cells for cell in row})
     as_topic = cache(lambda column: _fit(column, column.share(lambda cell: find(cell) >= 0)))
     as_rating = cache(lambda c: (c.share(is_rating) + 0.001) * (1 if 1 < c.n_values < 12 else 0.4))
 
@@ -78,7 +78,6 @@ def _read_links(spec: TableSpec, items: list[str], find: Callable, log: DropLog)
     table = spec.open(lambda each: as_item(each.roles["item"]) * as_topic(each.roles["topic"]))
     topics: dict[str, int] = {}
     for line, (item, name) in table.read(log, "links"):
-        item = item[:-2] if FLOAT_ID.fullmatch(item) else item
         if (topic := find(name)) >= 0 and topics.setdefault(item, topic) != topic:
             raise table.error(line, f"the item {item!r} is already linked to another topic")
     return topics
@@ -97,6 +96,8 @@ def read_ratings(
         numbers.fromlist([user_ids[who], item_ids[what], value_ids[how], number])
     users, items, values = map(list, texts)
     user, item, value, line = np.frombuffer(numbers, np.intc).reshape(-1, 4).T
+    if len(users) == len(user) and table.width > 4:
+        raise table.error(0, "it has one row for each user, and needs one for each rating")
     if options.links and items:
         find = topic_finder(_read_links(options.links, items, find, log))
     topic = np.array(list(map(find, items)), np.int32)[item]
@@ -109,8 +110,6 @@ def read_ratings(
     verdicts, scale = read_scale(values, first_lines, options.like_from, options.missing)
     verdict = verdicts[value]
 
-    if all(map(FLOAT_ID.fullmatch, users + items)):
-        users = [name[:-2] for name in users]
     # People are numbered by name, so that the order of the rows decides nothing.
     person = np.argsort(np.argsort(np.array(users, object))).astype(np.int32)[user]
     usable = np.flatnonzero((topic >= 0) & (verdict != NO_OPINION))[::-1]

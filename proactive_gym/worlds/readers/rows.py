@@ -14,8 +14,7 @@ from proactive_gym.worlds.readers.files import File
 CELLS = "cells"  # Stands for the separator of a workbook or a frame.
 NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "::": "::", " ": "spaces"}
 _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%[%\s])")
-_SAMPLE_ROWS = 20_000
-_SAMPLE_CHARACTERS = 2**22
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 20_000, 2**22
 
 
 class Row(NamedTuple):
@@ -117,10 +116,8 @@ def likely_separators(source: File | Frame, choices: Iterable[str]) -> list[str]
     if 2 * scores.pop(" ") > len(lines) > 2 * max(scores.values()):
         return [" "]
     if not (best := max(scores.values())):
-        raise ValueError(
-            f"{source}, line {lines[0][0]}: expected two or more columns separated by tabs, "
-            f"commas, semicolons or spaces, but found {lines[0][1].strip()[:80]!r}"
-        )
+        wanted = "expected two or more columns separated by tabs, commas, semicolons or spaces"
+        raise ValueError(f"{source}, line {lines[0][0]}: {wanted}, not {lines[0][1][:80]!r}")
     return [separator for separator, score in scores.items() if score == best]
 
 

@@ -63,7 +63,5 @@ def _usual_scale(seen: set[float], stated: set[float]) -> tuple[float, float | N
         if low > 0 and high <= top and (stated == {top} or (high > top - 1 and not apart)):
             return least, None, f"out of {top}: {least} or more is a like, and less a dislike"
     doubt = "0 could be the worst rating or a missing one" if low == 0 else "the scale is unclear"
-    raise ValueError(
-        f"ratings: they run from {low:g} to {high:g}, and {doubt}. "
-        f"Give the least rating that is a like, as like_from=. {_ADVICE}"
-    )
+    fix = f"Give the least rating that is a like, as like_from=. {_ADVICE}"
+    raise ValueError(f"ratings: they run from {low:g} to {high:g}, and {doubt}. {fix}")

@@ -175,6 +175,7 @@ class Table:
         # Without a header, whatever comes before the first usable row is a title.
         usable = (n for n, row, _ in self.sample if (row + blank)[first] and (row + blank)[second])
         start, incomplete = self.header.line if self.header else next(usable, 0), []
+        floats = [place for place in places if place >= 0 and self.columns[place].has_float_ids]
         kind = {"ratings": "rating", "pairs": "pair"}.get(self.schema.option, "row")
         for line, fields, commented in rows.read_rows(self.source, self.separator):
             if fields == header or (commented and len(fields) != width):
@@ -190,8 +191,10 @@ class Table:
                     fields = [" ".join(fields), key] if first else [key, " ".join(fields)]
                 elif len(fields) != width and self.separator != rows.CELLS:
                     self._check_width(line, fields, max(first, second) + 1)
-                values = pick(padded := fields + blank)
-                if "\n" in "".join(values) and self.unit == "line":
+                padded = fields + blank
+                for place in floats:
+                    padded[place] = padded[place].removesuffix(".0")
+                if "\n" in "".join(values := pick(padded)) and self.unit == "line":
                     raise self.error(line, "a name has a line break in it, or a quote is astray")
                 if padded[first] and padded[second]:
                     yield line, values

@@ -40,8 +40,8 @@ def read_files(files: Sequence[File], columns: Columns | None) -> tuple[Triples,
     triples, formats = Triples(), {file: _format(file) for file in files}
     rdf, kdconv = Rdf(triples), []
     check_size(file for file in files if formats[file] in ("table", *_STREAMED_RDF))
-    for file in files:
-        form, source = formats[file], "triples" if len(files) == 1 else file.path.name
+    for file, form in formats.items():
+        source = "triples" if len(files) == 1 else file.path.name
         form, document = _parse_whole(file, form) if form in _WHOLE else (form, None)
         if form in ("table", "xlsx"):
             read_edge_table(TableSpec(TRIPLES, file, columns), triples, source)

@@ -26,8 +26,7 @@ def as_vectors(embeddings: Any, source: str = "embeddings") -> Vectors:
     names: Any = None
     if hasattr(embeddings, "select_dtypes"):
         # Its names are its one column of text or of ids, or else its index.
-        others = embeddings.select_dtypes(exclude="floating")
-        names = embeddings.index
+        names, others = embeddings.index, embeddings.select_dtypes(exclude="floating")
         if others.shape[1] == 1:
             names, embeddings = others.iloc[:, 0], embeddings.select_dtypes("floating")
     elif isinstance(embeddings, Mapping):
@@ -53,17 +52,16 @@ def read_vectors(
 ) -> np.ndarray:
     """float32[topics, width]. A vector may name its topic as the graph does or by an alias."""
     source = str(embeddings) if isinstance(embeddings, File) else "embeddings"
-    ids = name_index(aliases, graph.names)
+    ids, n_topics = name_index(aliases, graph.names), len(graph.names)
     if isinstance(embeddings, File) and embeddings.suffix not in (".npy", ".npz"):
         width, rows = _text_rows(embeddings, ids)
     else:
         names, values = _load(embeddings) if isinstance(embeddings, File) else embeddings
         width, rows = values.shape[1], ((f"row {i + 1}", n, values[i]) for i, n in enumerate(names))
     limits.check_limit(width, limits.MAX_EMBEDDING_WIDTH, "numbers a topic", source)
-    limits.check_limit(width * len(graph.names), limits.MAX_EMBEDDING_VALUES, "numbers", source)
+    limits.check_limit(width * n_topics, limits.MAX_EMBEDDING_VALUES, "numbers", source)
 
-    vectors = np.zeros((len(graph.names), width), np.float32)
-    found = np.zeros(len(graph.names), bool)
+    vectors, found = np.zeros((n_topics, width), np.float32), np.zeros(n_topics, bool)
     with np.errstate(over="ignore"):
         for place, name, vector in rows:
             if (topic := ids.get(name)) is None:
@@ -109,7 +107,7 @@ def _text_rows(file: File, ids: dict[str, int]) -> tuple[int, Iterator[tuple[str
     columns = [Column(i, "", [row.fields[i] for row in full[:1000]]) for i in range(width)]
     numeric = [column.place for column in columns if column.share(NUMBER.fullmatch) >= 0.5]
     topics = [len(ids.keys() & {row.fields[i] for row in full}) for i in range(width)]
-    bare = len(numeric) == width and all(c.share(str.isdecimal) < 0.9 for c in columns)
+    bare = all(c.place in numeric and c.share(str.isdecimal) < 0.9 for c in columns if c.values)
     name_at = -1 if bare else topics.index(max(topics))
     numbers_at = [i for i in numeric if i > name_at] or [i for i in numeric if i < name_at]
     if not numbers_at:
@@ -118,8 +116,9 @@ def _text_rows(file: File, ids: dict[str, int]) -> tuple[int, Iterator[tuple[str
     if not first.fields[0] and topics[0] and topics[:2] == [max(topics)] * 2:
         cause = "either of the first two columns could name the topics. Save it without its index."
         raise ValueError(f"{file}, line {first.line}: {cause}")
-    numbered = bare and any(first.fields == [str(n + i) for i in range(width)] for n in (0, 1))
-    worded = not any(NUMBER.fullmatch(first.fields[i]) for i in numbers_at)
+    top = [first.fields[i].removesuffix(".0") for i in numbers_at]
+    numbered = bare and any(top == [str(n + i) for i in range(len(top))] for n in (0, 1))
+    worded = not any(map(NUMBER.fullmatch, top))
     start = first.line + (numbered or worded)  # below any header
 
     def rows() -> Iterator[tuple[str, str, Any]]:

@@ -73,7 +73,7 @@ def test_labels_that_repeat_are_classes_in_memory_and_names_in_a_file(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["gml", "graphml", "gexf", "json"])
 def test_relations_and_numbered_topics_survive_a_file(suffix, tmp_path):
-    rows = [("3", "near", "0"), ("0", "far", "1"), ("1", "near", "2"), ("3", "far", "0")]
+    rows = [("3", "près", "0"), ("0", "far", "1"), ("1", "près", "2"), ("3", "far", "0")]
     graph = nx.MultiDiGraph((head, tail, {"relation": relation}) for head, relation, tail in rows)
     file = tmp_path / f"a.{suffix}"
     if suffix == "json":

@@ -20,6 +20,7 @@ from proactive_gym.worlds.world import hidden
 
 CASES = Path(__file__).parents[3] / "cases"
 GRAPH, MAPPED, ITEMS = (CASES / f"mapped-{x}" for x in ("kg.txt", "ratings.csv", "item2entity.txt"))
+VECTORS = CASES / "bare-matrix.csv"
 pytestmark = [pytest.mark.usefixtures("builds"), pytest.mark.filterwarnings("ignore:graph-")]
 
 _rng = random.Random(0)
@@ -123,6 +124,12 @@ def test_a_row_number_is_never_the_user(save):
         read(save("a.csv", lines("id,book_id,rating", "{n},{t},{r}")))
 
 
+def test_a_column_for_each_topic_is_refused():
+    frame = pd.DataFrame(ROWS, columns=["user", "film", "stars"])
+    with pytest.raises(ValueError, match="one row for each user"):
+        read(frame.pivot(index="user", columns="film", values="stars"))
+
+
 @pytest.mark.parametrize("numbered", [False, True])
 def test_items_before_users_get_advice_that_works(numbered, save):
     text = (CASES / "item-first.csv").read_text()
@@ -220,6 +227,23 @@ def test_the_command_shows_ratings_as_they_were_read(capsys):
     best = re.search("Best liked +(.*)", printed)[1].split("; ")[:3]
     assert sorted(best) == [f"Quiet Harbour {letter}" for letter in "ABC"]
     assert "Least liked  Quiet Harbour" in printed
+
+
+@pytest.mark.slow
+def test_a_sweep_finds_links_beside_its_file_and_sees_them_change(save, tmp_path):
+    links = save("study/links", ITEMS.read_text())
+    settings = f"triples = '{GRAPH}', ratings = '{MAPPED}', links = 'links', missing_ratings = [9]"
+    settings += f", embeddings = '{VECTORS}'"
+    world = f"{{ env = 'ProactiveGraph-v0', settings = {{ {settings} }} }}"
+    sweep = save("study/sweep.toml", f"episodes = 5\nagents = ['pop-gcr']\nworlds = [{world}]\n")
+    for text in (links.read_text(), links.read_text().replace("3\t0\n", "", 1)):
+        links.write_text(text)
+        assert main(["sweep", str(sweep), "--out", str(tmp_path / "out"), "--workers", "1"]) == 0
+        fingerprint = graph_world(
+            GRAPH, embeddings=VECTORS, ratings=MAPPED, links=links
+        ).fingerprint
+        records = (tmp_path / "out").rglob("*.json")
+        assert any(fingerprint in record.read_text() for record in records)
 
 
 @pytest.mark.slow
