@@ -25,7 +25,9 @@ _DESCRIPTION = re.compile(
     r"(?:is|seems?|looks?|would|has|does|will|won|can|takes|leads|不)(?:n?'t|not)?(?![a-z])"
     r"[^.,;:!?\n]*"
 )
-_PREFERRED = re.compile(r"\b(?:best|better|good|great|ideal|right|correct|closest|choice|pick)\b")
+_PREFERRED = re.compile(
+    r"\b(?:best|better|good|great|ideal|right|correct|closest|nearest|highest|choice|pick|next)\b"
+)
 _CONTEXT = 80  # Characters on each side of an option that can refuse or describe it.
 
 

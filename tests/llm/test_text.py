@@ -163,6 +163,9 @@ def test_copies_of_a_user_share_the_client():
         ("2.5", (0.25, "")),
         ("3, maybe 4", (None, "")),
         ("I'd give it an 8 because it is fun", (0.8, "")),
+        ("It's a 7.", (0.7, "")),
+        ("7 Sounds good", (0.7, "Sounds good")),
+        ("我给7分", (0.7, "")),
         ("I have seen it 3 times and love it!", (None, "")),
         ("I first saw it when I was 7.", (None, "")),
         ("3-time winner, and rightly", (None, "")),
@@ -180,6 +183,10 @@ def test_long_answers_take_linear_time(filler):
     """At this length, a quadratic pattern would take many minutes."""
     for answer in (f"7{filler * 100_000}!9", f"{filler * 100_000}7 9"):
         assert parse_opinion(answer)[0] is None and parse_choice(answer, NAMES) is None
+
+
+def test_a_name_that_opens_with_a_number_is_no_rating():
+    assert parse_opinion("3 Idiots is great", "3 Idiots") == (None, "")
 
 
 def test_a_label_is_not_taken_for_the_topic_of_its_name():

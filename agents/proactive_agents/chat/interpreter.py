@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from proactive_agents.chat.listening import DROPPED, MAX_TOPICS, RAISED, Heard, Listener
 from proactive_agents.llm import ChatModel
+from proactive_agents.llm.completions import UnfinishedReplyError
 from proactive_agents.llm.questions import fields_of, schema_of
 from proactive_agents.llm.user import parse_opinion
 from proactive_gym.text.choices import without_reasoning
@@ -34,7 +35,10 @@ class Interpreter:
         self.answers: list[str] = []
 
     def _ask(self, prompt: str, schema: dict | None = None) -> str:
-        self.answers.append(self.model.ask(prompt, schema, secrets.randbits(62)).text)
+        try:
+            self.answers.append(self.model.ask(prompt, schema, secrets.randbits(62)).text)
+        except UnfinishedReplyError:  # The chat goes on, with this line done as without a model.
+            return ""
         return self.answers[-1]
 
     def word(self, line: str, topic: int, lines: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from proactive_agents.llm.questions import Answer, fields_of
 from proactive_gym.text.choices import ends_in_reasoning, without_reasoning
+from proactive_gym.utils.calls import ModelError
 
 # Servers have several words for a natural end, and a few send none.
 _FINISHED = {"", "stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete"}
@@ -35,11 +36,18 @@ class Completion(NamedTuple):
 class NoAnswerError(Exception):
     """One request failed. `retry` is whether another may not, and `wait` the server's seconds."""
 
+    #: What it becomes when no retry is left.
+    final: type[ModelError] = ModelError
+
     def __init__(
         self, cause: str, retry: bool, status: int | None = None, wait: float | None = None
     ) -> None:
         super().__init__(cause)
         self.retry, self.status, self.wait = retry, status, wait
+
+
+class UnfinishedReplyError(ModelError):
+    """The model could be reached, but didn't finish an answer."""
 
 
 def is_evidently_whole(text: str) -> bool:
@@ -68,4 +76,6 @@ def answer_of(completion: Completion) -> Answer:
     else:
         return Answer(text, completion.prompt_tokens, completion.completion_tokens)
     ending = f"finish_reason {reason!r}, " * bool(reason) + f"ending in {text[-80:]!r}"
-    raise NoAnswerError(f"{cause} ({ending})", retry)
+    error = NoAnswerError(f"{cause} ({ending})", retry)
+    error.final = UnfinishedReplyError
+    raise error

@@ -159,7 +159,7 @@ class ChatModel:
             yield
         except NoAnswerError as error:
             where = f" at {url}" if (url := self._arguments["base_url"]) else ""
-            raise calls.ModelError(f"{self.name}{where} gave no answer: {error}") from None
+            raise error.final(f"{self.name}{where} gave no answer: {error}") from None
 
     def __call__(self, prompt: str) -> str:
         return self.ask(prompt).text

@@ -34,14 +34,14 @@ _SCALE = re.compile(r"(from |between )?\b[01] ?(-|to|and) ?10\b|(/|out of) ?10\b
 # A number that opens the answer and stands apart from the sentence, which may hold others.
 _OPENING = re.compile(
     r"""[\s*]*(?:rating[\s*:]*)?([0-9]+(?:\.[0-9]+)?)(?: ?(?:/|out of) ?10)?\**"""
-    r"""\s*(?:[.,:;\n–—]|-\s)\s*(?=["“]?[^\W0-9])(?!(?:or|maybe|no)\W+[0-9])(.*)""",
+    r"""\s*(?:[.,:;\n–—]|-\s|\s(?=(?-i:[A-Z])))\s*(?=["“]?[^\W0-9])(?!(?:or|maybe|no)\W+[0-9])(.*)""",
     re.IGNORECASE | re.DOTALL,
 )
 # A number is a rating if the words before or after it say so, and not if it counts something.
 _RATING = re.compile(
-    r"[0-9] ?(?:/|out of) ?10\b"
-    r"|(?:^|\b(?:rat(?:e|ed|ing)|score|give|say|gets|answer)\b[^0-9.!?]{0,40}?)[^\w\n]{0,8}"
-    r"[0-9]++(?:\.[0-9]++)?+"
+    r"[0-9] ?(?:(?:/|out of) ?10\b|分(?!钟))"
+    r"|(?:^|\ban? (?:solid )?|\b(?:rat(?:e|ed|ing)|score|give|say|gets|answer)\b[^0-9.!?]{0,40}?)"
+    r"[^\w\n]{0,8}[0-9]++(?:\.[0-9]++)?+"
     r"(?= ?(?:$|\n|- |[^\w\s%-]|(?:i|it|that|this|because|as|since|for|and|but|on)\b))"
 )
 _MAX_SENTENCE = 300
@@ -64,7 +64,7 @@ def parse_opinion(answer: str, topic: str = "") -> tuple[float | None, str]:
     fields = fields_of(answer)
     if "rating" in fields:
         return parse_rating(str(fields["rating"])), str(fields.get("reply") or "")
-    if opening := _OPENING.fullmatch(text):
+    if (opening := _OPENING.fullmatch(text)) and not (topic and text.startswith(f"{topic} ")):
         return parse_rating(opening[1]), opening[2]
     rating = parse_rating(text)
     if rating is None and topic:  # Digits in the topic's name are no rating.
