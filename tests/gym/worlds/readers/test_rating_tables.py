@@ -230,7 +230,8 @@ def test_the_command_shows_ratings_as_they_were_read(capsys):
 
 
 @pytest.mark.slow
-def test_a_sweep_finds_links_beside_its_file_and_sees_them_change(save, tmp_path):
+def test_a_sweep_finds_links_beside_its_file_and_sees_them_change(save, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     links = save("study/links", ITEMS.read_text())
     settings = f"triples = '{GRAPH}', ratings = '{MAPPED}', links = 'links', missing_ratings = [9]"
     settings += f", embeddings = '{VECTORS}'"
