@@ -9,7 +9,9 @@ import numpy as np
 
 import proactive_gym
 
-N_WEIGHTS = 7 * 4
+N_WEIGHTS, ROUNDS = 7 * 4, 25
+# The score is flat where US is under 50, so the search counts from 48.
+AIMS = {"the score": lambda r: r.gcr * (r.us - 48), "US alone": lambda r: r.us}
 
 
 class Script:
@@ -32,7 +34,7 @@ class Script:
         return np.where(observation["action_mask"], scores, -np.inf).argmax(axis=1), None
 
 
-def search(env_id, aim, rounds, rng):
+def search(env_id, aim, rng, rounds=ROUNDS):
     """The cross-entropy method, on the train split."""
     mean, spread = np.zeros(N_WEIGHTS), np.ones(N_WEIGHTS)
     for seed in range(rounds):
@@ -47,8 +49,8 @@ def search(env_id, aim, rounds, rng):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--env", default=proactive_gym.DEFAULT_ENV)
-    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     args = parser.parse_args()
-    for name, aim in {"score": lambda r: r.gcr * (r.us - 48), "US alone": lambda r: r.us}.items():
-        script = search(args.env, aim, args.rounds, np.random.default_rng(0))
+    for name, aim in AIMS.items():
+        script = search(args.env, aim, np.random.default_rng(0), args.rounds)
         print(f"For {name}: {proactive_gym.evaluate(script, args.env)}")

@@ -91,12 +91,12 @@ def rollout(prompts, trainer):
         playing, answers = np.flatnonzero(~ended & (turn <= branches)), ["0"] * env.size
         if not len(playing):
             break
-        ids, log_chances = answer(trainer, [texts[i] for i in playing])
-        sampled, greedy = log_chances.exp().multinomial(1)[:, 0], log_chances.argmax(dim=1)
+        ids, log_probs = answer(trainer, [texts[i] for i in playing])
+        sampled, greedy = log_probs.exp().multinomial(1)[:, 0], log_probs.argmax(dim=1)
         for row, i in enumerate(playing):
             token = int(sampled[row] if turn == branches[i] else greedy[row])
             answers[i] = trainer.processing_class.decode([token])
-            taken[i] = ids[row], [token], [float(log_chances[row, token])]
+            taken[i] = ids[row], [token], [float(log_probs[row, token])]
         texts, rewards, ended, _, info = env.step(answers)
         paid[playing] = (rewards - info["unparsable"])[playing]
     columns = map(list, zip(*taken.values(), strict=True))

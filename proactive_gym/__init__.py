@@ -10,6 +10,7 @@ from proactive_gym.configuration import check_settings, load_world, load_worlds
 from proactive_gym.evaluation.policies import Player
 from proactive_gym.evaluation.report import Report
 from proactive_gym.metrics import balance, hypervolume
+from proactive_gym.policy import Policy
 from proactive_gym.registry import DEFAULT_ENV, SUITES, TRACKS, register_environments
 from proactive_gym.rendering import format_ending, format_heading, format_transcript, format_turn
 from proactive_gym.rewards import Outcome, Reward, over_arrays
@@ -48,9 +49,9 @@ from proactive_gym.wrappers.text_view import TextView
 
 if TYPE_CHECKING:
     from proactive_gym.envs.replay import replay
-    from proactive_gym.envs.text_groups import TextGroups
     from proactive_gym.evaluation.datasets import record_dataset
     from proactive_gym.evaluation.run import evaluate
+    from proactive_gym.evaluation.text_groups import TextGroups
 
 __all__ = [
     "CANDIDATE_COLUMNS",
@@ -70,6 +71,7 @@ __all__ = [
     "ModelError",
     "Outcome",
     "Player",
+    "Policy",
     "RLlibAdapter",
     "Reply",
     "Report",
@@ -116,7 +118,7 @@ __all__ = [
 # These need numba, which takes longer to import than all the rest.
 _ON_DEMAND = {
     "evaluate": "proactive_gym.evaluation.run",
-    "TextGroups": "proactive_gym.envs.text_groups",
+    "TextGroups": "proactive_gym.evaluation.text_groups",
     "replay": "proactive_gym.envs.replay",
     "record_dataset": "proactive_gym.evaluation.datasets",
 }

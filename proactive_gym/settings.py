@@ -1,7 +1,7 @@
 """The arguments of `gym.make`, declared once."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -144,18 +144,6 @@ def shows_settings(function: Function) -> Function:
         parameters=[*named, *added, rest.replace(name="world_options")]
     )
     return function
-
-
-def observation_asked_by(policy: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A policy's `env_kwargs`. It chooses what it observes, and only its caller sets the task."""
-    asked = dict(getattr(policy, "env_kwargs", {}))
-    for key in asked.keys() - {*OBSERVATION_SETTINGS, *given}:
-        name = getattr(policy, "__name__", type(policy).__name__)
-        raise ValueError(
-            f"{name} asks for {key}={asked[key]!r} in its env_kwargs, which would give it a task "
-            "of its own: set that for every agent, or remove it"
-        )
-    return {key: value for key, value in asked.items() if key in OBSERVATION_SETTINGS}
 
 
 def run_seed(seed: int) -> int:

@@ -23,6 +23,7 @@ LAYERS = {
         "rules",
         "users rewards transcripts",
         "settings rendering",
+        "policy",
         "configuration text",
         "envs wrappers",
         "evaluation openenv",
@@ -38,7 +39,8 @@ LAYERS = {
         "__init__",
     ],
     "proactive_bench": [
-        "__init__ store spreadsheet statistics",
+        "__init__ migrations store spreadsheet statistics",
+        "paper.balance",
         "results standings exports",
         "sweeps verification",
         "reports",
@@ -78,7 +80,9 @@ def test_the_environment_is_used_through_its_public_names(package):
     shared = (
         "utils",
         "configuration",
+        "envs",
         "evaluation",
+        "rendering",
         "hidden",
         "registry",
         "settings",
@@ -105,6 +109,8 @@ def test_layers(package):
         if module.startswith(package):
             importer = path.relative_to(PACKAGES[package]).parts[0].removesuffix(".py")
             imported = f"{module}.{name}".split(".")[1]
+            if f"{module}.{name}".startswith("proactive_bench.paper.balance"):
+                imported = "paper.balance"
             assert level[imported] <= level[importer], f"{path} imports {module}"
 
 

@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from proactive_agents.agent import Agent
+from proactive_agents.agent import DEFAULT_STEPS, Agent, Learner
 from proactive_agents.lifecycle.cache import obtain
 from proactive_agents.lifecycle.loading import check, find, load, needs_training, trainable
 from proactive_agents.lifecycle.runs import train
-from proactive_agents.lifecycle.training import DEFAULT_STEPS, Training
+from proactive_agents.lifecycle.training import Training
 from proactive_agents.zoo import ZOO
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ __all__ = [
     "ZOO",
     "Agent",
     "IProPolicy",
+    "Learner",
     "MaskedDQN",
     "NeuralAgent",
     "SB3VecEnv",

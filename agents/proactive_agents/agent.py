@@ -1,15 +1,21 @@
-"""The base class of the zoo. A plug-in may use it, but only has to offer `predict`."""
+"""A learner's interface, and the zoo's base class. A plug-in only has to offer `predict`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from proactive_gym import Policy
+from proactive_gym.utils.interfaces import with_defaults
+
 if TYPE_CHECKING:
-    from proactive_gym import World
+    from proactive_gym import Report, World
 
 Batch = dict[str, np.ndarray]
+
+#: A learner's budget of environment steps, unless it has another.
+DEFAULT_STEPS = 100_000
 
 SLOT_KEYS = (
     "action_mask",
@@ -38,24 +44,43 @@ def random_slots(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (filled > rng.integers(filled[:, -1])[:, None]).argmax(axis=1)
 
 
-class Agent:
-    """A policy with Stable-Baselines3's `predict`. Subclasses define `score`, or else `act`."""
+class Learner(Policy, Protocol):
+    """An agent that `train` takes. It needs the first three methods, and nothing else here."""
 
-    #: What the agent needs from `gym.make`.
-    env_kwargs: Mapping[str, Any] = {}
-    #: Observation keys that only those settings provide.
-    needs: tuple[str, ...] = ()
+    def learn(self, training: Any) -> None:
+        """Step the environments of a `Training` until it is finished."""
+
+    def get_weights(self) -> dict[str, np.ndarray]: ...
+
+    def set_weights(self, weights: Mapping[str, np.ndarray]) -> None: ...
+
+    #: Its budget of environment steps.
+    default_steps: int = DEFAULT_STEPS
     #: Constructor options that can be changed without training again.
     runtime_options: tuple[str, ...] = ()
+    #: Settings of the training environment only, such as `reward`. The caller's win.
+    training_kwargs: Mapping[str, Any] = {}
     #: Whether `learn` can go on from a checkpoint's weights and `training.step`.
-    resumable = False
-    #: What an option meant before it existed, for runs whose record lacks it.
-    former_options: Mapping[str, Any] = {}
-    #: The settings that the suite scores it over, such as {"tradeoff": [0, 0.5, 1]}: up to 11.
-    frontier: Mapping[str, Sequence[Any]] = {}
+    resumable: bool = False
     #: Whether the weights mean nothing on any world but the one that they were trained on.
-    tied_to_world = False
-    #: The `label` and `fingerprint` of that world, once trained.
+    tied_to_world: bool = False
+
+    @property
+    def keeps_last_checkpoint(self) -> bool:
+        """Otherwise the one with the best `validation_score` is kept."""
+        return False
+
+    def validation_score(self, report: "Report") -> float:
+        """The paper's reward in a report's terms: 1 a point of US, 30 for a goal over a failure."""
+        return report.us + 0.3 * report.gcr
+
+
+class Agent(Policy):
+    """A policy with Stable-Baselines3's `predict`. Subclasses define `score`, or else `act`."""
+
+    #: Observation keys that only its `env_kwargs` provide.
+    needs: tuple[str, ...] = ()
+    #: The `label` and `fingerprint` of the world that it was trained on.
     trained_on: Mapping[str, str] = {}
     #: The folder of the run that it was loaded from.
     saved_in: Path | None = None
@@ -100,7 +125,7 @@ class Agent:
         home = self.trained_on
         # With other tasks the fingerprint changes, and on another CPU the checksum.
         known = {world.fingerprint, world.embedding_checksum}
-        if self.tied_to_world and home and known.isdisjoint(home.values()):
+        if with_defaults(self, Learner).tied_to_world and home and known.isdisjoint(home.values()):
             raise ValueError(
                 f"this {type(self).__name__} learned the topics of {home['label']} "
                 f"({home['fingerprint'][:12]}) and cannot play on {world.label} "

@@ -16,7 +16,7 @@ def tables(results: Results) -> dict[str, Callable[[], pd.DataFrame]]:
     if sections := results.sections:
         made[store.RESULTS] = results.summary
         made["comparisons.csv"] = lambda: pd.concat(
-            each.comparisons(tolerance) for each in sections for tolerance in each.tolerances
+            each.comparisons(tolerance) for each in sections for tolerance in each.groups
         )
     if tracks := [track for suite in standings.of_suites(results) for track in suite]:
         made[store.SUITE] = lambda: pd.concat(track.table() for track in tracks)

@@ -13,17 +13,18 @@ import pandas as pd
 
 from proactive_agents.lifecycle import provenance
 from proactive_bench import statistics, store
+from proactive_bench.paper import balance
 from proactive_bench.spreadsheet import inert
 from proactive_gym import Transcript, load_transcripts, metrics
-from proactive_gym.evaluation.report import PROTOCOL
 from proactive_gym.metrics import Scores
 from proactive_gym.registry import Suite
 from proactive_gym.utils import calls
 
-MIXED = "mixed"
-METRICS = ("gcr", "us")
+Row = dict[str, Any]
+Tolerance = float | None  # None stands for all of them together,
+MIXED = "mixed"  # which CSV files call this.
+OBJECTIVES = ("gcr", "us")
 _TASK = ("env", "track", "split", "evaluation_seed", "episodes")
-_COMPARISON = ["tolerance", "agent", "other", "metric", "difference", "low", "high", "p"]
 
 
 @dataclass
@@ -51,35 +52,26 @@ class Run:
 
     @property
     def provenance(self) -> dict[str, Any]:
-        """How long it was trained, on what, and what it observes. 0.1.0 recorded only the last."""
-        learning = self.record.get("learning", {})
+        """How long it was trained, on what, and what it observes."""
+        learning = self.record["learning"]
         return {
-            "steps": np.nan if learning.get("steps") is None else learning["steps"],
-            "trained_on": learning.get("trained_on", provenance.UNKNOWN),
+            "steps": np.nan if learning["steps"] is None else learning["steps"],
+            "trained_on": learning["trained_on"] or provenance.UNKNOWN,
             "observes": provenance.observes(self.record["observation"]),
         }
 
     @property
     def departures(self) -> list[str]:
         """What keeps it from being compared with the suite's published scores."""
-        found = self.record.get("departures", [f"{self.record['env']} is not a track"])
-        old = self.record.get("track") and self.protocol != PROTOCOL
-        return [
-            *found,
-            *[f"protocol {self.protocol}, which met each user several times"] * bool(old),
-        ]
+        return self.record["departures"]
 
     @property
     def protocol(self) -> int:
-        return self.record.get("protocol", 1)
+        return self.record["protocol"]
 
     @property
     def suite(self) -> Suite | None:
-        """0.2.0 had one suite, and didn't name it."""
-        named = self.record.get(
-            "suite", self.record.get("track") and {"name": "core", "version": 1}
-        )
-        return Suite(**named) if named else None
+        return Suite(**self.record["suite"]) if self.record["suite"] else None
 
     @property
     def version(self) -> str:
@@ -138,10 +130,21 @@ class Run:
         with np.load(self.folder / store.DIAGNOSTICS) as stored:
             return dict(zip(self.record["diagnostics"], stored["values"], strict=True))
 
-    def at(self, tolerance: str) -> pd.DataFrame:
-        """The episodes of one tolerance, such as "0.8", or all of them for "mixed"."""
+    def at(self, tolerance: Tolerance) -> pd.DataFrame:
+        """The episodes of one tolerance, or all of them."""
         table = self.episodes
-        return table if tolerance == MIXED else table[table["tolerance"] == float(tolerance)]
+        return table if tolerance is None else table[table["tolerance"] == tolerance]
+
+    def columns(self, tolerance: Tolerance) -> dict[str, np.ndarray]:
+        """The same as arrays, which are much quicker to work on."""
+        if tolerance is None:
+            return self._columns
+        rows = self._columns["tolerance"] == tolerance
+        return {name: column[rows] for name, column in self._columns.items()}
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {name: column.to_numpy() for name, column in self.episodes.items()}
 
 
 @dataclass
@@ -168,114 +171,103 @@ class Section:
     @property
     def track(self) -> str | None:
         """The suite's track, if this is its task."""
-        return self.first.record.get("track")
+        return self.first.record["track"]
 
     @property
-    def tolerances(self) -> list[str]:
-        """The headline first: "mixed", unless there is just one tolerance."""
-        each = [repr(tolerance) for tolerance in sorted(self.first.record["tolerances"])]
-        return each if len(each) == 1 else [MIXED, *each]
+    def tolerances(self) -> list[float]:
+        return sorted(self.first.record["tolerances"])
+
+    @property
+    def groups(self) -> list[Tolerance]:
+        """The groups of users that have figures of their own, with all users first."""
+        return [*self.tolerances] if len(self.tolerances) == 1 else [None, *self.tolerances]
 
     @property
     def episodes(self) -> int:
         """At each tolerance."""
-        return len(self.first.episodes) // max(len(self.first.record["tolerances"]), 1)
+        return len(self.first.episodes) // max(len(self.tolerances), 1)
 
-    def clusters(self, tolerance: str = MIXED) -> np.ndarray:
+    def clusters(self, tolerance: Tolerance = None) -> np.ndarray:
         """What tests and intervals count as sampled: each user's goal, and any real person."""
-        return metrics.clusters(self.first.at(tolerance))
+        return metrics.clusters(self.first.columns(tolerance))
 
-    def count_goals(self, tolerance: str = MIXED) -> int:
-        return self.first.at(tolerance)["goal"].nunique()
+    def count_goals(self, tolerance: Tolerance = None) -> int:
+        return len(np.unique(self.first.columns(tolerance)["goal"]))
 
-    def scores(self, agent: str, tolerance: str | None = None) -> Scores:
+    def scores(self, agent: str, tolerance: Tolerance = None) -> Scores:
         """GCR and US as [seeds, users]."""
-        return _scores(self.agents[agent], tolerance or self.tolerances[0])
+        return _scores(self.agents[agent], tolerance)
+
+    def baseline_scores(self, tolerance: Tolerance = None) -> dict[str, Scores]:
+        return {name: _scores(runs, tolerance) for name, runs in self.baselines.items()}
 
     def summary(self) -> pd.DataFrame:
-        """A row for each agent and tolerance."""
-        return self._summary.copy()
+        """A row for each agent and tolerance, with "mixed" for all tolerances together."""
+        return pd.DataFrame(
+            self.rows(tolerance)[agent] | {"tolerance": _label(tolerance)}
+            for agent in self.agents
+            for tolerance in self.groups
+        )
 
-    def headline(self) -> dict[str, dict[str, Any]]:
-        """Each agent's row of the summary, at the first of `tolerances`."""
-        rows = self._summary.to_dict("records")
-        return {row["agent"]: row for row in rows if row["tolerance"] == self.tolerances[0]}
+    def rows(self, tolerance: Tolerance = None) -> dict[str, Row]:
+        """Each agent's figures, for the users of one tolerance or for all."""
+        return self._rows[self.groups[0] if tolerance is None else tolerance]
 
     @cached_property
-    def _summary(self) -> pd.DataFrame:
-        anchors = {
-            tolerance: {name: _scores(runs, tolerance) for name, runs in self.baselines.items()}
-            for tolerance in self.tolerances
-        }
-        clusters = {tolerance: self.clusters(tolerance) for tolerance in self.tolerances}
-        rows = []
-        for agent, runs in self.agents.items():
-            scores = {tolerance: _scores(runs, tolerance) for tolerance in self.tolerances}
-            best = {t: statistics.pareto_best(s) for t, s in scores.items() if t != MIXED}
+    def _rows(self) -> dict[Tolerance, dict[str, Row]]:
+        found = {tolerance: self._measure(tolerance) for tolerance in self.groups}
+        for agent in self.agents:
+            each = self.tolerances or self.groups
+            best = {t: statistics.pareto_best(self.scores(agent, t)) for t in each}
             # The paper's mixed figure is the mean of its figures for each tolerance.
-            best[MIXED] = tuple(
-                np.mean([*best.values()] or [statistics.pareto_best(scores[MIXED])], 0)
-            )
-            for tolerance in self.tolerances:
-                episodes = pd.concat([run.at(tolerance) for run in runs])
-                rows.append(
-                    {
-                        "agent": agent,
-                        "tolerance": tolerance,
-                        **_estimates(scores[tolerance], anchors[tolerance], clusters[tolerance]),
-                        **metrics.rates(episodes),
-                        "pareto_gcr": best[tolerance][0],
-                        "pareto_us": best[tolerance][1],
-                        "seeds": len(runs),
-                        "episodes": self.episodes,
-                        "goals": self.count_goals(tolerance),
-                        "world": self.world,
-                        "condition": self.condition,
-                        "family": runs[0].entry.family,
-                        "role": runs[0].role,
-                        "fingerprint": self.fingerprint,
-                        "track": self.track or "",
-                        **runs[0].provenance,
-                        **runs[0].made_by,
-                        **_diagnostics(episodes, runs[0].record["diagnostics"]),
-                    }
-                )
-        return pd.DataFrame(rows)
+            best[None] = tuple(np.mean([*best.values()], axis=0))
+            for tolerance, rows in found.items():
+                rows[agent]["pareto_gcr"], rows[agent]["pareto_us"] = best[tolerance]
+        return found
 
-    def comparisons(self, tolerance: str | None = None) -> pd.DataFrame:
+    def _measure(self, tolerance: Tolerance) -> dict[str, Row]:
+        clusters, baselines = self.clusters(tolerance), self.baseline_scores(tolerance)
+        rows, goals = {}, self.count_goals(tolerance)
+        for agent, runs in self.agents.items():
+            by_seed = [run.columns(tolerance) for run in runs]
+            episodes = {
+                name: np.concatenate([each[name] for each in by_seed]) for name in by_seed[0]
+            }
+            rows[agent] = {
+                "agent": agent,
+                "tolerance": tolerance,
+                **_estimates(_scores(runs, tolerance), baselines, clusters),
+                **metrics.measure(episodes),
+                "pareto_gcr": np.nan,
+                "pareto_us": np.nan,
+                "seeds": len(runs),
+                "episodes": self.episodes,
+                "goals": goals,
+                "world": self.world,
+                "condition": self.condition,
+                "family": runs[0].entry.family,
+                "role": runs[0].role,
+                "fingerprint": self.fingerprint,
+                "track": self.track or "",
+                **runs[0].provenance,
+                **runs[0].made_by,
+                **_diagnostics(episodes, runs[0].record["diagnostics"]),
+            }
+        return rows
+
+    def comparisons(self, tolerance: Tolerance = None) -> pd.DataFrame:
         """Every pair of agents on both metrics, with `p_holm` corrected over all those tests."""
-        tolerance = tolerance or self.tolerances[0]
-        scores = {
-            agent: _scores(runs, tolerance)
-            for agent, runs in self.agents.items()
-            if runs[0].role == "agent"
-        }
+        tolerance = self.groups[0] if tolerance is None else tolerance
+        ranked = (agent for agent, runs in self.agents.items() if runs[0].role == "agent")
+        scores = {agent: self.scores(agent, tolerance) for agent in ranked}
         clusters = self.clusters(tolerance)
-        rows = [
-            (tolerance, agent, other, metric, *statistics.difference(ours, theirs, clusters))
+        tests = [
+            (_label(tolerance), agent, other, metric, statistics.difference(ours, theirs, clusters))
             for agent, other in itertools.combinations(scores, 2)
-            for metric, ours, theirs in zip(METRICS, scores[agent], scores[other], strict=True)
+            for metric, ours, theirs in zip(OBJECTIVES, scores[agent], scores[other], strict=True)
         ]
-        table = pd.DataFrame(rows, columns=_COMPARISON)
-        table["p_holm"] = statistics.holm(table["p"])
+        table = statistics.tests_table(tests, ["tolerance", "agent", "other", "metric"])
         return table.assign(world=self.world, condition=self.condition)
-
-    def balance_tests(self) -> pd.DataFrame:
-        """Every pair's difference in balance, the better first. Empty where there is no balance."""
-        mixed, summary = self.tolerances[0], self._summary.dropna(subset="balance")
-        ranked = summary[(summary["tolerance"] == mixed) & (summary["role"] == "agent")]
-        anchors = [_scores(self.baselines[name], mixed) for name in ("pop-gcr", "pop-us")]
-        shares = {
-            agent: statistics.balance_shares(self.scores(agent), *anchors)
-            for agent in ranked.sort_values("balance", ascending=False, kind="stable")["agent"]
-        }
-        clusters = self.clusters()
-        rows = [
-            (agent, other, *statistics.lead_in_balance(shares[agent], shares[other], clusters))
-            for agent, other in itertools.combinations(shares, 2)
-        ]
-        table = pd.DataFrame(rows, columns=["agent", "other", "difference", "low", "high", "p"])
-        return table.assign(p_holm=statistics.holm(table["p"]))
 
     def learning_curves(self) -> pd.DataFrame:
         """GCR and US on the valid split, by agent, run and training step."""
@@ -285,7 +277,7 @@ class Section:
             for number, run in enumerate(runs)
             if run.role != "frontier" and run.curve is not None
         ]
-        columns = ["agent", "run", "step", *METRICS]
+        columns = ["agent", "run", "step", *OBJECTIVES]
         return pd.concat(curves)[columns] if curves else pd.DataFrame(columns=columns)
 
     def success_by_turn(self) -> pd.DataFrame:
@@ -348,9 +340,7 @@ def load_results(folder: str | os.PathLike[str], *, checksums: bool = True) -> R
     for entry in entries:
         path = root / "runs" / entry.run
         if (path / store.RECORD).is_file():
-            record = (
-                store.verified_record(path) if checksums else store.FORMAT.read(path / store.RECORD)
-            )
+            record = store.verified_record(path) if checksums else store.read_record(path)
             grouped[entry.world, entry.condition].append(Run(entry, path, record))
         else:
             missing.append(entry)
@@ -393,19 +383,17 @@ def _section(runs: list[Run]) -> Section:
     return section
 
 
-def _estimates(
-    scores: Scores, anchors: dict[str, Scores], clusters: np.ndarray
-) -> dict[str, float]:
+def _label(tolerance: Tolerance) -> str:
+    return MIXED if tolerance is None else repr(tolerance)
+
+
+def _estimates(scores: Scores, baselines: dict[str, Scores], clusters: np.ndarray) -> Row:
     intervals = {
         "gcr": metrics.mean_interval(scores.gcr, clusters),
         "us": metrics.mean_interval(scores.us, clusters),
         "score": metrics.score_interval(metrics.score_by_user([scores]), clusters),
-        "balance": metrics.Interval(np.nan, np.nan, np.nan),
+        "balance": balance.interval(scores, baselines, clusters),
     }
-    if len(anchors) == 2:
-        intervals["balance"] = metrics.balance_interval(
-            scores, anchors["pop-gcr"], anchors["pop-us"], clusters
-        )
     return {
         name + end: value
         for name, interval in intervals.items()
@@ -413,18 +401,20 @@ def _estimates(
     }
 
 
-def _scores(runs: list[Run], tolerance: str) -> Scores:
-    tables = [run.at(tolerance) for run in runs]
-    return Scores(*(np.array([metrics.by_user(each, name) for each in tables]) for name in METRICS))
+def _scores(runs: list[Run], tolerance: Tolerance) -> Scores:
+    tables = [run.columns(tolerance) for run in runs]
+    return Scores(*(np.array([metrics.by_user(t, name) for t in tables]) for name in OBJECTIVES))
 
 
-def _diagnostics(episodes: pd.DataFrame, names: list[str]) -> dict[str, float]:
+def _diagnostics(episodes: dict[str, np.ndarray], names: list[str]) -> dict[str, float]:
     """Each diagnostic's mean and standard deviation over all turns, and a model's totals."""
     columns = {}
     for name in names:
-        known = episodes.dropna(subset=f"{name}_mean")
-        if len(known):
-            means, sds, turns = known[f"{name}_mean"], known[f"{name}_sd"], known["turns"]
+        known = ~np.isnan(episodes[f"{name}_mean"])
+        if known.any():
+            means, sds, turns = (
+                episodes[c][known] for c in (f"{name}_mean", f"{name}_sd", "turns")
+            )
             columns[f"{name}_mean"] = mean = np.average(means, weights=turns)
             columns[f"{name}_sd"] = np.average(sds**2 + (means - mean) ** 2, weights=turns) ** 0.5
             if name.removeprefix("user_") in calls.USAGE:

@@ -13,12 +13,11 @@ from proactive_gym import SUITES, metrics
 from proactive_gym.utils import calls
 
 ALL = "all"
-CONDUCT = ("success_rate", "quit_rate", "turns", "repeat_rate", "bounce_rate", "coherence")
 #: The percentages of a language model's poor answers, and the diagnostics that give them.
 ANSWER_RATES = {f"{name}_rate": f"{name}_mean" for name in calls.FAULTS}
-_FROM_BEST = ("gcr", "gcr_low", "gcr_high", "us", "us_low", "us_high", *CONDUCT)
+_METRICS = [metric.name for metric in metrics.METRICS]
+_FROM_BEST = ("gcr", "gcr_low", "gcr_high", "us", "us_low", "us_high", *_METRICS)
 _ABOUT = ("seeds", "steps", "trained_on", "observes")
-_TESTS = ["track", "agent", "other", "difference", "low", "high", "p"]
 
 
 class Sample(NamedTuple):
@@ -59,35 +58,36 @@ class Standings:
         areas = {
             r["agent"]: self.samples[r["agent"]].area for r in self.rows if r["role"] == "agent"
         }
-        rows = [
+        tests = [
             (
                 self.name,
                 agent,
                 other,
-                *statistics.difference(areas[agent], areas[other], self.clusters),
+                statistics.difference(areas[agent], areas[other], self.clusters),
             )
             for agent, other in itertools.combinations(areas, 2)
         ]
-        table = pd.DataFrame(rows, columns=_TESTS)
-        return table.assign(p_holm=statistics.holm(table["p"]), condition=self.made_by["condition"])
+        table = statistics.tests_table(tests, ["track", "agent", "other"])
+        return table.assign(condition=self.made_by["condition"])
 
 
 def of_section(section: Section, condition: str | None = None) -> Standings:
     """An agent with a run missing is left out, as its other runs would give a wrong score."""
-    summary = section.summary()
-    summary = summary[summary["tolerance"] == section.tolerances[0]]
+    families = defaultdict(list)
+    for row in section.rows().values():
+        families[row["family"]].append(row)
     rows, samples = [], {}
-    for family, group in summary.groupby("family", sort=False):
+    for family, group in families.items():
         if family in section.incomplete:
             continue
-        points = group[group["role"] == "frontier"] if len(group) > 1 else group
-        best, first = points.loc[points["score"].idxmax()], section.agents[str(family)][0]
-        runs = [run for name in group["agent"] for run in section.agents[name]]
+        points = [row for row in group if row["role"] == "frontier"] or group
+        best, first = max(points, key=lambda row: row["score"]), section.agents[family][0]
+        runs = [run for row in group for run in section.agents[row["agent"]]]
         departures = list(dict.fromkeys(reason for run in runs for reason in run.departures))
         if len(points) > metrics.MAX_SETTINGS:
             departures.append(f"over {metrics.MAX_SETTINGS} settings")
-        samples[str(family)] = Sample(
-            metrics.score_by_user([section.scores(name) for name in points["agent"]]),
+        samples[family] = Sample(
+            metrics.score_by_user([section.scores(row["agent"]) for row in points]),
             metrics.score_by_user([section.scores(best["agent"])]),
         )
         rows.append(
@@ -96,11 +96,11 @@ def of_section(section: Section, condition: str | None = None) -> Standings:
                 "role": first.role,
                 "settings": len(points),
                 "best_setting": section.agents[best["agent"]][0].entry.frontier,
-                **best[[*_FROM_BEST, *_ABOUT]].to_dict(),
+                **{name: best[name] for name in (*_FROM_BEST, *_ABOUT)},
                 **{  # At its worst setting.
-                    rate: 100 * points[mean].max()
+                    rate: 100 * max(row[mean] for row in points)
                     for rate, mean in ANSWER_RATES.items()
-                    if mean in points
+                    if mean in best
                 },
                 "comparable": not departures,
                 "departures": "; ".join(departures),
@@ -147,7 +147,7 @@ def _mean(tracks: list[Standings], sections: list[Section]) -> Standings:
         rows.append(
             {
                 **table.iloc[0][["agent", "role", "settings", "seeds", "observes"]].to_dict(),
-                **table.filter(["gcr", "us", "steps", *CONDUCT, *ANSWER_RATES]).mean().to_dict(),
+                **table.filter(["gcr", "us", "steps", *_METRICS, *ANSWER_RATES]).mean().to_dict(),
                 "trained_on": homes[0] if len(homes) == 1 else "each track",
                 "comparable": not reasons,
                 "departures": "; ".join(reasons),

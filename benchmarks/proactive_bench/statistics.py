@@ -1,11 +1,16 @@
 """Paired tests between agents, and the I-Pro paper's own protocol. Intervals are `metrics`'."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from proactive_gym.metrics import Scores, as_matrix, error
+from proactive_gym.metrics import Scores
+from proactive_gym.metrics.intervals import as_matrix, error
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The paper tests on 89 pairs, 100 times over.
 ROUND_EPISODES = 89
@@ -40,23 +45,13 @@ def difference_between_users(
     return difference(pooled, np.zeros(pooled.shape[1]), np.hstack([clusters, other_clusters]))
 
 
-def balance_shares(scores: Scores, pop_gcr: Scores, pop_us: Scores) -> list[np.ndarray]:
-    """The two ratios of which balance is the smaller, each linearised as [seeds, episodes]."""
-    floor = as_matrix(pop_gcr.us)
-    ratios = [(scores.gcr, as_matrix(pop_gcr.gcr)), (scores.us - floor, pop_us.us - floor)]
-    return [
-        (above - (share := above.mean() / below.mean()) * below) / below.mean() + share
-        for above, below in ratios
-    ]
+def tests_table(tests: Iterable[tuple[Any, ...]], names: list[str]) -> "pd.DataFrame":
+    """Rows of `names` and then a `Difference`, with `p_holm` corrected over them all."""
+    import pandas as pd
 
-
-def lead_in_balance(
-    ours: list[np.ndarray], theirs: list[np.ndarray], goals: ArrayLike
-) -> Difference:
-    """A lead is only as sure as it is for both of our shares, against the smaller of theirs."""
-    weaker = min(theirs, key=np.mean)
-    value, low, high, p = zip(*(difference(each, weaker, goals) for each in ours), strict=True)
-    return Difference(min(value), min(low), min(high), max(p))
+    rows = [(*test[:-1], *test[-1]) for test in tests]
+    table = pd.DataFrame(rows, columns=[*names, "difference", "low", "high", "p"])
+    return table.assign(p_holm=holm(table["p"]))
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:

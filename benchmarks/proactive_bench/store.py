@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from proactive_bench import migrations
 from proactive_gym.utils.files import PathLike, file_digest, write_text
 from proactive_gym.utils.folders import PRIVATE, Folder, claim
 from proactive_gym.utils.records import DamagedError, Format
@@ -32,7 +33,6 @@ CURVE = "curve.csv"
 TRANSCRIPTS = "transcripts.jsonl"
 DIAGNOSTICS = "diagnostics.npz"
 REPORT, PAPER = "report", "paper"  # Folders that are made from the runs.
-_OLD_LISTING = ".report.json"  # 0.1.0's list of a report's files.
 
 
 class Entry(NamedTuple):
@@ -46,7 +46,7 @@ class Entry(NamedTuple):
     run: str
     fingerprint: str
     frontier: str  # its point on the family's frontier, or ""
-    baseline: str | None  # "pop-gcr" or "pop-us", if balance is measured against it
+    baseline: str | None  # "pop-gcr" or "pop-us", if others are measured against it
     listed: bool  # false if it was run only for that
 
     @property
@@ -69,9 +69,13 @@ def seal(folder: Path, record: dict[str, Any]) -> None:
     FORMAT.write(folder / RECORD, {**record, "checksums": {p.name: file_digest(p) for p in files}})
 
 
+def read_record(folder: Path) -> dict[str, Any]:
+    return migrations.upgrade_run(FORMAT.read(folder / RECORD))
+
+
 def verified_record(folder: Path) -> dict[str, Any]:
     """The record of a finished run, whose files are as it left them."""
-    record = FORMAT.read(folder / RECORD)
+    record = read_record(folder)
     for name, digest in record.get("checksums", {}).items():
         if not (folder / name).is_file() or file_digest(folder / name) != digest:
             raise DamagedError(f"{folder / name} has changed; run the sweep again to restore it")
@@ -95,9 +99,7 @@ class Store:
         self.earlier: list[Entry] = []
         if (self.path / MANIFEST).exists():
             self.earlier = read_manifest(self.path)[1]
-            if folder.is_new:
-                logs = [f"failures/{path.name}" for path in self.path.glob("failures/*-*.txt")]
-                folder.adopt([MANIFEST, RESULTS, *logs])
+            migrations.adopt_sweep_files(folder, [MANIFEST, RESULTS])
 
     def start(self, entries: list[Entry], command: str, redoes: bool) -> None:
         """What describes the last command goes first, or it would pass for this one's."""
@@ -136,13 +138,13 @@ def publishing(path: PathLike, kind: str) -> Iterator[Path]:
 @contextmanager
 def _claim_derived(path: Path, kind: str) -> Iterator[Folder]:
     with claim(path, kind, wait=True) as folder:
-        if kind == REPORT and (path / _OLD_LISTING).exists():
-            folder.adopt([_OLD_LISTING, *FORMAT.read(path / _OLD_LISTING).get("files", [])])
+        if kind == REPORT:
+            migrations.adopt_report_files(folder)
         yield folder
 
 
 def _withdraw(path: Path, kind: str) -> None:
-    if (path / PRIVATE).exists() or (path / _OLD_LISTING).exists():
+    if (path / PRIVATE).exists() or migrations.has_report_listing(path):
         with _claim_derived(path, kind) as folder:
             if folder.remove():
                 say(f"Removed the files in {path}, which showed other runs. Make them again.")

@@ -13,8 +13,9 @@ from proactive_bench.reports import leads
 from proactive_bench.reports.formats import Number, Table, to_markdown
 from proactive_bench.reports.leaderboards import ABOUT, about, estimate
 from proactive_bench.reports.tables import users
-from proactive_bench.results import METRICS, MIXED
+from proactive_bench.results import MIXED, OBJECTIVES
 from proactive_bench.statistics import Difference
+from proactive_gym.metrics import METRICS
 
 RESULTS = Path(__file__).parents[1] / "results"
 TOLERANCES = (MIXED, "0.8", "1.0", "1.2")
@@ -34,6 +35,10 @@ FLOORS = {
     r"fork$": ("gym.make", 1 / 6),
     r"fork_many": ("1,024 members, one thread", 1 / 6 / 256),
 }
+
+
+def as_number(tolerance):
+    return None if tolerance == MIXED else float(tolerance)
 
 
 def read(name, query=None):
@@ -119,7 +124,7 @@ def equal():
         ),
     )
     tests = read("equal-comparisons", "track == 'travel'")
-    return f"{table}\n{leads.sentence(leads.table(tests, 'score'))}\n"
+    return f"{table}\n{leads.sentence(tests, 'score')}\n"
 
 
 def claims():
@@ -152,7 +157,7 @@ def paper_leaderboard():
             [
                 label(row),
                 estimate(row, "balance", 2),
-                *(estimate(row, metric) for metric in METRICS),
+                *(estimate(row, metric) for metric in OBJECTIVES),
                 *(Number(row[rate]) for rate in rates),
                 about(row)[0],
                 Number(row["seeds"], 0),
@@ -164,17 +169,20 @@ def paper_leaderboard():
 
 def table_1():
     measured = read("table-1").set_index(["agent", "tolerance"])
-    cells = [(tolerance, metric) for tolerance in TOLERANCES for metric in METRICS]
+    cells = [(tolerance, metric) for tolerance in TOLERANCES for metric in OBJECTIVES]
     rows = [
         [agent, *(Number(measured.loc[(agent, t), f"pareto_{metric}"]) for t, metric in cells)]
         for agent in [*published.TABLE_1, "ipro-paper"]
     ]
-    columns = ["Agent", *(f"{users(tolerance)} {metric.upper()}" for tolerance, metric in cells)]
+    columns = [
+        "Agent",
+        *(f"{users(as_number(tolerance))} {metric.upper()}" for tolerance, metric in cells),
+    ]
     return to_markdown(paper.beside_published(Table("", "", columns, [rows]), ""))
 
 
 def table_2():
-    table = read("table-2", "tolerance != 'mixed' and agent == 'ipro'")
+    table = read("table-2", "tolerance != 'mixed' and agent == 'ipro'").astype({"tolerance": float})
     by_condition = table.groupby("condition", sort=False)
     return to_markdown(
         paper.table_2({name: rows.to_dict("records") for name, rows in by_condition})
@@ -237,7 +245,14 @@ def speed():
     return as_written([*lines, *rows])
 
 
-_MADE = [headline, suite, suite_leads, equal, claims, paper_leaderboard, table_1, table_2]
+def metrics():
+    return as_written(
+        [["Metric", "In tables", "Meaning"], ["---"] * 3]
+        + [[f"`{each.name}`", each.title, each.definition] for each in METRICS]
+    )
+
+
+_MADE = [metrics, headline, suite, suite_leads, equal, claims, paper_leaderboard, table_1, table_2]
 _MADE += [rivals, robustness, worlds, speed]
 
 

@@ -109,10 +109,6 @@ def record(batch: Dialogues, i: int) -> Transcript:
     )
 
 
-def with_answer(turn: TranscriptTurn, answer: str) -> TranscriptTurn:
-    return dataclasses.replace(turn, agent_answer=answer)
-
-
 def picture(batch: Dialogues, i: int) -> np.ndarray:
     candidates = batch.state.slots[i, : batch.state.dialogues["n_slots"][i]]
     return draw(batch.stage_of(i).world, record(batch, i), candidates.tolist())

@@ -7,10 +7,11 @@ import numpy as np
 
 from proactive_gym.configuration import Setup
 from proactive_gym.envs.dialogues import Dialogues
-from proactive_gym.evaluation.playing import Columns, batches, play_out
+from proactive_gym.evaluation.playing import batches
+from proactive_gym.evaluation.policies import Moves
 from proactive_gym.evaluation.protocol import Schedule
+from proactive_gym.evaluation.rollout import Columns, Rollout
 from proactive_gym.rules.constants import NOTHING
-from proactive_gym.rules.state import Output
 
 # How far a column may be off. NumPy's `exp` rounds its last digit differently with AVX-512.
 _LAST_DIGITS = {"tolerance": 1e-9, "gcr": 1e-9, "us": 1e-9, "coherence": 1e-5}
@@ -87,8 +88,11 @@ def _replay(
     edges = heads * world.n_topics + world.targets
     for batch, part in batches(setup, np.arange(len(rows))):
         recorded = _RecordedMoves(batch, edges, {k: v[rows[part]] for k, v in moves.items()})
-        recorded.taste_errors = None if errors is None else errors[part]
-        table = play_out(batch, schedule.take(rows[part]), recorded.choose)
+        rollout = schedule.take(rows[part]).begin(batch)
+        if errors is not None:
+            noise = np.random.default_rng(0).standard_normal(batch.state.taste.shape)
+            batch.state.taste[:] *= 1 + errors[part, None] * noise
+        table = rollout.finish(recorded).table()
         lengths = np.count_nonzero(recorded.topics != NOTHING, axis=1)
         after_the_end = np.where(lengths > table["turns"], table["turns"] + 1, 0)
         table["impossible_move"] = np.where(recorded.impossible, recorded.impossible, after_the_end)
@@ -97,18 +101,14 @@ def _replay(
 
 
 class _RecordedMoves:
-    taste_errors: np.ndarray | None = None
-
     def __init__(self, batch: Dialogues, edges: np.ndarray, moves: Columns) -> None:
         self._batch, self._edges = batch, edges
         self.actions, self.topics = (moves[name].astype(np.int64) for name in ("actions", "topics"))
         self.impossible = np.zeros(batch.size, np.int64)  # The first such turn of each member.
 
-    def choose(self, out: Output, turn: int, ended: np.ndarray) -> np.ndarray:
+    def __call__(self, rollout: Rollout) -> tuple[np.ndarray, Moves]:
         batch, state, n_topics = self._batch, self._batch.state, self._batch.setup.world.n_topics
-        if not turn and self.taste_errors is not None:
-            noise = np.random.default_rng(0).standard_normal(state.taste.shape)
-            state.taste[:] *= 1 + self.taste_errors[:, None] * noise
+        turn, ended = rollout.turn, rollout.ended
         actions, topics = self.actions[:, turn], self.topics[:, turn]
         edges = state.dialogues["current"].astype(np.int64) * n_topics + topics
         possible = self._edges.take(self._edges.searchsorted(edges), mode="clip") == edges
@@ -117,4 +117,4 @@ class _RecordedMoves:
         # Which neighbours were offered depends on what the agent observed, which is its choice.
         moving = np.flatnonzero(possible & ~ended)
         state.slots[moving, actions[moving] % state.dialogues["n_slots"][moving]] = topics[moving]
-        return np.where(possible, actions, 0)
+        return np.arange(batch.size), Moves(np.where(possible, actions, 0))

@@ -9,8 +9,8 @@ import gymnasium as gym
 import numpy as np
 
 from proactive_gym.configuration import configure
+from proactive_gym.evaluation.policies import name_of, settings_for
 from proactive_gym.evaluation.protocol import drawn_schedule
-from proactive_gym.evaluation.trained import settings_for
 from proactive_gym.evaluation.trajectories import trajectories
 from proactive_gym.registry import DEFAULT_ENV
 from proactive_gym.utils.extras import naming_the_extra
@@ -51,7 +51,7 @@ def record_dataset(
     target, spec = get_dataset_path(dataset_id), _recoverable(env)
     if (target / _UNFINISHED).exists():
         shutil.rmtree(target)
-    name = getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__)
+    name = name_of(policy)
     # `create_dataset_from_buffers` writes in place, where part of a dataset passes for the whole.
     with (
         new_path(target) as scratch,
@@ -63,7 +63,7 @@ def record_dataset(
             {
                 "dataset_id": dataset_id,
                 "minari_version": minari.__version__,
-                "algorithm_name": str(name),
+                "algorithm_name": name,
                 "description": f"{name} on {env_id}, {setup.settings.split} split, seed {seed}",
             }
         )

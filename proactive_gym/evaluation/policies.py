@@ -1,75 +1,107 @@
-"""One way to call every kind of policy."""
+"""One way to call every kind of policy, and to choose the settings that it plays with."""
 
 import copy
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from proactive_gym.evaluation.trained import AsTrained, accepted, is_sb3
-from proactive_gym.settings import Settings
+from proactive_gym.evaluation.trained import AsTrained, accepted, is_sb3, observed_in_training
+from proactive_gym.policy import Policy
+from proactive_gym.settings import OBSERVATION_SETTINGS, Settings
+from proactive_gym.utils.interfaces import with_defaults
 from proactive_gym.worlds import World
 
 Observation = Mapping[str, np.ndarray]
 
 
-class Driver:
+def name_of(policy: Any) -> str:
+    own = with_defaults(policy, Policy).name
+    return str(own or getattr(policy, "__name__", type(policy).__name__))
+
+
+def settings_for(
+    policy: Any, env_id: str, given: Mapping[str, Any], defaults: Mapping[str, Any] = {}
+) -> dict[str, Any]:
+    """The caller's `defaults`, then what the policy asks to observe, then what is `given`.
+
+    Only the caller sets the task: a policy that asks for a change of it is refused.
+    """
+    asked = dict(with_defaults(policy, Policy).env_kwargs)
+    for key in asked.keys() - {*OBSERVATION_SETTINGS, *given}:
+        raise ValueError(
+            f"{name_of(policy)} asks for {key}={asked[key]!r} in its env_kwargs, which would give "
+            "it a task of its own: set that for every agent, or remove it"
+        )
+    if is_sb3(policy):
+        asked |= observed_in_training(policy, env_id, {**defaults, **asked}, given)
+    return {**defaults, **asked, **given}
+
+
+class Moves(NamedTuple):
+    """What a policy chose, and said of it, with an entry a row."""
+
+    slots: Any
+    diagnostics: Mapping[str, np.ndarray] = {}
+    answers: Sequence[str] = ()  # A language model's raw answers.
+
+
+class PolicyRunner:
     """Calls a policy on a batch, and carries its recurrent state from turn to turn."""
 
     def __init__(
         self, policy: Any, world: World, seed: int, settings: Settings | None = None
     ) -> None:
-        if isinstance(policy, type) or not (hasattr(policy, "predict") or callable(policy)):
+        #: Otherwise it is a function of one observation.
+        self.takes_batches = hasattr(policy, "predict")
+        if isinstance(policy, type) or not (self.takes_batches or callable(policy)):
             raise ValueError(
                 "A policy is an object with predict(), or a function of one observation, "
                 f"not {policy!r}"
             )
-        policy = AsTrained(policy) if is_sb3(policy) else policy
-        self.policy, self._lock = policy, threading.Lock()
+        self._take(AsTrained(policy) if is_sb3(policy) else policy)
         self._seeds: np.random.Generator | None = None
-        self._accepted = accepted(policy) if hasattr(policy, "predict") else set()
-        if hasattr(policy, "bind"):
-            policy.bind(world)
-        #: Such a policy is told the settings and the user's own words, and leaves its `answers`.
-        self.reads_text = hasattr(policy, "read_rules")
-        if self.reads_text:
-            policy.read_rules(settings)
-        if hasattr(policy, "reseed"):
-            policy.reseed(seed)
+        self._accepted = accepted(self._target) if self.takes_batches else set()
+        self.policy.bind(world)
+        self.policy.read_rules(settings)
+        self.policy.reseed(seed)
         self.restart()
 
-    def for_one_dialogue(self, seed: int) -> "Driver":
-        """A driver for a thread of its own, whose moves don't depend on the other threads' pace."""
+    def _take(self, target: Any) -> None:
+        self._target, self._lock = target, threading.Lock()
+        self.policy = with_defaults(target, Policy)
+
+    def for_one_dialogue(self, seed: int) -> "PolicyRunner":
+        """For a thread of its own, whose moves don't depend on the other threads' pace."""
         twin = copy.copy(self)
         twin._seeds = np.random.default_rng(seed)
-        if getattr(self.policy, "concurrency", 1) > 1:
-            twin.policy, twin._lock = copy.copy(self.policy), threading.Lock()
+        if self.policy.concurrency > 1:
+            twin._take(copy.copy(self._target))
         return twin
 
     def restart(self) -> None:
-        self.answers: Sequence[str] = []  # The last move's raw answers, by row.
         self._state: Any = None
         self._starting = True
 
     @property
     def needs_every_row(self) -> bool:
         """Whether the policy may remember rows by position, so that ended ones must stay."""
-        stateless = getattr(self.policy, "stateless", "episode_start" not in self._accepted)
+        stateless = self.policy.stateless
+        if stateless is None:
+            stateless = "episode_start" not in self._accepted
         return self._state is not None or not stateless
 
-    def act(self, observations: Observation) -> tuple[Any, dict[str, np.ndarray]]:
-        """An action for each row, and the policy's diagnostics for each."""
+    def act(self, observations: Observation) -> Moves:
         if self._seeds is None:
             return self._act(observations)
         with self._lock:
-            if hasattr(self.policy, "reseed"):
-                self.policy.reseed(int(self._seeds.integers(2**32)))
+            self.policy.reseed(int(self._seeds.integers(2**32)))
             return self._act(observations)
 
-    def _act(self, observations: Observation) -> tuple[Any, dict[str, np.ndarray]]:
+    def _act(self, observations: Observation) -> Moves:
         count = len(observations["action_mask"])
-        if not hasattr(self.policy, "predict"):
+        if not self.takes_batches:
             return self._act_one_by_one(observations, count)
         offered = {
             "state": self._state,
@@ -82,25 +114,22 @@ class Driver:
         )
         if not isinstance(result, tuple) or len(result) != 2:
             raise ValueError("predict() must return a pair: the actions, and a state or None")
-        actions, self._state = result
+        slots, self._state = result
         self._starting = False
-        if self.reads_text:
-            self.answers = self.policy.answers
-        return actions, self._diagnostics(count)
+        answers = self.policy.answers if self.policy.reads_text else ()
+        return Moves(slots, self._diagnostics(count), answers)
 
-    def _act_one_by_one(
-        self, observations: Observation, count: int
-    ) -> tuple[Any, dict[str, np.ndarray]]:
-        actions, diagnostics = [], {}  # type: ignore[var-annotated]
+    def _act_one_by_one(self, observations: Observation, count: int) -> Moves:
+        slots, diagnostics = [], {}  # type: ignore[var-annotated]
         for row in range(count):
-            actions.append(self.policy({key: rows[row] for key, rows in observations.items()}))
+            slots.append(self._target({key: rows[row] for key, rows in observations.items()}))
             for name, value in self._diagnostics(1).items():
                 diagnostics.setdefault(name, np.full(count, np.nan))[row] = value[0]
-        return actions, diagnostics
+        return Moves(slots, diagnostics)
 
     def _diagnostics(self, count: int) -> dict[str, np.ndarray]:
         found = {}
-        for name, values in (getattr(self.policy, "diagnostics", None) or {}).items():
+        for name, values in (self.policy.diagnostics or {}).items():
             found[name] = np.asarray(values, np.float64).reshape(-1)
             if len(found[name]) != count:
                 raise ValueError(f"diagnostics[{name!r}] needs one number for each of {count} rows")
@@ -108,21 +137,21 @@ class Driver:
 
 
 class Player:
-    """Any policy, in the agent's seat of a single environment."""
+    """Any policy, for a loop of your own over a single environment."""
 
     def __init__(
         self, policy: Any, world: World, seed: int = 0, settings: Settings | None = None
     ) -> None:
-        self._driver = Driver(policy, world, seed, settings)
+        self._runner = PolicyRunner(policy, world, seed, settings)
         self.answer = ""  # A language model's raw answer.
         self.diagnostics: dict[str, float] = {}
 
     def restart(self) -> None:
         """Call at the start of each episode."""
-        self._driver.restart()
+        self._runner.restart()
 
     def act(self, observation: Observation) -> int:
-        actions, found = self._driver.act({key: row[None] for key, row in observation.items()})
-        self.diagnostics = {name: float(values[0]) for name, values in found.items()}
-        self.answer = "".join(self._driver.answers)
-        return np.asarray(actions).item()
+        moves = self._runner.act({key: row[None] for key, row in observation.items()})
+        self.diagnostics = {name: float(values[0]) for name, values in moves.diagnostics.items()}
+        self.answer = "".join(moves.answers)
+        return np.asarray(moves.slots).item()

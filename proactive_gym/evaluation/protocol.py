@@ -8,9 +8,9 @@ import numpy as np
 from proactive_gym.configuration import Setup
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.options import parse_seed
+from proactive_gym.evaluation.rollout import Rollout
 from proactive_gym.registry import IDS
 from proactive_gym.rewards import Reward
-from proactive_gym.rules.state import Output
 from proactive_gym.utils import checks
 from proactive_gym.worlds.world import hidden
 
@@ -31,7 +31,7 @@ class Schedule(NamedTuple):
         numbers, *given = (None if each is None else each[rows] for each in self[1:])  # type: ignore[index]
         return Schedule(self.seed, np.asarray(numbers), *given)
 
-    def begin(self, batch: Dialogues, out: Output) -> None:
+    def begin(self, batch: Dialogues) -> Rollout:
         """Start an episode in each member of `batch`."""
         options: Mapping[str, Any] = {}
         if self.tolerances is not None:
@@ -41,7 +41,7 @@ class Schedule(NamedTuple):
             starts, goals = ([names[topic] for topic in end] for end in self.tasks.T.tolist())
             options = {**options, "start": starts, "goal": goals}
         batch.seed(slice(None), self.seed, self.numbers)
-        batch.begin(np.ones(batch.size, np.bool_), options, out)
+        return Rollout(batch, options)
 
 
 def check_episodes(episodes: Any) -> int | str:
@@ -114,10 +114,10 @@ def _with_new_users(setup: Setup, seed: int, count: int, rounds: int) -> np.ndar
             f"ask for episodes={draws // rounds} or fewer"
         )
     batch = Dialogues(setup.unobserved(max_candidates=1), _LOOKED_AT_ONCE)
-    out, numbers = batch.new_output(), np.arange(_LOOKED_AT_ONCE)
+    numbers = np.arange(_LOOKED_AT_ONCE)
     first_meetings: dict[int, int] = {}
     while len(first_meetings) < wanted:
-        Schedule(seed, numbers).begin(batch, out)
+        Schedule(seed, numbers).begin(batch)
         for user, number in zip(
             batch.state.dialogues["user"].tolist(), numbers.tolist(), strict=True
         ):

@@ -15,6 +15,7 @@ from proactive_gym.utils.versions import our_version
 #: How `evaluate` chooses its episodes. In 1, which ended with 0.2.0, each user was met at every
 #: tolerance. Results of different protocols can't be compared.
 PROTOCOL = 2
+_METRIC_NAMES = [metric.name for metric in metrics.METRICS]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,40 +75,17 @@ class Report:
         return metrics.mean_interval(scores, metrics.clusters(self.episodes))[1:]
 
     @cached_property
-    def _rates(self) -> dict[str, float]:
-        return metrics.rates(self.episodes)
+    def metrics(self) -> dict[str, float]:
+        """Each of `proactive_gym.metrics.METRICS`. They are attributes too, as `quit_rate` is."""
+        return metrics.measure(self.episodes)
 
-    @property
-    def success_rate(self) -> float:
-        return self._rates["success_rate"]
+    def __getattr__(self, name: str) -> float:
+        if name not in _METRIC_NAMES:
+            raise AttributeError(f"A Report has no attribute {name!r}")
+        return self.metrics[name]
 
-    @property
-    def quit_rate(self) -> float:
-        return self._rates["quit_rate"]
-
-    @property
-    def repeat_rate(self) -> float:
-        """Of the agent's moves, those that named a topic already mentioned."""
-        return self._rates["repeat_rate"]
-
-    @property
-    def invalid_action_rate(self) -> float:
-        """Of the agent's moves, those that chose an empty slot."""
-        return self._rates["invalid_action_rate"]
-
-    @property
-    def turns(self) -> float:
-        return self._rates["turns"]
-
-    @property
-    def bounce_rate(self) -> float:
-        """Of the dialogues, those that went A-B-A-B-A."""
-        return self._rates["bounce_rate"]
-
-    @property
-    def coherence(self) -> float:
-        """The mean cosine between the embeddings of consecutive topics."""
-        return self._rates["coherence"]
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *_METRIC_NAMES]
 
     @property
     def diagnostics(self) -> dict[str, float]:
@@ -164,9 +142,7 @@ class Report:
             "Score {:.2f} [{:.2f}, {:.2f}], ".format(self.score, *self.score_interval)
             + "GCR {:.1f} [{:.1f}, {:.1f}], ".format(self.gcr, *self.gcr_interval)
             + "US {:.1f} [{:.1f}, {:.1f}], ".format(self.us, *self.us_interval)
-            + f"success {self.success_rate:.1f}%, quit {self.quit_rate:.1f}%, "
-            f"repeats {self.repeat_rate:.1f}%, bounces {self.bounce_rate:.1f}%, "
-            f"invalid {self.invalid_action_rate:.1f}%, {self._about_answers()}"
-            f"{self.turns:.1f} turns, {len(self.episodes['gcr'])} episodes"
+            + "".join(f"{each.describe(self.metrics[each.name])}, " for each in metrics.METRICS)
+            + f"{self._about_answers()}{len(self.episodes['gcr'])} episodes"
             + (f". Not a suite score: {'; '.join(self.departures)}" if self.departures else "")
         )

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from proactive_gym.configuration import configure
-from proactive_gym.envs.recording import record, with_answer
 from proactive_gym.evaluation import protocol
-from proactive_gym.evaluation.playing import Columns, Played, moves_of, play_batches
+from proactive_gym.evaluation.playing import play_schedule
+from proactive_gym.evaluation.policies import name_of, settings_for
 from proactive_gym.evaluation.report import Report
-from proactive_gym.evaluation.trained import settings_for
+from proactive_gym.evaluation.rollout import Columns
+from proactive_gym.policy import Policy
 from proactive_gym.registry import DEFAULT_ENV
 from proactive_gym.transcripts import Transcript
 from proactive_gym.utils import calls, checks
+from proactive_gym.utils.interfaces import with_defaults
 from proactive_gym.utils.terminal import say
 
 
@@ -38,7 +40,7 @@ def evaluate(
     """
     transcripts = checks.integer("transcripts", transcripts, 0)
     count = None if episodes is None else protocol.check_episodes(episodes)
-    setup = configure(env_id, {"split": "test", **settings_for(policy, env_id, env_kwargs)})
+    setup = configure(env_id, settings_for(policy, env_id, env_kwargs, {"split": "test"}))
     count = count or protocol.usual_episodes(setup)
     schedule = protocol.evaluation_schedule(setup, count, seed)
 
@@ -50,14 +52,14 @@ def evaluate(
         say(f"{calls.forecast(turns, turns * each)}.")
     rows, tables, diagnostics, moves = [], [], [], []
     kept: dict[int, Transcript] = {}
-    with calls.capped(max_calls), closing(play_batches(policy, setup, schedule)) as batches:
-        for played in batches:
-            rows.append(played.rows)
-            tables.append(played.table)
-            diagnostics.append(played.by_turn)
-            moves.append(moves_of(played.batch))
-            for i in np.flatnonzero(played.rows % per_tolerance < transcripts).tolist():
-                kept[played.rows[i]] = _annotated(played, policy, i)
+    with calls.capped(max_calls), closing(play_schedule(policy, setup, schedule)) as played:
+        for rollout, its_rows in played:
+            rows.append(its_rows)
+            tables.append(rollout.table())
+            diagnostics.append(rollout.diagnostics)
+            moves.append(rollout.moves())
+            for i in np.flatnonzero(its_rows % per_tolerance < transcripts).tolist():
+                kept[its_rows[i]] = replace(rollout.transcript(i), agent=name_of(policy))
     order = np.argsort(np.concatenate(rows))
 
     def joined(parts: list[Columns]) -> Columns:
@@ -76,15 +78,9 @@ def evaluate(
         protocol.departures(setup, count, seed) + calls.departures(by_turn),
         setup.suite,
         joined(moves),
-        {role: each.provenance() for role, each in players.items() if hasattr(each, "provenance")},
+        {
+            role: stated
+            for role, each in players.items()
+            if (stated := with_defaults(each, Policy).provenance())
+        },
     )
-
-
-def _annotated(played: Played, policy: Any, i: int) -> Transcript:
-    transcript, turns = record(played.batch, i), []
-    for t, turn in enumerate(transcript.turns):
-        found = {name: float(v[i, t]) for name, v in played.by_turn.items() if np.isfinite(v[i, t])}
-        turn = replace(turn, diagnostics=found)
-        turns.append(with_answer(turn, played.answers[i][t]) if i in played.answers else turn)
-    name = getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__)
-    return replace(transcript, agent=str(name), turns=turns)

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from proactive_gym.configuration import configure
-from proactive_gym.settings import MAX_CANDIDATES, observation_asked_by
+from proactive_gym.settings import MAX_CANDIDATES
 from proactive_gym.wrappers.adapters import flatten_observation
 
 Shapes = dict[str, tuple[int, ...]]
@@ -48,15 +48,14 @@ def _size(space: spaces.Dict) -> int:
     return sum(map(math.prod, _shapes(space).values()))
 
 
-def settings_for(model: Any, env_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings to play any policy with: those `given`, over those that it implies."""
-    found = observation_asked_by(model, given)
-    if not is_sb3(model):
-        return found | dict(given)
+def observed_in_training(
+    model: Any, env_id: str, defaults: Mapping[str, Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The observation settings that give an SB3 model its spaces, beside those that are `given`."""
     from proactive_gym.envs.dialogues import Dialogues  # It needs numba, and `Player` doesn't.
     from proactive_gym.envs.observations import observation_space
 
-    space = model.observation_space
+    space, found = model.observation_space, dict(defaults)
     home = _training_settings(model)
     if home is not None:  # These change values and no shape, so only its environment can tell.
         found |= {key: getattr(home, key) for key in ("prior", "inference", "true_preferences")}
@@ -71,8 +70,8 @@ def settings_for(model: Any, env_id: str, given: Mapping[str, Any]) -> dict[str,
                 _size(observation_space(Dialogues(configure(env_id, tried | dict(given)))))
                 == space.shape[0]
             ):
-                return tried | dict(given)
-    return found | dict(given)
+                return tried
+    return found
 
 
 def _training_settings(model: Any) -> Any:

@@ -20,8 +20,9 @@ _NO_EFFECT = 1e9  # a penalty that takes its term out of the model
 
 
 class Penalties(NamedTuple):
-    """Each is 1 over a prior variance. benchmarks/penalties.py chose them on MindReader.
+    """Each is 1 over a prior variance.
 
+    benchmarks/experiments/penalties.py chose them on MindReader.
     `tune_penalties` raises that of tastes for other ratings.
     """
 

@@ -1,7 +1,9 @@
 import pytest
 
+from proactive_agents.navigator import Navigator
 from proactive_bench.sweeps import parse_sweep, read_sweep
-from proactive_bench.sweeps.entrants import line_up
+from proactive_bench.sweeps.agents import resolve_agents
+from proactive_bench.sweeps.plan import make_plan
 
 
 @pytest.mark.parametrize(
@@ -68,5 +70,12 @@ def test_a_syntax_error_names_the_file_and_line(tmp_path):
 
 def test_an_agents_own_seeds_replace_the_sweeps():
     agents = ["ipro", {"agent": "ipro-degrade", "seeds": [3, 4, 5]}, "random"]
-    listed, _ = line_up(parse_sweep({"agents": agents, "seeds": [0]}))
+    listed = resolve_agents(parse_sweep({"agents": agents, "seeds": [0]}))
     assert [list(each.seeds) for each in listed] == [[0], [3, 4, 5], [None]]
+
+
+def test_planning_a_whole_frontier_builds_the_network_once(monkeypatch):
+    built, build = [], Navigator.make_network
+    monkeypatch.setattr(Navigator, "make_network", lambda self: built.append(1) or build(self))
+    plan = make_plan(parse_sweep({"agents": [{"agent": "navigator", "frontier": True}]}))
+    assert (len(plan.runs), len(built)) == (12, 1)

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -82,6 +84,32 @@ def test_bench_follows_our_own_source_but_not_the_commands_or_reports(tmp_path):
     edit("proactive_gym/envs/packing.py")
     gcr, said = bench()
     assert gcr < 0.9 * first and "Redoing pop-gcr: proactive_gym/envs/packing.py" in said
+
+
+@pytest.mark.slow
+def test_the_recipe_for_a_metric_reaches_every_table_and_retrains_nothing(workdir):
+    code = workdir / "code"
+    shutil.copytree(ROOT / "proactive_gym", code / "proactive_gym")
+
+    def run(*arguments):
+        variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(code), *sys.path])}
+        done = subprocess.run([*COMMAND, *arguments], env=variables, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    Path("sweep.toml").write_text('agents = ["plugins:Learner"]\nsteps = 10\nepisodes = 20')
+    run("sweep", "sweep.toml", "--out", "out", "--workers", "0")
+    recipe = (ROOT / "docs/reference/architecture.md").read_text("utf-8")
+    example = re.search(r"```python\n(Metric\(.*?)```", recipe, re.DOTALL)[1]
+    with (code / "proactive_gym/metrics/catalogue.py").open("a") as file:
+        file.write(f"METRICS += ({example},)\n")
+    said = run("sweep", "sweep.toml", "--out", "out", "--workers", "0").stderr
+    assert "Reusing training" in said and "the metrics changed" in said
+    run("report", "out")
+    for name in ("results.csv", "suite.csv"):
+        assert pd.read_csv(f"out/{name}")["timeout_rate"].between(0, 100).all()
+    page = Path("out/report/index.html").read_text("utf-8")
+    assert page.count("Timeout %") >= 2 and "ran out of turns" in page
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def test_a_run_stores_what_it_was_and_its_transcripts_replay(workdir):
     assert run.record["world"]["fingerprint"] == world.fingerprint
     assert run.record["settings"] == {**SMALL, "tolerance": [1.2, 0.9]}
     assert run.record["versions"]["numpy"] == np.__version__
-    assert section.tolerances == ["mixed", "0.9", "1.2"]
+    assert section.tolerances == [0.9, 1.2]
     assert len(run.episodes) == 40
     assert list(run.episodes["goal_name"]) == [world.names[goal] for goal in run.episodes["goal"]]
 

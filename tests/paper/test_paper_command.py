@@ -90,6 +90,6 @@ def test_the_other_tables_have_every_agent_that_needs_no_training():
     ready.remove("llm")  # It needs a model.
     ready -= {"prior-only", "navigator-no-lookahead"}  # They are ablations, for the suite.
     robustness = experiments.sweeps("ProactiveSynthetic-v0", {})["robustness"]
-    worlds = read_sweep(Path(__file__).parents[2] / "benchmarks/worlds.toml")
+    worlds = read_sweep(Path(__file__).parents[2] / "benchmarks/experiments/worlds.toml")
     for sweep in (robustness, worlds):
         assert {agent.agent for agent in sweep.agents} == ready

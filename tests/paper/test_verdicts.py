@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from proactive_bench.migrations import upgrade_run
 from proactive_bench.paper import goal_weight, published, rivals, robustness
 from proactive_bench.paper.claims import claims
 from proactive_bench.paper.experiments import Evidence
@@ -25,7 +26,7 @@ def made_up_run(label, by_tolerance, seed=0, slope=1):
     family, _, point = label.rstrip(")").partition(" (")
     entry = Entry("world", "default", label, family, seed, "", "", point, None, True)
     record = {"observation": {}, "tolerances": list(by_tolerance), "diagnostics": []}
-    record["versions"] = {"proactive-gym": "0"}
+    record = upgrade_run(record | {"versions": {"proactive-gym": "0"}})
     run = Run(entry, Path(), record)
     noise = rng.normal(0, 0.3, (2, USERS))
     noise -= noise.mean(axis=1, keepdims=True)

@@ -72,7 +72,7 @@ def test_an_old_sweep_that_is_resumed_says_why_it_starts_over_and_loses_nothing(
     kept = {path: path.read_bytes() for path in folder.glob("*/*/*")}
     argv = ["sweep", str(OLD / "sweep.toml"), "--out", str(folder), "--workers", "0", "--quiet"]
     assert main(argv) == 0
-    assert "from 0.1.0" in capsys.readouterr().err
+    assert "didn't record its inputs" in capsys.readouterr().err
     assert all(path.read_bytes() == content for path, content in kept.items())
 
 

@@ -29,7 +29,7 @@ class PathNetwork(TopicNetwork):
 
     def __init__(self, tables: Mapping[str, np.ndarray]) -> None:
         super().__init__(tables)
-        # Saved weights bring their own widths, which were smaller in 0.1.0.
+        # Saved weights bring their own widths.
         saved = [
             len(tables[name]) for name in ("direction.0.bias", "direction.2.bias") if name in tables
         ]

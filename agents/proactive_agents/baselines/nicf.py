@@ -150,8 +150,6 @@ class NICF(TopicAgent):
 
     network_class = FeedbackNetwork
 
-    former_options: Mapping[str, Any] = {"fresh_picks": False}
-
     def __init__(self, learning_rate: float = 3e-3, fresh_picks: bool = True) -> None:
         super().__init__()
         self.learning_rate, self.fresh_picks = learning_rate, fresh_picks

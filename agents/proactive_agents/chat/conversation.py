@@ -4,13 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import gymnasium as gym
-
 from proactive_agents.chat import wording
 from proactive_agents.chat.interpreter import Interpreter
 from proactive_agents.chat.listening import Heard, Listener, ShiftDetector
 from proactive_agents.llm import ChatModel
-from proactive_gym import DEFAULT_ENV, Player, Reply, Transcript, Turn, World, format_ending
+from proactive_gym import DEFAULT_ENV, Reply, Transcript, Turn, World, format_ending
+from proactive_gym.configuration import configure
+from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.evaluation.policies import PolicyRunner, settings_for
+from proactive_gym.evaluation.rollout import Rollout, moves_by
 from proactive_gym.text.speaker import speaker_of
 from proactive_gym.utils.terminal import printable
 
@@ -97,7 +99,7 @@ class Chat:
         explain: bool = False,
         **env_kwargs: Any,
     ) -> None:
-        settings = {**getattr(agent, "env_kwargs", {}), **env_kwargs}
+        settings = settings_for(agent, env_id, env_kwargs)
         if "user" in settings:
             raise ValueError("in a chat you are the user, so user= cannot be set")
         if settings.get("true_preferences"):
@@ -107,28 +109,26 @@ class Chat:
             )
         self.agent, self.write, self.explain = agent, write, explain
         self.person = Person(read, write, detector, model)
-        self.env = gym.make(env_id, user=self.person, **settings)
-        self.diagnostics: list[dict[str, float]] = []
+        self._batch = Dialogues(configure(env_id, {**settings, "user": self.person}))
+        self._rollout: Rollout | None = None
 
     def run(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Transcript:
         """Hold one conversation. `options` are `reset`'s, such as a start and a goal."""
-        self.diagnostics = []
-        observation, _ = self.env.reset(seed=seed, options=dict(options or {}))
-        world, settings = map(self.env.get_wrapper_attr, ("world", "settings"))
-        player = Player(self.agent, world, seed or 0, settings)
+        self._rollout, setup = Rollout.of_one(self._batch, seed, options), self._batch.setup
+        runner = PolicyRunner(self.agent, setup.world, seed or 0, setup.settings)
         if self.explain:
             task = self.transcript()
             self.write(printable(f"  [goal {task.goal}, distance {task.distance}]"))
-        ended = False
-        while not ended:
-            action = player.act(observation)
-            self.diagnostics.append(dict(player.diagnostics))
-            observation, _, ended, _, _ = self.env.step(action)
+        for _ in self._rollout.play(moves_by(runner)):
             if self.explain:
                 self.write(self._reasoning())
         phrases = self.person.speaker.phrases
         self.person.say(phrases.declined if self.refused else phrases.farewell)
         return self.transcript()
+
+    @property
+    def has_begun(self) -> bool:
+        return self._rollout is not None
 
     @property
     def refused(self) -> bool:
@@ -147,12 +147,12 @@ class Chat:
 
     def transcript(self) -> Transcript:
         """The conversation so far, with its words."""
-        transcript, lines = self.env.get_wrapper_attr("transcript")(), self.person.lines
+        if self._rollout is None:
+            raise ValueError("There is no conversation yet: call run() first")
+        transcript = self._rollout.transcript(0)
         turns = [
-            replace(turn, agent_text=said, diagnostics=diagnostics)
-            for turn, said, diagnostics in zip(
-                transcript.turns, lines[::2], self.diagnostics, strict=False
-            )
+            replace(turn, agent_text=said)
+            for turn, said in zip(transcript.turns, self.person.lines[::2], strict=False)
         ]
         return replace(transcript, turns=turns)
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from proactive_agents.agent import Agent, Batch, trim
+from proactive_agents.agent import Agent, Batch, Learner, trim
 from proactive_agents.lifecycle.training import Training
 
 Tensors = Mapping[str, torch.Tensor]
@@ -46,12 +45,10 @@ def mlp(*widths: int) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
-class NeuralAgent(Agent):
+class NeuralAgent(Agent, Learner):
     """A learner. Subclasses set `network`, which scores the slots, and define `learn`."""
 
     network: nn.Module
-    #: Settings of the training environment only, such as `reward`. The caller's win.
-    training_kwargs: Mapping[str, Any] = {}
 
     def learn(self, training: Training) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define learn()")

@@ -71,30 +71,30 @@ class _Lesson:
             {k: v[:, chosen] for k, v in rollout.seen.items()},
         )
         for t in range(HORIZON):
-            log_chances, memory = rollouts.policy(
+            log_probs, memory = rollouts.policy(
                 network, {k: v[t] for k, v in sequences.items()}, memory
             )
             memory = memory * played[t, :, None]
-            found.append(log_chances)
+            found.append(log_probs)
         turns = torch.arange(HORIZON, device=chosen.device)[:, None]
         return torch.stack(found)[played], (turns * rollout.played.shape[1] + chosen)[played]
 
     def loss(self, models: nn.ModuleList, chosen: torch.Tensor, entropy: float) -> torch.Tensor:
         (network, critic), rollout = models, self.rollout
-        log_chances, rows = self._replay(network, chosen)
+        log_probs, rows = self._replay(network, chosen)
         actions, before, summaries, advantages, returns = (
             each.flatten(0, 1).index_select(0, rows)
             for each in (
                 rollout.actions,
-                rollout.log_chances,
+                rollout.log_probs,
                 rollout.summaries,
                 self.advantages,
                 self.returns,
             )
         )
-        ratio = (log_chances.gather(1, actions)[:, 0] - before).exp()
+        ratio = (log_probs.gather(1, actions)[:, 0] - before).exp()
         gain = torch.minimum(ratio * advantages, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantages)
-        spread = -(log_chances.exp() * log_chances).sum(dim=1)
+        spread = -(log_probs.exp() * log_probs).sum(dim=1)
         return nn.functional.mse_loss(critic(summaries), returns) - (gain + entropy * spread).mean()
 
 

@@ -49,7 +49,7 @@ class Rollout(NamedTuple):
     seen: Inputs
     memory: torch.Tensor | None  # before the first turn
     actions: torch.Tensor
-    log_chances: torch.Tensor
+    log_probs: torch.Tensor
     summaries: torch.Tensor  # with one turn more, for the value of what follows
     gains: torch.Tensor
     ended: torch.Tensor
@@ -98,9 +98,9 @@ class Players:
         return gains * tradeoffs.RETURN_SCALE
 
     def _consider(self, network: nn.Module) -> tuple[torch.Tensor, Any, torch.Tensor]:
-        log_chances, memory = policy(network, self.seen, self.memory)
+        log_probs, memory = policy(network, self.seen, self.memory)
         hidden = self._tensor(self.satisfaction.astype(np.float32))[:, None]
-        return log_chances, memory, summary(self.seen, log_chances.exp(), hidden)
+        return log_probs, memory, summary(self.seen, log_probs.exp(), hidden)
 
     @torch.no_grad()
     def collect(self, network: nn.Module) -> Rollout:
@@ -113,13 +113,13 @@ class Players:
                 self._tensor(~self.ended),
                 self._tensor(self.tradeoff),
             )
-            log_chances, memory, summed = self._consider(network)
-            totals = log_chances.exp().cumsum(dim=1)
+            log_probs, memory, summed = self._consider(network)
+            totals = log_probs.exp().cumsum(dim=1)
             drawn = self._tensor(self.rng.random((self.size, 1), np.float32)) * totals[:, -1:]
             actions = (totals < drawn).sum(dim=1, keepdim=True)
             gains = self._tensor(self._step(actions[:, 0].cpu().numpy()))
             self.memory = None if memory is None else memory * played[:, None]
-            taken = log_chances.gather(1, actions)[:, 0]
+            taken = log_probs.gather(1, actions)[:, 0]
             turns.append(
                 (seen, actions, taken, summed, gains, self._tensor(self.ended), played, tradeoff)
             )

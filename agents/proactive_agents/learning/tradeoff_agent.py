@@ -116,5 +116,5 @@ class TradeoffAgent(NeuralAgent):
         }
         if self._memory is None:
             self._memory = rollouts.blank_memory(self.network, rows, self.device)
-        log_chances, self._memory = rollouts.policy(self.network, seen, self._memory)
-        return log_chances.cpu().numpy()
+        log_probs, self._memory = rollouts.policy(self.network, seen, self._memory)
+        return log_probs.cpu().numpy()

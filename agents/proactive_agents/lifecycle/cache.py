@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import proactive_gym
-from proactive_agents.lifecycle import checkpoints, keys, loading, names, saved
+from proactive_agents.lifecycle import checkpoints, keys, loading, names, saved, sources
 from proactive_agents.lifecycle.keys import Key
 from proactive_agents.lifecycle.loading import Spec
 from proactive_agents.lifecycle.runs import train, training_key
@@ -68,11 +68,18 @@ def obtain(
     given, options, name = dict(env_kwargs or {}), dict(options or {}), str(names.name_of(spec))
     worlds = proactive_gym.load_worlds(env_id, **given)
     world = worlds[0]
-    if not loading.needs_training(spec, **options):
+    if not loading.is_path(spec):
+        sources.forget_if_edited(name)
+    source = loading.find(spec, options)
+    if not source.needs_training(options):
         return loading.load(spec, world=world, **options)
 
     settings = {k: v for k, v in given.items() if k not in ("split", "render_mode")}
-    run: dict[str, Any] = {"seed": seed, "steps": steps, "options": options}
+    run: dict[str, Any] = {
+        "seed": seed,
+        "steps": steps or source.declared.default_steps,
+        "options": options,
+    }
     key = training_key(name, env_id, worlds, settings, run)
     reason = "it involves Python objects, which can't be compared with earlier ones"
     with ExitStack() as stack:

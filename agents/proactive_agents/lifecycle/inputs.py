@@ -1,4 +1,4 @@
-"""The files and folders that settings and options name."""
+"""Settings and options as JSON data: how they are merged, and the files that they name."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
@@ -6,12 +6,32 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from proactive_gym import OBSERVATION_SETTINGS
 from proactive_gym.utils.files import file_digest
 
 # Past this, a folder's files count by size and time of change, and it isn't sent to a cluster.
 MAX_FOLDER_BYTES = 2**30
 _FILE_SETTINGS = ("triples", "pairs", "ratings", "links", "names", "embeddings")
 _NOT_CONTENT = {"__pycache__", ".git", ".proactive"}
+
+
+Values = dict[str, Any]
+
+
+def merge(*layers: Values) -> Values:
+    """Later layers win, table by table, so that `reward.success` leaves `reward.quit` alone."""
+    merged: Values = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merge(merged[key], value) if both else value
+    return merged
+
+
+def split_shared(shared: Values, own: Values) -> tuple[Values, Values]:
+    """What one agent of many is given, and the defaults that yield to what it asks to observe."""
+    defaults = {key: shared[key] for key in OBSERVATION_SETTINGS if key in shared}
+    return merge({k: v for k, v in shared.items() if k not in defaults}, own), defaults
 
 
 def map_texts(value: Any, change: Callable[[str, str], Any], place: str = "") -> Any:

@@ -10,11 +10,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from proactive_agents.lifecycle import inputs, names, sources
-from proactive_agents.lifecycle.seating import Settings, merge
-from proactive_agents.lifecycle.training import DEFAULT_STEPS
+from proactive_agents.lifecycle import inputs, sources
+from proactive_agents.lifecycle.inputs import Values
 from proactive_agents.zoo import ZOO
-from proactive_gym import OBSERVATION_SETTINGS, World
+from proactive_gym import World
 from proactive_gym.users import MODEL_USER, names_a_model
 from proactive_gym.utils import plugins
 from proactive_gym.utils.records import Format
@@ -46,7 +45,7 @@ class Key(NamedTuple):
         """Why the result in `folder` can't stand for this one."""
         earlier = _parts_in(folder)
         if earlier is None:
-            return "the earlier one is unfinished, or from 0.1.0, which didn't record its inputs"
+            return "the earlier one is unfinished, or didn't record its inputs"
         changed = [
             part for part in earlier | self.parts if earlier.get(part) != self.parts.get(part)
         ]
@@ -100,17 +99,16 @@ class Keys:
         self,
         agent: str,
         worlds: Sequence[World],
-        shared: Settings,
-        own: Settings,
+        shared: Values,
+        own: Values,
         asked: Mapping[str, Any],
         depends_on: Mapping[str, str] = {},
     ) -> Key:
-        """`shared` and `own` are as in `settings_for`, and `asked` is the rest of the request.
+        """`shared` and `own` are as in `split_shared`, and `asked` is the rest of the request.
 
         Paths must have been through `inputs.locate`.
         """
-        yielding = {key: shared[key] for key in OBSERVATION_SETTINGS if key in shared}
-        settings = merge({k: v for k, v in shared.items() if k not in yielding}, own)
+        settings, defaults = inputs.split_shared(shared, own)
         settings.pop("world", None)  # The fingerprints stand for it.
         content = {}
 
@@ -122,7 +120,7 @@ class Keys:
                 return "<path>" if is_path else text
             return text
 
-        request = {**asked, "settings": settings, "observation": yielding}
+        request = {**asked, "settings": settings, "observation": defaults}
         request = inputs.map_texts(request, by_content)
         checksums = " ".join(world.embedding_checksum for world in worlds)
         theirs = plugins_of(agent, settings)
@@ -146,16 +144,14 @@ class Keys:
         agent: str,
         env_id: str,
         worlds: Sequence[World],
-        shared: Settings,
-        own: Settings,
+        shared: Values,
+        own: Values,
         *,
-        options: Settings,
+        options: Values,
         seed: int | None,
-        steps: int | None,
+        steps: int,
     ) -> Key:
-        self.code(agent)  # first, so that an edited class is imported again
-        budget = steps or getattr(names.resolve(agent), "default_steps", DEFAULT_STEPS)
-        asked = {"environment": env_id, "options": options, "seed": seed, "steps": int(budget)}
+        asked = {"environment": env_id, "options": options, "seed": seed, "steps": int(steps)}
         return self.make(agent, worlds, shared, own, asked)
 
 

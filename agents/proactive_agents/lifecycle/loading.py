@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from proactive_agents.lifecycle import names, saved, trust
+from proactive_agents.agent import Learner
+from proactive_agents.lifecycle import migrations, names, saved, trust
 from proactive_agents.zoo import SHIPPED, ZOO
+from proactive_gym.utils.interfaces import with_defaults
 
 if TYPE_CHECKING:
     from proactive_gym import World
@@ -22,11 +24,50 @@ class Source(NamedTuple):
     target: Any
     folder: Path | None
     record: dict[str, Any]
+    is_saved_run: bool  # If not, `folder` has shipped weights.
+
+    @property
+    def declared(self) -> Learner:
+        """What its class or function says of itself."""
+        return with_defaults(self.target, Learner)
+
+    @property
+    def trainable(self) -> bool:
+        """Whether `train` takes it. A saved run is finished, and is not."""
+        return not self.is_saved_run and names.is_learner(self.target)
+
+    def needs_training(self, options: Mapping[str, Any]) -> bool:
+        return self.trainable and (self.folder is None or bool(self.retraining_options(options)))
+
+    def check(self, options: Mapping[str, Any]) -> None:
+        """Raise ValueError for a bad option, without training anything."""
+        names.check_options(self.name, self.target, self.record.get("options", {}) | dict(options))
+        if self.is_saved_run:
+            self.make(options)
+        elif self.name in ZOO:  # A plug-in's constructor may be costly, so it isn't called.
+            self.target(**options)
+
+    def make(self, options: Mapping[str, Any]) -> Any:
+        """The policy, with its weights if it has any."""
+        if self.folder:
+            return _restore(self, self.folder, options)
+        if self.trainable:
+            raise ValueError(
+                f"{self.name} has no shipped weights: train it with `proactive train` and load "
+                "that folder, or call proactive_agents.obtain(), which trains it on first use"
+            )
+        if inspect.isclass(self.target):
+            return self.target(**options)
+        if not options:
+            return self.target
+        policy = functools.partial(self.target, **options)
+        vars(policy).update(vars(self.target))  # such as env_kwargs
+        return policy
 
     def retraining_options(self, options: Mapping[str, Any]) -> list[str]:
         """Those of `options` that the run's weights were not trained for."""
         trained = names.default_options(self.target) | self.record.get("options", {})
-        free = getattr(self.target, "runtime_options", ())
+        free = self.declared.runtime_options
         return [k for k, v in options.items() if k not in free and trained.get(k, ...) != v]
 
 
@@ -53,9 +94,9 @@ def find(spec: Spec, options: Mapping[str, Any]) -> Source:
     if folder and not names.is_learner(target):
         raise ValueError(f"{folder / saved.RECORD} names {name}, which is not a trainable agent")
     if folder:
-        record["options"] = dict(getattr(target, "former_options", {})) | record["options"]
+        record = migrations.upgrade_record(record, target)
     names.check_options(name, target, record.get("options", {}) | dict(options))
-    return Source(name, target, folder, record)
+    return Source(name, target, folder, record, is_path(spec))
 
 
 def trainable(spec: Spec) -> bool:
@@ -70,17 +111,12 @@ def _shipped(spec: Spec) -> Path | None:
 
 def needs_training(spec: Spec, **options: Any) -> bool:
     """Whether this is a learner with no shipped weights for these options."""
-    source = find(spec, options)
-    return trainable(spec) and (source.folder is None or bool(source.retraining_options(options)))
+    return find(spec, options).needs_training(options)
 
 
 def check(spec: Spec, **options: Any) -> None:
     """Raise ValueError for an unknown agent or a bad option, without training anything."""
-    source = find(spec, options)
-    if is_path(spec):
-        load(spec, **options)
-    elif spec in ZOO:  # a plug-in's constructor may be costly, so only its signature is checked
-        source.target(**options)
+    find(spec, options).check(options)
 
 
 def load(spec: Spec, *, world: "World | None" = None, **options: Any) -> Any:
@@ -88,23 +124,9 @@ def load(spec: Spec, *, world: "World | None" = None, **options: Any) -> Any:
 
     Options go to the constructor. An agent that is tied to one world refuses another `world`.
     """
-    source = find(spec, options)
-    if source.folder:
-        policy = _restore(source, source.folder, options)
-    elif names.is_learner(source.target):
-        raise ValueError(
-            f"{spec} has no shipped weights: train it with `proactive train` and load that "
-            "folder, or call proactive_agents.obtain(), which trains it on first use"
-        )
-    elif inspect.isclass(source.target):
-        policy = source.target(**options)
-    elif options:
-        policy = functools.partial(source.target, **options)
-        vars(policy).update(vars(source.target))  # such as env_kwargs
-    else:
-        policy = source.target
-    if world is not None and hasattr(policy, "bind"):
-        policy.bind(world)
+    policy = find(spec, options).make(options)
+    if world is not None:
+        with_defaults(policy, Learner).bind(world)
     return policy
 
 
@@ -115,8 +137,12 @@ def _restore(source: Source, folder: Path, options: Mapping[str, Any]) -> Any:
             "train it with the options that you want"
         )
     policy = source.target(**(source.record["options"] | dict(options)))
-    policy.set_weights(saved.read_weights(folder, source.record))
-    trust.check_settings(source.record["env_kwargs"], getattr(policy, "env_kwargs", {}), folder)
+    policy.set_weights(
+        migrations.upgrade_weights(saved.read_weights(folder, source.record), source.target)
+    )
+    trust.check_settings(
+        source.record["env_kwargs"], with_defaults(policy, Learner).env_kwargs, folder
+    )
     policy.env_kwargs = source.record["env_kwargs"]
     policy.trained_on = source.record["world"]
     policy.saved_in = folder

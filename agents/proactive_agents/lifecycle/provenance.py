@@ -7,8 +7,9 @@ from typing import Any
 from proactive_agents.lifecycle import names, sources
 from proactive_agents.lifecycle.loading import Source
 from proactive_agents.zoo import ZOO
-from proactive_gym import Settings
+from proactive_gym import Policy, Settings
 from proactive_gym.utils import versions
+from proactive_gym.utils.interfaces import with_defaults
 
 UNKNOWN = "not stated"
 _OBSERVED = {
@@ -33,10 +34,11 @@ def learning(source: Source, policy: Any) -> dict[str, Any]:
     if source.record:
         training = source.record.get("training", {})
         return {"steps": training.get("steps"), "trained_on": _worlds(source.record)}
-    if source.name in ZOO and not hasattr(policy, "training_data"):
+    declared = with_defaults(policy, Policy)
+    steps, data = declared.training_steps, declared.training_data
+    if source.name in ZOO and data is None:
         return {"steps": 0, "trained_on": "nothing"}
-    steps, data = getattr(policy, "training_steps", None), getattr(policy, "training_data", UNKNOWN)
-    return {"steps": None if steps is None else int(steps), "trained_on": str(data)}
+    return {"steps": None if steps is None else int(steps), "trained_on": str(data or UNKNOWN)}
 
 
 def commits(plugins: Iterable[str]) -> dict[str, str]:
@@ -49,11 +51,7 @@ def commits(plugins: Iterable[str]) -> dict[str, str]:
 
 
 def _worlds(record: Mapping[str, Any]) -> str:
-    if "worlds" in record:
-        labels = ["synthetic" if w.get("generated") else w["label"] for w in record["worlds"]]
-    else:  # 0.1.0 named only the first.
-        varied = record["options"].get("varied_worlds", 0)
-        labels = [record["world"]["label"], *["synthetic"] * varied]
+    labels = ["synthetic" if w.get("generated") else w["label"] for w in record["worlds"]]
     kinds = Counter(label.partition("-")[0] for label in labels)
     if len(labels) <= 3 and len(set(labels)) == len(labels):
         return ", ".join(labels)

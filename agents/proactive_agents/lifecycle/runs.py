@@ -13,11 +13,14 @@ from typing import Any
 import numpy as np
 
 import proactive_gym
+from proactive_agents.agent import Learner
 from proactive_agents.lifecycle import checkpoints, inputs, keys, loading, names, saved
 from proactive_agents.lifecycle.loading import Spec
-from proactive_agents.lifecycle.training import CURVE, DEFAULT_STEPS, TENSORBOARD, Training
+from proactive_agents.lifecycle.training import CURVE, TENSORBOARD, Training
 from proactive_agents.zoo import ZOO
+from proactive_gym.evaluation.policies import settings_for
 from proactive_gym.utils.folders import claim
+from proactive_gym.utils.interfaces import with_defaults
 from proactive_gym.utils.terminal import printable
 
 _LIBRARIES = ("proactive-gym", "gymnasium", "numpy", "torch", "stable-baselines3")
@@ -38,9 +41,10 @@ def train(
     """Train on the `train` split, save the best checkpoint on `valid` in `out`, and return it."""
     spec = names.name_of(spec)
     folder, given, options = Path(out), dict(env_kwargs or {}), dict(options or {})
-    target = loading.find(spec, options).target
+    source = loading.find(spec, options)
+    target = source.target
     _check_run(spec, given, steps)
-    budget = int(steps or getattr(target, "default_steps", DEFAULT_STEPS))
+    budget = int(steps or source.declared.default_steps)
     try:
         options = saved.plain(options)
     except TypeError as error:
@@ -50,7 +54,7 @@ def train(
     with _claim_for_a_run(folder):
         with _seeded(proactive_gym.run_seed(seed), one_thread=spec in ZOO):
             agent = target(**options)
-            settings = _equip(agent, given)
+            settings = _training_settings(agent, env_id, given)
             label = printable(str(spec)) if progress else None
             worlds = proactive_gym.load_worlds(env_id, **settings)
             asked = {"seed": seed, "steps": budget, "options": options}
@@ -66,8 +70,7 @@ def train(
                 identity=key.name if key else "",
             )
             with closing(run):
-                if hasattr(agent, "bind"):
-                    agent.bind(run.world)
+                with_defaults(agent, Learner).bind(run.world)
                 run.restore_weights()
                 agent.learn(run)
                 if not run.curve or run.curve[-1].step != run.step:
@@ -98,12 +101,14 @@ def training_key(
     return keys.Keys().training(name, env_id, worlds, {}, own, **run)
 
 
-def _equip(agent: Any, given: dict[str, Any]) -> dict[str, Any]:
-    """The settings to train with. The agent keeps those of its observation, and no others."""
-    needed = dict(getattr(agent, "env_kwargs", {}))
-    settings = needed | dict(getattr(agent, "training_kwargs", {})) | given
-    observed = {k: v for k, v in settings.items() if k in proactive_gym.OBSERVATION_SETTINGS}
-    agent.env_kwargs = needed | observed
+def _training_settings(agent: Any, env_id: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The agent keeps those of its observation as its `env_kwargs`, and no others."""
+    settings = settings_for(
+        agent, env_id, {**with_defaults(agent, Learner).training_kwargs, **given}
+    )
+    agent.env_kwargs = {
+        k: v for k, v in settings.items() if k in proactive_gym.OBSERVATION_SETTINGS
+    }
     return settings
 
 
@@ -153,7 +158,7 @@ def _check_run(spec: Spec, settings: Mapping[str, Any], steps: Any) -> None:
 
 def _trained_defaults(target: type) -> dict[str, Any]:
     """Saved with the options, so that a run keeps its meaning if a default changes later."""
-    free = getattr(target, "runtime_options", ())
+    free = with_defaults(target, Learner).runtime_options
     defaults = names.default_options(target).items()
     return {k: v for k, v in defaults if k not in free and isinstance(v, int | float | str)}
 

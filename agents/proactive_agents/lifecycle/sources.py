@@ -24,27 +24,34 @@ _OURS = {
     for package in _PACKAGES
     for path in package.rglob("*.py")
 }
-_LIFECYCLE = ("proactive_agents.lifecycle.runs", "proactive_agents.lifecycle.seating")
+#: No training depends on this, so only evaluations have it in their keys.
+METRICS_DIGEST = _OURS.pop("proactive_gym/metrics/catalogue.py")
+_LIFECYCLE = ("proactive_agents.lifecycle.runs",)
 # Of the environment every file counts, and of the commands and reports none.
 _NOT_FOLLOWED = ("proactive_gym", "proactive_bench", "__main__")
 _last_seen: dict[str, dict[str, str]] = {}
 
 
 def code_digests(name: str) -> dict[str, str]:
-    """A checksum for each file that may decide what `name` does, our own included.
+    """A checksum for each file that may decide what `name` does, our own included."""
+    theirs = forget_if_edited(name)
+    common = _our_files(*_LIFECYCLE).keys() | source_files(name).keys()
+    return {
+        k: v for k, v in _OURS.items() if k in common or k.startswith("proactive_gym/")
+    } | theirs
 
-    A plug-in that was edited after this process imported it is forgotten, so that it is imported
-    again and the code that runs is the code that was hashed.
+
+def forget_if_edited(name: str) -> dict[str, str]:
+    """Have a plug-in imported again if it has been edited, so that what runs is what is hashed.
+
+    Returns the checksums of its files.
     """
     files = source_files(name)
     theirs = {key: file_digest(path) for key, path in files.items() if key not in _OURS}
     if _last_seen.get(name, theirs) != theirs or any(_has_stale_bytecode(files[k]) for k in theirs):
         _forget({key: files[key] for key in theirs if not is_installed(files[key])})
     _last_seen[name] = theirs
-    common = _our_files(*_LIFECYCLE).keys() | files.keys()
-    return {
-        k: v for k, v in _OURS.items() if k in common or k.startswith("proactive_gym/")
-    } | theirs
+    return theirs
 
 
 def source_files(name: str) -> dict[str, Path]:

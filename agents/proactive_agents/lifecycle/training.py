@@ -2,31 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
 import proactive_gym
+from proactive_agents.agent import Learner
 from proactive_agents.lifecycle import checkpoints
 from proactive_gym.configuration import world_options
 from proactive_gym.utils.files import write_text
+from proactive_gym.utils.interfaces import with_defaults
 from proactive_gym.utils.progress import progress_bar
 from proactive_gym.utils.terminal import say
 
-if TYPE_CHECKING:
-    from proactive_gym import Report
-
-#: Every learner's budget of environment steps, unless another is asked for.
-DEFAULT_STEPS = 100_000
 CURVE, TENSORBOARD = "curve.csv", "tensorboard"
 VALIDATIONS = 10
 VALIDATION_EPISODES = 400
-
-
-def validation_score(report: "Report") -> float:
-    """The paper's reward in the report's terms: 1 a point of US, 30 for a goal over a failure."""
-    return report.us + 0.3 * report.gcr
 
 
 def validation_episodes(steps: int) -> int:
@@ -65,6 +57,7 @@ class Training:
     ) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
+        self._agent, self._learner = agent, with_defaults(agent, Learner)
         self.env_id = env_id
         self.env_kwargs: dict[str, Any] = {**env_kwargs, "split": "train"}
         #: `make_vec` spreads its members over these. `world` is the first.
@@ -72,7 +65,7 @@ class Training:
         self.world = self.worlds[0]
         #: Any that the learner generates to train on, so that the saved run names them too.
         self.generated_worlds: list[proactive_gym.World] = []
-        if len(self.worlds) > 1 and getattr(agent, "tied_to_world", False):
+        if len(self.worlds) > 1 and self._learner.tied_to_world:
             raise ValueError(f"{type(agent).__name__} learns one world's topics, and no more")
         #: Hashed, because vector environments seed member i with seed + i.
         self.seed = proactive_gym.run_seed(seed)
@@ -89,8 +82,7 @@ class Training:
         self.resumed: Mapping[str, np.ndarray] = {}
         #: The steps at which it did.
         self.resumed_at: list[int] = []
-        self._identity = identity if getattr(agent, "resumable", False) else ""
-        self._agent = agent
+        self._identity = identity if self._learner.resumable else ""
         self._folder = folder
         self._resume()
         if not self.step:
@@ -172,18 +164,17 @@ class Training:
 
     def validate(self) -> Point:
         """Evaluate on `valid`, extend the learning curve, and keep the weights if they are best."""
-        judge = getattr(self._agent, "validation_score", validation_score)
         episodes, found = -(-self.validation_episodes // len(self.worlds)), []
         for world in reversed(self.worlds):  # which leaves the agent bound to the first
             settings = self.settings_in(world)
             settings.update(split="valid", episodes=episodes)
             report = proactive_gym.evaluate(self._agent, self.env_id, **settings)
-            found.append((report.gcr, report.us, judge(report)))
+            found.append((report.gcr, report.us, self._learner.validation_score(report)))
         point = Point(self.step, *np.mean(found, axis=0).tolist())
         self.curve.append(point)
         # Any score beats NaN.
         beaten = self.best is None or point.score >= self.best.score or np.isnan(self.best.score)
-        if beaten or getattr(self._agent, "keeps_last_checkpoint", False):
+        if beaten or self._learner.keeps_last_checkpoint:
             self.best = point
             self.best_weights = {k: np.array(v) for k, v in self._agent.get_weights().items()}
         self._writer.add_scalar("valid/gcr", point.gcr, self.step)

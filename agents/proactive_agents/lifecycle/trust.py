@@ -3,7 +3,9 @@
 import ast
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from proactive_agents.lifecycle import names, sources
 from proactive_agents.zoo import ZOO
@@ -48,7 +50,7 @@ def _declares(path: Path, name: str) -> bool:
     )
 
 
-def check_settings(recorded: dict, declared: dict, folder: Path) -> None:
+def check_settings(recorded: dict, declared: Mapping[str, Any], folder: Path) -> None:
     """A user or a reward named in the record would be imported too."""
     for key, value in recorded.items():
         if plugins.is_name(value) and declared.get(key) != value:

@@ -34,6 +34,7 @@ class LLMAgent(Agent):
     env_kwargs = {"topic_ids": True}  # noqa: RUF012
     needs = ("candidate_ids",)
     calls_per_turn = 1
+    reads_text = True
 
     def __init__(
         self,

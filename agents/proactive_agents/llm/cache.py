@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from proactive_agents.lifecycle import migrations
 from proactive_agents.llm.completions import (
     Completion,
     NoAnswerError,
@@ -36,8 +37,7 @@ def read(path: Path) -> Answer | None:
     try:
         record = FORMAT.read(path)
         stored = Completion(**{name: record[name] for name in _FIELDS})
-        # Version 1 kept cut-off replies too. A function's, which count no tokens, have no limit.
-        if "finished" in record or not stored.completion_tokens or is_evidently_whole(stored.text):
+        if migrations.answer_is_finished(record, is_evidently_whole):
             return answer_of(stored)._replace(cached=True)
     except (FileNotFoundError, DamagedError, KeyError, AttributeError, NoAnswerError):
         pass

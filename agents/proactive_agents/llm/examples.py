@@ -7,6 +7,7 @@ from typing import Any
 from proactive_agents.llm.agent import AGENT_PROMPT, check_prompt
 from proactive_gym import DEFAULT_ENV, run_seed
 from proactive_gym.configuration import configure
+from proactive_gym.evaluation.policies import settings_for
 from proactive_gym.text.views import Narrator
 
 
@@ -27,7 +28,6 @@ def chat_examples(
     """
     # These need numba, which a model that only chats doesn't.
     from proactive_gym.evaluation.protocol import drawn_schedule
-    from proactive_gym.evaluation.trained import settings_for
     from proactive_gym.evaluation.trajectories import trajectories
 
     check_prompt(prompt)

@@ -23,7 +23,6 @@ class Navigator(VariedAgent):
 
     env_kwargs: Mapping[str, Any] = {"lookahead": True, "inference": True}
     needs: tuple[str, ...] = ("lookahead", "hindsight")
-    former_options: Mapping[str, Any] = {"cap_repeats": False, "width": 64, "second_width": 64}
 
     def __init__(
         self,
@@ -51,14 +50,6 @@ class Navigator(VariedAgent):
     def score(self, batch: Batch) -> np.ndarray:
         with one_thread_an_operation():
             return super().score(batch)
-
-    def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
-        """0.1.0 saved its critic too, and half of the context's outputs served that alone."""
-        width = len(weights["first.bias"]) if "first.bias" in weights else None
-        kept = {name: value for name, value in weights.items() if not name.startswith("critic.")}
-        super().set_weights(
-            {k: v[:width] if k.startswith("context.2.") else v for k, v in kept.items()}
-        )
 
 
 class NavigatorWithoutLookahead(Navigator):

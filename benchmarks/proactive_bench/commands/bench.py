@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from proactive_bench.reports import leads, tables
+    from proactive_bench.reports import tables
     from proactive_bench.results import load_results
     from proactive_bench.sweeps import parse_sweep, run_sweep
     from proactive_bench.sweeps.model_calls import has_model_user
@@ -80,12 +80,12 @@ def run(args: argparse.Namespace) -> int:
         )
         print_table(tables.by_tolerance(section))
         headline = tables.headline(section)
-        print_table(headline.get("conduct"))
+        print_table(headline.get("best-settings"))
         print_table(tables.diagnostics(section))
         print_table(tables.usage(section))
-        print_table(headline["leaderboard"], caption="conduct" in headline)
-        if verdict := leads.sentence(headline["lead"]):
-            print(f"\n{printable(verdict)}")
+        print_table(headline["leaderboard"], caption="best-settings" in headline)
+        if lead := headline["lead"]:
+            print(f"\n{printable(lead.verdict)}")
         folder = printable(shlex.quote(str(args.out)))
         print(f"\nWrote results.csv in {folder}. For a page and figures: proactive report {folder}")
     return print_failures(outcome)

@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             chat.run(seed, shared.reset_options(args))
         finally:
-            if chat.diagnostics:
+            if chat.has_begun:
                 transcripts.append(replace(chat.transcript(), agent=args.agent))
         print(printable(chat.ending()))
     return 0

@@ -11,6 +11,7 @@ from typing import Any
 import proactive_agents
 from proactive_bench.commands.options import add_assignments, add_world_options, at_least
 from proactive_gym import Transcript, load_transcripts, save_transcripts
+from proactive_gym.evaluation.policies import settings_for
 from proactive_gym.utils.terminal import printable
 
 
@@ -34,7 +35,7 @@ def reset_options(args: argparse.Namespace) -> dict[str, str]:
 
 
 def env_settings(args: argparse.Namespace, agent: Any = None) -> dict[str, Any]:
-    return {"split": "test", **getattr(agent, "env_kwargs", {}), **args.settings}
+    return settings_for(agent, args.env, args.settings, {"split": "test"})
 
 
 def obtain_agent(args: argparse.Namespace) -> Any:

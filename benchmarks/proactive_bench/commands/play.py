@@ -1,15 +1,22 @@
 """`proactive play`: take the agent's seat, watch an agent, or replay saved transcripts."""
 
 import argparse
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
+import numpy as np
 
 import proactive_gym
 from proactive_bench.commands import dialogue_options as shared
-from proactive_gym import Player, Transcript, World
+from proactive_gym import Transcript, World
+from proactive_gym.configuration import configure
+from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.envs.recording import picture
+from proactive_gym.evaluation.policies import Moves, PolicyRunner
+from proactive_gym.evaluation.rollout import Rollout, moves_by
+from proactive_gym.rendering import Window
 
 PERSON = "person"
 
@@ -38,52 +45,56 @@ def run(args: argparse.Namespace) -> int:
         if agent is None:
             settings["topic_ids"] = True
             shared.enable_line_editing()
-        if args.window:
-            settings["render_mode"] = "human"
-        with gym.make(args.env, **settings) as env:
-            _play(env, agent, args, transcripts)
+        setup = configure(args.env, settings)
+        with closing(Window()) if args.window else nullcontext() as window:
+            _play(Dialogues(setup), agent, args, transcripts, window)
     return 0
 
 
-def _play(env: gym.Env, agent: Any, args: argparse.Namespace, kept: list[Transcript]) -> None:
-    seed, world = shared.choose_seed(args), env.get_wrapper_attr("world")
-    observation, info = env.reset(seed=seed, options=shared.reset_options(args))
-    player = None if agent is None else Player(agent, world, seed, env.get_wrapper_attr("settings"))
-    so_far = env.get_wrapper_attr("transcript")
-    transcript = replace(so_far(), agent=args.agent or PERSON)
-    kept.append(transcript)
+def _play(
+    batch: Dialogues,
+    agent: Any,
+    args: argparse.Namespace,
+    kept: list[Transcript],
+    window: Window | None,
+) -> None:
+    seed, setup = shared.choose_seed(args), batch.setup
+    rollout = Rollout.of_one(batch, seed, shared.reset_options(args))
+
+    def show() -> Transcript:
+        kept[:] = [replace(rollout.transcript(0), agent=args.agent or PERSON)]
+        if window:
+            window.show(picture(batch, 0))
+        return kept[0]
+
+    transcript = show()
     print(f"Seed {seed}.")
-    if player:
-        print(proactive_gym.format_heading(transcript))
-    else:
+    if agent is None:
         print("Reach the goal soon, and keep the user content. Likings are estimates.")
-
-    ended = False
-    while not ended:
-        action = player.act(observation) if player else _ask(world, observation)
-        if action is None:
-            break
-        observation, _, ended, _, info = env.step(action)
-        now = so_far()
-        turn = now.turns[-1]
-        if player:
-            found = {**turn.diagnostics, **player.diagnostics}
-            turn = replace(turn, diagnostics=found, agent_answer=player.answer)
-            print(proactive_gym.format_turn(len(now.turns), turn), flush=True)
-        transcript = replace(now, agent=transcript.agent, turns=[*transcript.turns, turn])
-        kept[-1] = transcript
-
-    # A person learns what the user hid, such as their tolerance, only at the end.
-    if player:
-        print(proactive_gym.format_ending(transcript))
-    else:
+        with suppress(EOFError):
+            for _ in rollout.play(_person_moves):
+                transcript = show()
+        # A person learns what the user hid, such as their tolerance, only at the end.
         print(f"\n{proactive_gym.format_transcript(transcript)}")
-    if ended:
-        print(f"GCR {100 * info['goal_completion']:.1f}, US {100 * info['satisfaction']:.1f}")
+    else:
+        print(proactive_gym.format_heading(transcript))
+        for _ in rollout.play(moves_by(PolicyRunner(agent, setup.world, seed, setup.settings))):
+            transcript = show()
+            print(proactive_gym.format_turn(rollout.turn, transcript.turns[-1]), flush=True)
+        print(proactive_gym.format_ending(transcript))
+    if rollout.ended.all():
+        row = rollout.table()
+        print(f"GCR {row['gcr'][0]:.1f}, US {row['us'][0]:.1f}")
 
 
-def _ask(world: World, observation: dict[str, Any]) -> int | None:
-    """The slot that the person picks, or None if they leave."""
+def _person_moves(rollout: Rollout) -> tuple[np.ndarray, Moves]:
+    members = np.arange(1)
+    seen = {key: rows[0] for key, rows in rollout.observe(members).items()}
+    return members, Moves([_ask(rollout.batch.setup.world, seen)])
+
+
+def _ask(world: World, observation: dict[str, Any]) -> int:
+    """The slot that the person picks. Raises EOFError if they leave."""
     names = proactive_gym.candidate_names(world, observation)
     print(f"\n{proactive_gym.describe_observation(world, observation, history=1)}")
     while True:
@@ -91,9 +102,9 @@ def _ask(world: World, observation: dict[str, Any]) -> int | None:
             answer = input("number or name, q to stop> ")
         except EOFError:
             print()
-            return None
+            raise
         if answer.strip().lower() in ("q", "quit", "exit"):
-            return None
+            raise EOFError
         if (slot := proactive_gym.parse_choice(answer, names)) is not None:
             return slot
         print(f"Give one option's number, from 0 to {len(names) - 1}, or its whole name.")

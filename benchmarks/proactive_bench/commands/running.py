@@ -10,7 +10,7 @@ from proactive_gym.utils.terminal import printable
 
 if TYPE_CHECKING:
     from proactive_bench.reports.formats import Table
-    from proactive_bench.sweeps import Outcome
+    from proactive_bench.sweeps import SweepOutcome
 
 
 def add_running_options(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def running(args: argparse.Namespace) -> dict[str, Any]:
     return given | {"command": args.command_line, "progress": not args.quiet}
 
 
-def print_failures(outcome: "Outcome") -> int:
+def print_failures(outcome: "SweepOutcome") -> int:
     """Returns the exit status."""
     for message in outcome.failures.values():
         print(f"proactive: failed: {printable(message)}", file=sys.stderr)

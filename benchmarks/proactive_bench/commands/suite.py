@@ -80,9 +80,9 @@ def run(args: argparse.Namespace) -> int:
     for tracks in standings.of_suites(results):
         for track in tracks[:-1]:
             print(f"\n{track.name.title()}, at each agent's best setting", end="")
-            print_table(leaderboards.conduct(track))
+            print_table(leaderboards.best_settings(track))
         print_table(leaderboards.suite(tracks), caption=True)
-        print(printable(leads.sentence(leads.table(tracks[-1].comparisons(), "score"))))
+        print(printable(leads.sentence(tracks[-1].comparisons(), "score")))
         folder = printable(shlex.quote(str(args.out)))
         print(f"\nWrote suite.csv in {folder}. For a page and figures: proactive report {folder}")
     return print_failures(outcome)

@@ -16,7 +16,7 @@ from proactive_bench.paper.experiments import (
     Evidence,
 )
 from proactive_bench.paper.verdicts import Check, Claim
-from proactive_bench.results import METRICS, Section
+from proactive_bench.results import OBJECTIVES, Section
 from proactive_bench.statistics import Difference, difference, difference_between_users
 
 UP, DOWN = 1, -1
@@ -48,7 +48,7 @@ def _above(section: Section, metric: str, agent: str, others: Iterable[str]) -> 
 
 def _trend(section: Section, metric: str, agent: str, sign: int) -> Check:
     """The most tolerant users against the least. Both meet the same weights, so seeds pair too."""
-    least, *_, most = section.tolerances[1:]
+    least, *_, most = section.tolerances
     high, low = (getattr(section.scores(agent, k), metric) for k in (most, least))
     what = f"{metric.upper()} of {agent}: k = {most} − k = {least}"
     return Check(what, _change(section, high, low), sign)
@@ -56,7 +56,7 @@ def _trend(section: Section, metric: str, agent: str, sign: int) -> Check:
 
 def _change(section: Section, high: np.ndarray, low: np.ndarray) -> Difference:
     """From the users of the lowest tolerance to those of the highest."""
-    least, *_, most = section.tolerances[1:]
+    least, *_, most = section.tolerances
     return difference_between_users(high, section.clusters(most), low, section.clusters(least))
 
 
@@ -79,19 +79,19 @@ def _overall(test: Section) -> list[Claim]:
                 _above(test, metric, agent, LEARNED_BASELINES),
             )
             for agent, name in ((IPRO, "I-Pro"), (RECIPE, "I-Pro, trained as printed,"))
-            for metric in METRICS
+            for metric in OBJECTIVES
         ),
         Claim(
             "Figure 5",
             "I-Pro beats I-Pro-degrade on both metrics",
-            [versus(test, metric, IPRO, DEGRADE) for metric in METRICS],
+            [versus(test, metric, IPRO, DEGRADE) for metric in OBJECTIVES],
         ),
     ]
 
 
 def _bounds(test: Section) -> list[Claim]:
     found = []
-    for metric, tradeoff in zip(METRICS, (0, 1), strict=True):
+    for metric, tradeoff in zip(OBJECTIVES, (0, 1), strict=True):
         pop, name = f"pop-{metric}", metric.upper()
         among_seven = _above(test, metric, pop, published.TABLE_1)
         specialist = _above(test, metric, pop, [f"{NAVIGATOR} (tradeoff={tradeoff})"])
@@ -118,7 +118,7 @@ def _tolerance(test: Section) -> list[Claim]:
 
 
 def _table_2(section: Section) -> list[Claim]:
-    least, *_, most = section.tolerances[1:]
+    least, *_, most = section.tolerances
     ends = [[goal_weight.turns(run, k) for run in section.agents[IPRO]] for k in (most, least)]
     found = []
     for text, name, statistic, sign in (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from proactive_bench.results import Results, Section
 from proactive_bench.sweeps import parse_sweep
-from proactive_bench.sweeps.spec import Settings, Sweep
+from proactive_bench.sweeps.spec import Sweep, Values
 from proactive_gym.configuration import is_suite
 
 # Labels in paper.toml.
@@ -44,7 +44,7 @@ class Evidence(NamedTuple):
 
 def sweeps(
     env: str,
-    settings: Settings,
+    settings: Values,
     seeds: int | None = None,
     steps: int | None = None,
     episodes: int | None = None,

@@ -89,7 +89,7 @@ def all_figures(test: Section) -> dict[str, Figure]:
     overview = dataclasses.replace(
         test, agents={name: test.agents[name] for name in shown}, cast=[]
     )
-    by_tolerance = {users(k): (test.scores(IPRO, k), test.clusters(k)) for k in test.tolerances[1:]}
+    by_tolerance = {users(k): (test.scores(IPRO, k), test.clusters(k)) for k in test.tolerances}
     return {
         "frontier": frontier(overview),
         "success-by-turn": success_by_turn(overview),

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from proactive_bench.results import MIXED, Run
+from proactive_bench.results import Run, Tolerance
 
 FACTORS = {
     "turn": "Dialogue turn",
@@ -22,7 +22,7 @@ FACTORS = {
 Statistic = Callable[[pd.DataFrame], tuple[float, pd.Series]]
 
 
-def turns(run: Run, tolerance: str = MIXED) -> pd.DataFrame:
+def turns(run: Run, tolerance: Tolerance = None) -> pd.DataFrame:
     """A row for each turn played: its episode, the goal weight and the factors."""
     episodes = run.at(tolerance)
     found = {name: values[episodes.index] for name, values in run.turn_diagnostics().items()}

@@ -4,11 +4,11 @@ from proactive_bench.paper.claims import versus
 from proactive_bench.paper.experiments import NAVIGATOR, RIVALS
 from proactive_bench.paper.verdicts import HELD, Claim
 from proactive_bench.reports.formats import Cell, Number, Table
-from proactive_bench.results import METRICS, Section
+from proactive_bench.results import OBJECTIVES, Section
 
 
 def _duel(section: Section, agent: str, rival: str) -> Claim:
-    return Claim("", "", [versus(section, metric, agent, rival) for metric in METRICS])
+    return Claim("", "", [versus(section, metric, agent, rival) for metric in OBJECTIVES])
 
 
 def choose(valid: Section, settings: list[str], rival: str) -> str:
@@ -24,7 +24,6 @@ def choose(valid: Section, settings: list[str], rival: str) -> str:
 def table(valid: Section, test: Section) -> Table:
     entries = {name: runs[0].entry for name, runs in test.agents.items()}
     settings = [name for name, e in entries.items() if e.family == NAVIGATOR and e.frontier]
-    summary = test.summary().set_index(["agent", "tolerance"])["repeat_rate"]
     rows: list[list[Cell]] = []
     for rival in (name for name, entry in entries.items() if entry.family in RIVALS):
         setting = choose(valid, settings, rival)
@@ -36,7 +35,7 @@ def table(valid: Section, test: Section) -> Table:
                 entries[setting].frontier,
                 *(Number(lead.value, 1, lead.low, lead.high) for lead in leads),
                 "yes" if duel.verdict == HELD else "no",
-                *(Number(summary[name, test.tolerances[0]]) for name in (setting, rival)),
+                *(Number(test.rows()[name]["repeat_rate"]) for name in (setting, rival)),
             ]
         )
     return Table(

@@ -1,13 +1,14 @@
 """The same agents in several sections, and whether their order is the same in all."""
 
 import itertools
+import math
 from collections.abc import Mapping
 
 from proactive_bench.paper.claims import versus
 from proactive_bench.paper.verdicts import HELD, REVERSED
 from proactive_bench.reports.formats import Cell, Number, Table
-from proactive_bench.reports.tables import estimate
-from proactive_bench.results import METRICS, Section
+from proactive_bench.reports.tables import by_balance, estimate
+from proactive_bench.results import OBJECTIVES, Section
 
 # Their balance is 0 or close to it by construction, so their order by it is noise.
 _UNRANKED = ("random", "pop-gcr", "pop-us")
@@ -15,7 +16,7 @@ _UNRANKED = ("random", "pop-gcr", "pop-us")
 
 def across(sections: Mapping[str, Section], metric: str) -> Table:
     """A row for each agent and a column for each section."""
-    columns = [section.headline() for section in sections.values()]
+    columns = [section.rows() for section in sections.values()]
     digits, name = (2, "Balance") if metric == "balance" else (1, metric.upper())
     rows: list[list[Cell]] = [
         [
@@ -30,9 +31,8 @@ def across(sections: Mapping[str, Section], metric: str) -> Table:
 
 def ranking(section: Section) -> list[str]:
     """Agents by balance. There is none where Pop(US) pleases no more than Pop(GCR)."""
-    rows = section.summary().dropna(subset="balance").sort_values("balance", ascending=False)
-    rows = rows[(rows["tolerance"] == section.tolerances[0]) & (rows["role"] == "agent")]
-    return [agent for agent in rows["agent"] if agent not in _UNRANKED]
+    rows = (row for row in by_balance(section) if not math.isnan(row["balance"]))
+    return [r["agent"] for r in rows if r["role"] == "agent" and r["agent"] not in _UNRANKED]
 
 
 def leads(section: Section, metric: str) -> set[tuple[str, str]]:
@@ -48,13 +48,15 @@ def leads(section: Section, metric: str) -> set[tuple[str, str]]:
 
 def order(sections: Mapping[str, Section]) -> Table:
     """Each section against the first."""
-    found = {name: [leads(each, metric) for metric in METRICS] for name, each in sections.items()}
+    found = {
+        name: [leads(each, metric) for metric in OBJECTIVES] for name, each in sections.items()
+    }
     first = next(iter(sections))
     rows: list[list[Cell]] = []
     for name, section in sections.items():
         flips = [
             f"{metric.upper()}: {winner} passes {loser}"
-            for metric, now, before in zip(METRICS, found[name], found[first], strict=True)
+            for metric, now, before in zip(OBJECTIVES, found[name], found[first], strict=True)
             for winner, loser in sorted(now)
             if (loser, winner) in before
         ]

@@ -8,7 +8,7 @@ from proactive_bench.paper import published
 from proactive_bench.paper.verdicts import HELD, Claim
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.tables import estimate, users
-from proactive_bench.results import METRICS
+from proactive_bench.results import OBJECTIVES
 
 _PAPER = "↳ the paper, on film"
 
@@ -31,7 +31,10 @@ def table_2(measured: dict[str, list[dict[str, Any]]]) -> Table:
         block: list[list[Cell]] = [
             [
                 f"{name}, {condition}",
-                *(estimate(r, column) if column in METRICS else Number(r[column], 2) for r in rows),
+                *(
+                    estimate(r, column) if column in OBJECTIVES else Number(r[column], 2)
+                    for r in rows
+                ),
             ]
             for condition, rows in measured.items()
         ]

@@ -11,7 +11,6 @@ from proactive_bench.paper.experiments import IPRO, Evidence
 from proactive_bench.reports import tables as report
 from proactive_bench.reports.figures import save
 from proactive_bench.reports.formats import Table, markdown_text, to_markdown, to_rows
-from proactive_bench.results import MIXED
 from proactive_bench.spreadsheet import save_csv, write_csv
 from proactive_gym import save_transcripts
 from proactive_gym.utils.files import write_text
@@ -38,9 +37,7 @@ def _write(evidence: Evidence, out: Path) -> dict[str, Table]:
     test, presets = evidence.test, evidence.presets
     judged, case = claims(evidence), case_study.choose(test)
     by_tolerance = {
-        each.condition: each.summary()
-        .query(f"agent == {IPRO!r} and tolerance != {MIXED!r}")
-        .to_dict("records")
+        each.condition: [each.rows(tolerance)[IPRO] for tolerance in each.tolerances]
         for each in (evidence.no_quitting, evidence.quitting)
     }
     made = {

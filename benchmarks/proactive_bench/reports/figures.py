@@ -4,7 +4,6 @@ import functools
 import io
 import math
 import os
-import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -25,7 +24,8 @@ from pylopdf_fonts_zh_cn import sans_path
 
 from proactive_bench.reports.formats import width_of
 from proactive_bench.reports.labels import Label, place
-from proactive_bench.results import METRICS, MIXED, Section
+from proactive_bench.results import OBJECTIVES, Section
+from proactive_bench.sweeps.spec import spell
 from proactive_gym.utils.files import write_bytes
 from proactive_gym.utils.terminal import printable
 
@@ -147,10 +147,10 @@ def _range(peers: Sequence[Section], metric: str, mixed: bool) -> tuple[float, f
 
 
 def _rows(section: Section, mixed: bool) -> pd.DataFrame:
-    summary = section.summary()
     if mixed:
-        return summary[summary["tolerance"] == section.tolerances[0]]
-    return summary[(summary["tolerance"] != MIXED) & (summary["role"] != "frontier")]
+        return pd.DataFrame(section.rows().values())
+    rows = pd.DataFrame(row for each in section.groups for row in section.rows(each).values())
+    return rows[rows["tolerance"].notna() & (rows["role"] != "frontier")]
 
 
 def _through(curve: np.ndarray, point: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -161,11 +161,10 @@ def _through(curve: np.ndarray, point: np.ndarray, scale: np.ndarray) -> np.ndar
 
 def _swept(section: Section, family: str) -> pd.DataFrame:
     """The options that differ between the points of an agent's frontier, with a row a point."""
-    entries = [runs[0].entry for runs in section.agents.values()]
     options = {
-        entry.agent: dict(re.findall(r"([\w.]+)=(.*?)(?=, [\w.]+=|$)", entry.frontier))
-        for entry in entries
-        if entry.family == family and entry.frontier
+        agent: {key: spell(value) for key, value in runs[0].record["options"].items()}
+        for agent, runs in section.agents.items()
+        if runs[0].entry.family == family and runs[0].entry.frontier
     }
     table = pd.DataFrame(list(options.values()), index=list(options))
     return table.loc[:, table.nunique() > (len(table) > 1)]
@@ -184,12 +183,12 @@ def frontier(section: Section, peers: Sequence[Section] = ()) -> Figure:
         for name, look in looks.items()
     }
     figure, (axes,) = _canvas(keys, panels=1, height=3.6 if len(looks) < 9 else 5.4)
-    ranges = [_range([section, *peers], metric, mixed=True) for metric in METRICS]
+    ranges = [_range([section, *peers], metric, mixed=True) for metric in OBJECTIVES]
     names, settings = [], []
     for name, look in looks.items():
         curve = summary[(summary["family"] == name) & (summary["role"] == "frontier")]
         point = summary[summary["agent"] == name]
-        spots, own = (rows[list(METRICS)].to_numpy() for rows in (curve, point))
+        spots, own = (rows[list(OBJECTIVES)].to_numpy() for rows in (curve, point))
         axes.plot(*_through(spots, own[0], np.ptp(ranges, axis=1)).T, **look, markersize=2.5)
         errors: dict[str, Any] = {
             "xerr": _errors(point, "gcr"),
@@ -216,13 +215,13 @@ def frontier(section: Section, peers: Sequence[Section] = ()) -> Figure:
 @style()
 def by_tolerance(section: Section, peers: Sequence[Section] = ()) -> Figure | None:
     """Each agent is moved a little sideways, so that no error bar hides another."""
-    if len(section.tolerances) == 1:
+    if len(section.groups) == 1:
         return None
     looks, summary = _looks(section), _rows(section, mixed=False)
     figure, panels = _canvas(looks, panels=2, height=4.6 if len(looks) < 9 else 6)
-    tolerances = list(map(float, section.tolerances[1:]))
+    tolerances = section.tolerances
     gap = min(np.diff(tolerances)) * min(0.06, 0.6 / len(looks))
-    for axes, metric in zip(panels, METRICS, strict=True):
+    for axes, metric in zip(panels, OBJECTIVES, strict=True):
         for number, (name, look) in enumerate(looks.items()):
             rows = summary[summary["agent"] == name]
             shifted = rows["tolerance"].astype(float) + gap * (number - (len(looks) - 1) / 2)
@@ -245,7 +244,7 @@ def learning_curves(section: Section, peers: Sequence[Section] = ()) -> Figure |
         return None
     figure, panels = _canvas(looks, panels=2, height=4.6)
     everyone = pd.concat(each.learning_curves() for each in [section, *peers])
-    for axes, metric in zip(panels, METRICS, strict=True):
+    for axes, metric in zip(panels, OBJECTIVES, strict=True):
         for (name, _), curve in curves.groupby(["agent", "run"], sort=False):
             axes.plot(
                 curve["step"], curve[metric], **looks[name], linewidth=1, markersize=3, alpha=0.8

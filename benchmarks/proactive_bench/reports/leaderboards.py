@@ -2,27 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from proactive_agents.lifecycle.provenance import UNKNOWN
 from proactive_bench.reports import leads
 from proactive_bench.reports.formats import Cell, Number, Table
+from proactive_bench.results import Row
 from proactive_bench.standings import ANSWER_RATES, Standings
+from proactive_gym.metrics import METRICS
 
-Row = dict[str, Any]
 ABOUT = ["Training steps", "Trained on", "Observes"]
 _SCORE = (
     "The score is GCR / 100 × (US − 50) or, for an agent with several settings, the area that they "
     "cover together. Brackets hold 95% intervals, which with one seed leave out retraining."
 )
-_CONDUCT = {
-    "success_rate": ("Success %", 1),
-    "quit_rate": ("Quit %", 1),
-    "turns": ("Turns", 1),
-    "repeat_rate": ("Repeat %", 1),
-    "bounce_rate": ("Bounce %", 1),
-    "coherence": ("Coherence", 2),
-}
 
 
 def estimate(row: Row, name: str, digits: int = 1) -> Number:
@@ -50,13 +42,25 @@ def _score(row: Row, rates: Iterable[str]) -> list[Cell]:
     return [estimate(row, "score", 2), *("" if math.isnan(s) else Number(s) for s in shares)]
 
 
-def _blocks(standings: Standings, cells: Callable[[Row], list[Cell]]) -> list[list[list[Cell]]]:
+def metric_cells(row: Row) -> list[Cell]:
+    return [Number(row[metric.name], metric.digits) for metric in METRICS]
+
+
+def agents_table(
+    title: str,
+    caption: str,
+    columns: list[str],
+    rows: Iterable[Row],
+    cells: Callable[[Row], list[Cell]],
+) -> Table:
+    """A row an agent, with those that are told the user's tastes apart."""
     blocks: dict[str, list[list[Cell]]] = {"agent": [], "oracle": []}
-    for row in standings.rows:
-        blocks[row["role"]].append(
-            [row["agent"] + " (reference)" * (row["role"] == "oracle"), *cells(row)]
-        )
-    return [block for block in blocks.values() if block]
+    terms = set()
+    for row in rows:
+        words = [row["agent"], *["(reference)"] * (row["role"] == "oracle")]
+        blocks[row["role"]].append([" ".join(words), *cells(row)])
+        terms.update(words)
+    return Table(title, caption, ["Agent", *columns], [*filter(None, blocks.values())], terms=terms)
 
 
 def comparability(standings: Standings) -> str:
@@ -87,24 +91,20 @@ def leaderboard(standings: Standings) -> Table | None:
             Number(row["seeds"], 0),
         ]
 
-    columns = ["Agent", "Score", *rates.values(), "Settings", "Best single", *ABOUT, "Seeds"]
+    columns = ["Score", *rates.values(), "Settings", "Best single", *ABOUT, "Seeds"]
     caption = f"{_SCORE} {comparability(standings)}"
-    return (
-        Table("Leaderboard", caption, columns, _blocks(standings, cells))
-        if standings.rows
-        else None
-    )
+    table = agents_table("Leaderboard", caption, columns, standings.rows, cells)
+    return table if standings.rows else None
 
 
-def conduct(standings: Standings) -> Table | None:
+def best_settings(standings: Standings) -> Table | None:
     def cells(row: Row) -> list[Cell]:
-        rates = [Number(row[name], digits) for name, (_, digits) in _CONDUCT.items()]
-        return [row["best_setting"], estimate(row, "gcr"), estimate(row, "us"), *rates]
+        return [row["best_setting"], estimate(row, "gcr"), estimate(row, "us"), *metric_cells(row)]
 
     caption = "How each agent plays at the setting with its best score."
-    columns = ["Agent", "Setting", "GCR", "US", *(title for title, _ in _CONDUCT.values())]
-    blocks = _blocks(standings, cells)
-    return Table("At each agent's best setting", caption, columns, blocks) if blocks else None
+    columns = ["Setting", "GCR", "US", *(metric.title for metric in METRICS)]
+    table = agents_table("At each agent's best setting", caption, columns, standings.rows, cells)
+    return table if standings.rows else None
 
 
 def comparisons(standings: Standings) -> Table | None:
@@ -128,9 +128,9 @@ def suite(standings: list[Standings]) -> Table | None:
         return [*_score(row, rates), best, *by_track, *about(row)]
 
     titles = [track.name.title() for track in tracks]
-    columns = ["Agent", "Score", *rates.values(), "Best single", *titles, *ABOUT]
+    columns = ["Score", *rates.values(), "Best single", *titles, *ABOUT]
     opening = "The mean over tracks, which are the suite's fixed choices of graph and users."
     made_by = "Proactive Gym {version}, {suite} suite {suite_version}, protocol {protocol}."
     caption = f"{opening} {_SCORE} {comparability(overall)} {made_by.format(**overall.made_by)}"
     title = f"The suite, {overall.made_by['condition']}".removesuffix(", default")
-    return Table(title, caption, columns, _blocks(overall, cells)) if overall.rows else None
+    return agents_table(title, caption, columns, overall.rows, cells) if overall.rows else None

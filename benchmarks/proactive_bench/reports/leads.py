@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from proactive_bench.reports.formats import Cell, Number, Table
+from proactive_bench.reports.formats import Cell, Number, Table, Winner
 
 _LEVEL = 0.05
 UNCLEAR = "not clear"
@@ -18,44 +18,47 @@ def p_value(p: float) -> Number:
 
 def cells(test: Any, digits: int) -> list[Cell]:
     """A difference, its p, and which of the two is better."""
-    better = (
-        (test.agent if test.difference > 0 else test.other) if test.p_holm < _LEVEL else UNCLEAR
-    )
+    winner = Winner(test.agent if test.difference > 0 else test.other)
+    better = winner if _is_clear(test) else UNCLEAR
     return [Number(test.difference, digits, test.low, test.high), p_value(test.p_holm), better]
 
 
-def table(tests: pd.DataFrame, metric: str) -> Table | None:
+def _is_clear(test: Any) -> bool:
+    return test.p_holm < _LEVEL
+
+
+def _leaders(tests: pd.DataFrame) -> list[Any]:
     """`tests` has every pair with the better agent first, and so begins with the leader's."""
-    if tests.empty:
+    return [test for test in tests.itertuples() if test.agent == tests["agent"].iloc[0]]
+
+
+def table(tests: pd.DataFrame, metric: str) -> Table | None:
+    rows: list[list[Cell]] = [[t.agent, t.other, *cells(t, 2)] for t in _leaders(tests)]
+    if not rows:
         return None
-    ours = tests[tests["agent"] == tests["agent"].iloc[0]]
-    rows: list[list[Cell]] = [
-        [test.agent, test.other, *cells(test, 2)] for test in ours.itertuples()
-    ]
     caption = (
         f"The leader's {metric} minus each rival's, on the same users. p is corrected for all "
         f"{len(tests)} pairs of agents, since any of them might have led."
     )
     columns = ["Leader", "Rival", f"Lead in {metric}", "p", "Better"]
-    return Table("Is the lead real?", caption, columns, [rows], keys=2)
+    verdict = sentence(tests, metric)
+    return Table("Is the lead real?", caption, columns, [rows], keys=2, verdict=verdict)
 
 
-def sentence(tests: Table | None) -> str:
-    """From that table."""
-    if tests is None:
+def sentence(tests: pd.DataFrame, metric: str) -> str:
+    """Who leads, by how much, and whether that is clear."""
+    if not (leads := _leaders(tests)):
         return ""
-    rows: Any = tests.blocks[0]
-    leader, second, lead, *_ = rows[0]
-    metric = tests.columns[2].removeprefix("Lead in ")
-    opening = (
-        f"{leader} has the best {metric}, {lead.text} {lead.interval}".strip()
-        + f" ahead of {second}."
-    )
-    if unclear := [row[1] for row in rows if row[4] == UNCLEAR]:
-        others = " Its lead over the others is clear." * (len(unclear) < len(rows))
+    first = leads[0]
+    lead = Number(first.difference, 2, first.low, first.high)
+    size = f"{lead.text} {lead.interval}".strip()
+    opening = f"{first.agent} has the best {metric}, {size} ahead of {first.other}."
+    if unclear := [test.other for test in leads if not _is_clear(test)]:
+        others = " Its lead over the others is clear." * (len(unclear) < len(leads))
         doubt = (
             f"Allowing for every pair tested, its lead over {', '.join(unclear)} could be chance."
         )
         return f"{opening} {doubt}{others}"
-    p = max((row[3] for row in rows), key=lambda each: each.value).text
-    return f"{opening} Its lead over every rival is clear (p {p if '<' in p else f'≤ {p}'})."
+    p = p_value(max(test.p_holm for test in leads))
+    bound = p.text if p.value < p.least else f"≤ {p.text}"
+    return f"{opening} Its lead over every rival is clear (p {bound})."

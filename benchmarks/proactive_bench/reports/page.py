@@ -13,7 +13,7 @@ from fontTools import subset
 from matplotlib.figure import Figure
 from pylopdf_fonts_zh_cn import sans_path
 
-from proactive_bench.reports import dialogues, figures, leads, tables
+from proactive_bench.reports import dialogues, figures, tables
 from proactive_bench.reports.formats import Table
 from proactive_bench.reports.terms import Glossary
 from proactive_bench.results import Results, Section
@@ -43,13 +43,15 @@ def view(
         if record["settings"]
         else "",
         "versions": record["versions"]
-        | {f"{name} at commit": commit for name, commit in record.get("commits", {}).items()},
+        | {f"{name} at commit": commit for name, commit in record["commits"].items()},
         "transcripts": dialogues.for_page(section, ranking),
         **shown,
     }
 
 
-def render(results: Results, overall: dict[str, Shown], views: list[dict[str, Any]]) -> str:
+def render(
+    results: Results, overall: dict[str, Shown], suites: list[str], views: list[dict[str, Any]]
+) -> str:
     folder = files(__package__) / "assets"
     script = "".join((folder / name).read_text("utf-8") for name in ("drawing.js", "pager.js"))
     environment = jinja2.Environment(
@@ -63,7 +65,7 @@ def render(results: Results, overall: dict[str, Shown], views: list[dict[str, An
         overall=overall,
         sections=views,
         style=(folder / "style.css").read_text("utf-8"),
-        verdict=leads.sentence,
+        suites=suites,
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )

@@ -2,25 +2,18 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from proactive_bench import standings, statistics
+from proactive_bench.paper import balance
 from proactive_bench.reports import leaderboards, leads
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.leaderboards import estimate
-from proactive_bench.results import METRICS, MIXED, Section
+from proactive_bench.results import OBJECTIVES, Row, Section, Tolerance
+from proactive_gym.metrics import METRICS
 from proactive_gym.utils import calls
-
-_RATES = {
-    "success_rate": "Success %",
-    "quit_rate": "Quit %",
-    "repeat_rate": "Repeat %",
-    "invalid_action_rate": "Invalid %",
-    "turns": "Turns",
-}
-Rows = dict[str, dict[str, Any]]  # an agent's summary rows, by tolerance
 
 
 def describe(section: Section) -> str:
@@ -35,68 +28,68 @@ def describe(section: Section) -> str:
     )
 
 
-def users(tolerance: str) -> str:
-    return "Mixed" if tolerance == MIXED else f"k = {tolerance}"
+def users(tolerance: Tolerance) -> str:
+    return "Mixed" if tolerance is None else f"k = {tolerance}"
 
 
-def _blocks(summary: pd.DataFrame, cells: Callable[[Rows], list[Cell]]) -> list[list[list[Cell]]]:
-    """A row an agent, and the oracles apart."""
-    blocks: dict[str, list[list[Cell]]] = {"agent": [], "oracle": []}
-    for agent, rows in summary[summary["role"] != "frontier"].groupby("agent", sort=False):
-        role = rows["role"].iloc[0]
-        name = f"{agent} (reference)" if role == "oracle" else str(agent)
-        blocks[role].append(
-            [name, *cells({row["tolerance"]: row for row in rows.to_dict("records")})]
-        )
-    return [block for block in blocks.values() if block]
+def _listed(section: Section) -> list[Row]:
+    """For all users, the row of each agent that isn't a point on another's frontier."""
+    return [row for row in section.rows().values() if row["role"] != "frontier"]
+
+
+def by_balance(section: Section) -> list[Row]:
+    """The best first, and last those that have none."""
+    return sorted(_listed(section), key=lambda row: np.nan_to_num(-row["balance"], nan=math.inf))
 
 
 def leaderboard(section: Section) -> Table:
     """By balance, as on the paper's ids."""
-    mixed, summary = section.tolerances[0], section.summary()
-    summary = summary[summary["tolerance"] == mixed]
-    has_model = "unparsable_mean" in summary
+    rows = by_balance(section)
+    has_model = any("unparsable_mean" in row for row in rows)
 
-    def cells(rows: Rows) -> list[Cell]:
-        row = rows[mixed]
+    def cells(row: Row) -> list[Cell]:
         return [
             estimate(row, "balance", 2),
-            *([Number(100 * row["unparsable_mean"])] if has_model else []),
-            *(estimate(row, metric) for metric in METRICS),
-            *(Number(row[rate]) for rate in _RATES),
+            *[Number(100 * row.get("unparsable_mean", math.nan))] * has_model,
+            *(estimate(row, metric) for metric in OBJECTIVES),
+            *leaderboards.metric_cells(row),
             *leaderboards.about(row),
             Number(row["seeds"], 0),
         ]
 
-    return Table(
-        "Leaderboard",
-        f"Ranked by balance, for {users(mixed).lower()} users. It is left out where pop-us doesn't "
-        "clearly please more than pop-gcr. Brackets hold 95% intervals, which with one seed leave "
-        "out retraining. These are not the suite's scores.",
-        [
-            "Agent",
-            "Balance",
-            *["Unparsable %"] * has_model,
-            *map(str.upper, METRICS),
-            *_RATES.values(),
-            *leaderboards.ABOUT,
-            "Seeds",
-        ],
-        _blocks(summary.sort_values("balance", ascending=False, kind="stable"), cells),
+    caption = (
+        f"Ranked by balance, for {users(section.groups[0]).lower()} users. It is left out where "
+        "pop-us doesn't clearly please more than pop-gcr. Brackets hold 95% intervals, which with "
+        "one seed leave out retraining. These are not the suite's scores."
     )
+    columns = ["Balance", *["Unparsable %"] * has_model, *map(str.upper, OBJECTIVES)]
+    columns += [*(metric.title for metric in METRICS), *leaderboards.ABOUT, "Seeds"]
+    table = leaderboards.agents_table("Leaderboard", caption, columns, rows, cells)
+    return table._replace(terms={*table.terms, *balance.BASELINES})
+
+
+def balance_tests(section: Section) -> pd.DataFrame:
+    """Every pair's difference in balance, the better first. Empty where there is no balance."""
+    ranked = {
+        row["agent"]: section.scores(row["agent"])
+        for row in by_balance(section)
+        if row["role"] == "agent" and not math.isnan(row["balance"])
+    }
+    tests = balance.tests(ranked, section.baseline_scores(), section.clusters())
+    return statistics.tests_table(tests, ["agent", "other"])
 
 
 def _across_tolerances(
-    section: Section, title: str, caption: str, cell: Callable[[dict[str, Any], str], Number]
+    section: Section, title: str, caption: str, cell: Callable[[Row, str], Number]
 ) -> Table:
-    pairs = [(tolerance, metric) for tolerance in section.tolerances for metric in METRICS]
-    return Table(
-        title,
-        caption,
-        ["Agent", *(metric.upper() for _, metric in pairs)],
-        _blocks(section.summary(), lambda rows: [cell(rows[t], metric) for t, metric in pairs]),
-        ["", *(users(tolerance) for tolerance, _ in pairs)],
-    )
+    pairs = [(tolerance, metric) for tolerance in section.groups for metric in OBJECTIVES]
+
+    def cells(row: Row) -> list[Cell]:
+        return [cell(section.rows(tolerance)[row["agent"]], metric) for tolerance, metric in pairs]
+
+    columns = [metric.upper() for _, metric in pairs]
+    table = leaderboards.agents_table(title, caption, columns, _listed(section), cells)
+    return table._replace(groups=["", *(users(tolerance) for tolerance, _ in pairs)])
 
 
 def by_tolerance(section: Section) -> Table:
@@ -115,16 +108,15 @@ def pareto(section: Section) -> Table:
     )
 
 
-_USAGE = [f"{seat}{name}" for seat in ("", "user_") for name in calls.USAGE]
+_USAGE = [f"{role}{name}" for role in ("", "user_") for name in calls.USAGE]
 
 
 def usage(section: Section) -> Table | None:
-    summary = section.summary()
-    names = [name for name in _USAGE if name in summary]
-    whole = summary[summary["tolerance"] == section.tolerances[0]].set_index("agent")[names]
+    names = [name for name in _USAGE if any(name in row for row in section.rows().values())]
     rows: list[list[Cell]] = [
-        [str(agent), *(Number(total, 0) for total in totals)]
-        for agent, totals in whole.dropna(how="all").iterrows()
+        [agent, *(Number(row.get(name, math.nan), 0) for name in names)]
+        for agent, row in section.rows().items()
+        if any(name in row for name in names)
     ]
     columns = ["Agent", *(name.replace("_", " ").capitalize() for name in names)]
     caption = "The calls and tokens behind each result, those answered from the cache included."
@@ -132,20 +124,21 @@ def usage(section: Section) -> Table | None:
 
 
 def diagnostics(section: Section) -> Table | None:
-    summary = section.summary()
-    rows: list[list[Cell]] = [
-        [
-            agent,
-            name,
-            *(Number(mean, 3) for mean in summary[summary["agent"] == agent][f"{name}_mean"]),
-        ]
-        for agent, runs in section.agents.items()
-        for name in runs[0].record["diagnostics"]
-        if runs[0].role != "frontier" and f"{name}_mean" in summary and name not in _USAGE
+    def means(agent: str, name: str) -> list[Cell]:
+        found = (section.rows(each)[agent].get(f"{name}_mean", math.nan) for each in section.groups)
+        return [Number(mean, 3) for mean in found]
+
+    shown = [
+        (row["agent"], name)
+        for row in _listed(section)
+        for name in section.agents[row["agent"]][0].record["diagnostics"]
+        if f"{name}_mean" in row and name not in _USAGE
     ]
-    columns = ["Agent", "Diagnostic", *map(users, section.tolerances)]
+    rows: list[list[Cell]] = [[*each, *means(*each)] for each in shown]
+    columns = ["Agent", "Diagnostic", *map(users, section.groups)]
     caption = "What agents and users report of themselves, as means over all turns."
-    return Table("Diagnostics", caption, columns, [rows], keys=2) if rows else None
+    terms = {name for _, name in shown}
+    return Table("Diagnostics", caption, columns, [rows], keys=2, terms=terms) if rows else None
 
 
 def comparisons(section: Section, ranking: list[str]) -> Table | None:
@@ -162,9 +155,9 @@ def comparisons(section: Section, ranking: list[str]) -> Table | None:
         return None
     return Table(
         "Every pair, by GCR and US",
-        f"A minus B on the same users ({users(section.tolerances[0]).lower()}). "
+        f"A minus B on the same users ({users(section.groups[0]).lower()}). "
         f"p is corrected for {len(tests)} tests.",
-        ["A", "B", *["Difference", "p", "Better"] * len(METRICS)],
+        ["A", "B", *["Difference", "p", "Better"] * len(OBJECTIVES)],
         [[[*pair, *pairs[pair]] for pair in order]],
         ["", "", *["GCR"] * 3, *["US"] * 3],
         keys=2,
@@ -173,26 +166,29 @@ def comparisons(section: Section, ranking: list[str]) -> Table | None:
 
 def headline(section: Section) -> dict[str, Table | None]:
     """Balance ranks the paper's ids, and the score ranks the rest."""
-    if len(section.baselines) == 2:
-        lead = leads.table(section.balance_tests(), "balance")
+    if balance.can_be_measured(section.baselines):
+        lead = leads.table(balance_tests(section), "balance")
         return {"leaderboard": leaderboard(section), "lead": lead}
     ranked = standings.of_section(section)
     return {
         "leaderboard": leaderboards.leaderboard(ranked),
         "lead": leads.table(ranked.comparisons(), "score"),
-        "conduct": leaderboards.conduct(ranked),
+        "best-settings": leaderboards.best_settings(ranked),
         "score-comparisons": leaderboards.comparisons(ranked),
     }
 
 
-def ranking(leaderboard: Table | None) -> list[str]:
-    return [str(row[0]) for row in leaderboard.blocks[0]] if leaderboard else []
+def ranking(section: Section) -> list[str]:
+    """The agents in the leaderboard's order, without those that are told the user's tastes."""
+    by_score = not balance.can_be_measured(section.baselines)
+    rows = standings.of_section(section).rows if by_score else by_balance(section)
+    return [row["agent"] for row in rows if row["role"] == "agent"]
 
 
 def all_tables(section: Section) -> dict[str, Table]:
     """The tables that apply, by file name."""
     made = headline(section)
-    pairs = comparisons(section, ranking(made["leaderboard"]))
+    pairs = comparisons(section, ranking(section))
     made |= {"by-tolerance": by_tolerance(section), "comparisons": pairs}
     made |= {make.__name__: make(section) for make in (pareto, diagnostics, usage)}
     return {name: table for name, table in made.items() if table}
@@ -201,7 +197,7 @@ def all_tables(section: Section) -> dict[str, Table]:
 def across(sections: list[Section]) -> Table:
     """A row an agent and a column a section, for each metric. Nothing is averaged over them."""
     columns = [
-        {agent: row for agent, row in section.headline().items() if row["role"] != "frontier"}
+        {agent: row for agent, row in section.rows().items() if row["role"] != "frontier"}
         for section in sections
     ]
     agents = dict.fromkeys(agent for column in columns for agent in column)

@@ -1,8 +1,10 @@
 """What the report's words mean. The page gives each where it first uses it."""
 
+from proactive_bench.paper import balance
 from proactive_bench.reports.formats import Table
+from proactive_gym.metrics import METRICS
 
-#: By the word that a column's heading, or an agent's name, holds.
+#: By a column's heading, or by one of a table's `terms`.
 TERMS = {
     "GCR": "Goal completion rate. A dialogue that reaches the goal counts for 100, less 2% for "
     "each turn that it took, and any other for 0. So a slow agent can have more successes than "
@@ -11,7 +13,7 @@ TERMS = {
     "to 100. A typical topic gives 50.",
     "Tolerance k": "How much a user puts up with. They try to change the subject (derail) when "
     "their satisfaction falls to 50 / k, and they quit at 40 / k, unless the run set other levels.",
-    "Mixed": "The mean over all the tolerances that were run. Every user is met once at each.",
+    "Mixed": "The mean over all the tolerances that were run.",
     "[low, high]": "A 95% confidence interval. It allows for the choice of goals and users and, "
     "with several training seeds, for retraining.",
     "Score": "GCR / 100 × (US − 50). An agent with several settings, from hasty to patient, gets "
@@ -19,18 +21,11 @@ TERMS = {
     "Best single": "The score of the agent's best setting alone: the fair match for an agent that "
     "has only one.",
     "Settings": "How many of the agent's settings were scored together.",
-    "Balance": "How near an agent comes to both extremes at once. Take its GCR as a fraction of "
-    "pop-gcr's. Take its US on a scale from 0 at pop-gcr's to 1 at pop-us's. Balance is the lower.",
+    "Balance": balance.DEFINITION,
     "pop-gcr": "A script that always takes the shortest way to the goal, and ignores the user.",
     "pop-us": "A script that always names the topic that seems best liked, and ignores the goal.",
     "(reference)": "This agent is told the user's true tastes, so it isn't ranked.",
-    "Success %": "Dialogues that reached the goal, however late.",
-    "Quit %": "Dialogues that the user left.",
-    "Turns": "The mean length of a dialogue.",
-    "Repeat %": "The agent's moves that named a topic again.",
-    "Invalid %": "The agent's moves that named no option, and so got an arbitrary one.",
-    "Bounce %": "Dialogues that went back and forth, as in A-B-A-B-A.",
-    "Coherence": "How alike consecutive topics are: the mean cosine of their embeddings.",
+    **{metric.title: metric.definition for metric in METRICS},
     "Observes": "What the agent is shown. Candidates are the neighbouring topics on offer. "
     "Lookahead adds what lies beyond them, inference a sharper guess at the user's tastes, and "
     "ids their identity.",
@@ -50,7 +45,5 @@ class Glossary:
         self._left = {term: text for term, text in TERMS.items() if term not in _BASICS}
 
     def new_in(self, table: Table) -> dict[str, str]:
-        cells = [cell for block in table.blocks for row in block for cell in row[:2]]
-        used = {*table.columns, *(word for c in cells if isinstance(c, str) for word in c.split())}
-        used |= {"pop-gcr", "pop-us"} if "Balance" in used else set()
+        used = {*table.columns, *table.terms}
         return {term: self._left.pop(term) for term in list(self._left) if term in used}

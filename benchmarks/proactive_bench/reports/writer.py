@@ -56,28 +56,28 @@ def _write(results: Results, root: Path) -> None:
     views, markdown = [], ["# Proactive Gym report\n"]
     if results.missing:
         markdown.append(f"Incomplete: {len(results.missing)} runs failed or have not finished.\n")
-    overall = save_tables(_overall(results), "")
+    # With one track, its own section says it all.
+    several = (tracks for tracks in standings.of_suites(results) if len(tracks) > 2)
+    suites = {f"suite-{n}" if n > 1 else "suite": tracks for n, tracks in enumerate(several, 1)}
+    overall = save_tables(_overall(results, suites), "")
     for number, section in enumerate(results.sections, 1):
         slug = re.sub(r"\W+", "-", section.title).strip("-")[:60]
         folder = f"{number}-{slug}/" if len(results.sections) > 1 else ""
         markdown += [f"## {markdown_text(section.title)}\n", f"{tables.describe(section)}\n"]
         made = tables.all_tables(section)
         shown = {"tables": save_tables(made, folder), "figures": save_figures(section, folder)}
-        views.append(page.view(section, tables.ranking(made.get("leaderboard")), shown))
+        views.append(page.view(section, tables.ranking(section), shown))
 
     for name, make in exports.tables(results).items():
         save_csv(make(), root / name)
     write_text(root / "report.md", "\n".join(markdown))
-    write_text(root / PAGE, page.render(results, overall, views))
+    write_text(root / PAGE, page.render(results, overall, [*suites], views))
 
 
-def _overall(results: Results) -> dict[str, Table]:
+def _overall(results: Results, suites: dict[str, list[standings.Standings]]) -> dict[str, Table]:
     """The tables that span the sections."""
     made: dict[str, Table | None] = {}
-    suites = standings.of_suites(results)
-    # With one track, its own section says it all.
-    for number, tracks in enumerate((each for each in suites if len(each) > 2), 1):
-        name = "suite" if number == 1 else f"suite-{number}"
+    for name, tracks in suites.items():
         made[name] = leaderboards.suite(tracks)
         made[f"{name}-lead"] = leads.table(tracks[-1].comparisons(), "score")
         made[f"{name}-comparisons"] = leaderboards.comparisons(tracks[-1])

@@ -20,13 +20,12 @@ from typing import Any
 
 import distributed
 
-from proactive_agents.lifecycle import inputs, names, saved, sources
+from proactive_agents.lifecycle import inputs, saved, sources
 from proactive_agents.llm import cache as answer_cache
 from proactive_agents.zoo import ZOO
 from proactive_bench.store import CURVE
-from proactive_bench.sweeps.requests import Evaluation, Request
+from proactive_bench.sweeps.jobs import EvaluationJob, Job
 from proactive_bench.sweeps.worker import Worker
-from proactive_gym.utils.calls import calls_per_turn
 from proactive_gym.utils.files import write_bytes
 
 Files = dict[str, bytes]
@@ -42,27 +41,27 @@ class Cluster:
         self._source_files = functools.cache(sources.source_files)
         self._sent: dict[Path, distributed.Future] = {}
 
-    def submit(self, request: Request, out: Path) -> Any:
-        files = {f"cache/worlds/{path.name}": path for path in map(Path, request.world_files)}
-        for name in request.code:
+    def submit(self, job: Job, out: Path) -> Any:
+        files = {f"cache/worlds/{path.name}": path for path in map(Path, job.world_files)}
+        for name in job.code:
             code = self._source_files(name).items()
             files |= {f"modules/{k}": path for k, path in code if not sources.is_installed(path)}
 
         moved = {}
-        for file in request.files:
+        for file in job.files:
             moved[file] = f"files/{_tag(str(Path(file).parent))}/{Path(file).name}"
             files[moved[file]] = Path(file)
-        for folder, inside in _folders(request).items():
+        for folder, inside in _folders(job).items():
             moved[folder] = f"files/{_tag(folder)}"
             files |= {f"{moved[folder]}/{p.relative_to(folder).as_posix()}": p for p in inside}
 
         contents = {place: self._send(path) for place, path in files.items()}
         # Any plug-in may hold a model, and a model user counts as a plug-in.
-        may_ask = any(n not in ZOO or calls_per_turn(names.resolve(n)) for n in request.code)
+        may_ask = job.agent_calls or job.code.keys() - ZOO.keys()
         answers = self._answers if may_ask else None
-        # Wrapped, or Dask would search the request for texts that look like its own keys.
-        job, key = _Job(self._sweep, request, moved), f"proactive-job-{uuid.uuid4().hex}"
-        return self._client.submit(job.run, contents, answers, key=key)
+        # Wrapped, or Dask would search the job for texts that look like its own keys.
+        task, key = _Task(self._sweep, job, moved), f"proactive-job-{uuid.uuid4().hex}"
+        return self._client.submit(task.run, contents, answers, key=key)
 
     @functools.cached_property
     def _answers(self) -> distributed.Future:
@@ -118,12 +117,12 @@ def _tag(path: str) -> str:
     return uuid.uuid5(uuid.NAMESPACE_URL, path).hex
 
 
-def _folders(request: Request) -> dict[str, list[Path]]:
+def _folders(job: Job) -> dict[str, list[Path]]:
     """The folders to send, with their files. A large one is expected at the same path there."""
-    small = [folder for folder in request.folders if not inputs.is_large(Path(folder))]
+    small = [folder for folder in job.folders if not inputs.is_large(Path(folder))]
     found = {folder: list(inputs.contents(Path(folder))) for folder in small}
-    if isinstance(request, Evaluation):
-        for folder in filter(None, [request.saved, request.weights]):
+    if isinstance(job, EvaluationJob):
+        for folder in filter(None, [job.saved, job.weights]):
             paths = [Path(folder, name) for name in (*saved.FILES, CURVE)]
             found[folder] = [path for path in paths if path.is_file()]
     return found
@@ -138,9 +137,9 @@ _idle: dict[str, list[Worker]] = defaultdict(list)
 _shared: dict[Path, dict[str, int]] = {}
 
 
-class _Job:
-    def __init__(self, sweep: str, request: Request, moved: dict[str, str]) -> None:
-        self.sweep, self.request, self.moved = sweep, request, moved
+class _Task:
+    def __init__(self, sweep: str, job: Job, moved: dict[str, str]) -> None:
+        self.sweep, self.job, self.moved = sweep, job, moved
 
     def run(self, contents: Files, answers: bytes | None) -> tuple[str | None, Files, Files]:
         home = _home(distributed.get_worker(), self.sweep)
@@ -155,7 +154,7 @@ class _Job:
         worker = self._take_worker(home)
         with tempfile.TemporaryDirectory(dir=home) as scratch:
             out = Path(scratch)
-            error = worker.run(self.request.model_copy(update={"moved": moved}), out)
+            error = worker.run(self.job.model_copy(update={"moved": moved}), out)
             written = [path for path in out.rglob("*") if path.is_file()]
             files = {path.relative_to(out).as_posix(): path.read_bytes() for path in written}
         with _lock:

@@ -1,148 +1,60 @@
-"""What a worker does with a request: train an agent or evaluate one, and write the files."""
+"""A training or an evaluation, checked and whole. It crosses a pipe or a network as JSON."""
 
-import dataclasses
-import platform
-import shutil
-import traceback
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-import proactive_agents
-import proactive_gym
-from proactive_agents.lifecycle import inputs, keys, names, provenance, reading, saved, sources
-from proactive_agents.lifecycle.runs import seed_globals
-from proactive_agents.lifecycle.seating import settings_for
-from proactive_bench import store
-from proactive_bench.spreadsheet import write_csv
-from proactive_bench.sweeps.requests import REQUEST, Evaluation, Request, Training
-from proactive_gym import OBSERVATION_SETTINGS
-from proactive_gym.utils import calls
-from proactive_gym.utils.files import atomic_path, file_digest
-
-# This file decides what an evaluation stores, so it is part of the key of each.
-SOURCE = file_digest(__file__)[:12]
-_TRANSIENT = {"max_calls", "refresh", "moved", "weights", "world_files"}
+from proactive_agents.lifecycle.inputs import Values, merge
+from proactive_agents.lifecycle.keys import Key
 
 
-def attempt(request: Request, out: Path) -> str | None:
-    """Run a job in a worker. If it fails, print the traceback and return its last line."""
-    try:
-        perform(request, out)
-    except (Exception, SystemExit) as error:
-        traceback.print_exc()
-        return f"{type(error).__name__}: {error}"
-    return None
+class _Job(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    agent: str
+    env: str
+    options: dict[str, Any]
+    settings: Values
+    agent_settings: Values
+    agent_calls: int = 0  # The most that the agent makes to language models in a turn.
+    title: str = Field(default="", exclude=True)
+    key: Key = Field(default=Key("", {}, ()), exclude=True)
+    name: str = ""  # Of its key, and of its folder.
+    command: str = ""
+    max_calls: int | None = None  # To language models.
+    refresh: bool = False  # Ask them anew.
+    # What the sweep saw, which the worker must see too.
+    world: dict[str, str] = {}
+    other_worlds: list[dict[str, str]] = []
+    code: dict[str, str] = {}  # A hash for the agent, and for a Python user or reward.
+    files: dict[str, str] = {}
+    # Where things are.
+    folders: list[str] = []
+    world_files: list[str] = []
+    moved: dict[str, str] = {}  # On a cluster: each path's place on the worker.
+
+    @property
+    def all_settings(self) -> Values:
+        return merge(self.settings, self.agent_settings)
 
 
-def perform(request: Request, out: Path) -> None:
-    """Run a job into `out`."""
-    local = REQUEST.validate_python(inputs.substitute(request.model_dump(), request.moved))
-    worlds = proactive_gym.load_worlds(local.env, **local.all_settings)
-    matches = {
-        "the world": list(map(saved.identify, worlds)) == [request.world, *request.other_worlds],
-        **{
-            f"the code of {name} or of Proactive Gym": keys.short_hash(sources.code_digests(name))
-            == d
-            for name, d in request.code.items()
-        },
-        **{f: file_digest(request.moved.get(f, f)) == d for f, d in request.files.items()},
-    }
-    for what, same in matches.items():
-        if not same:
-            raise ValueError(f"{what} is not what it was when and where the sweep started")
-
-    # The sweep has vouched for this class. It may bring in torch, which is then seeded.
-    plugins = keys.plugins_of(local.agent, local.all_settings)
-    reading.watch(plugins)
-    names.resolve(local.agent)
-    with calls.capped(request.max_calls, "this run's share of --max-calls, a cap", request.refresh):
-        if isinstance(local, Training):
-            return _train(local, out)
-        home = {there: here for here, there in request.moved.items()}
-        found = _evaluate(local, worlds[0], out, home)
-    versions = {name: version(name) for name in ("proactive-gym", *keys.LIBRARIES)}
-    versions = {"python": platform.python_version(), **versions}
-    found |= {"versions": versions, "commits": provenance.commits(plugins)}
-    found["files_read"] = reading.files_read(plugins)
-    store.seal(out, {**request.model_dump(exclude=_TRANSIENT), **found})
+class TrainingJob(_Job):
+    kind: Literal["train"] = "train"
+    seed: int
+    steps: int
+    training: None = None
 
 
-def _settings(request: Request, policy: Any) -> dict[str, Any]:
-    return settings_for(policy, request.settings, request.agent_settings)
+class EvaluationJob(_Job):
+    kind: Literal["evaluate"] = "evaluate"
+    episodes: int | str
+    evaluation_seed: int
+    split: str
+    transcripts: int
+    saved: str | None  # The folder of a saved run.
+    training: str | None  # The name of the job whose weights it plays.
+    weights: str | None = None  # That job's folder.
 
 
-def _train(request: Training, out: Path) -> None:
-    spec, options = request.agent, request.options
-    proactive_agents.train(
-        spec,
-        request.env,
-        _settings(request, proactive_agents.find(spec, options).target(**options)),
-        out,
-        seed=request.seed,
-        steps=request.steps,
-        options=options,
-        progress=False,
-        command=request.command,
-    )
-
-
-def _evaluate(
-    request: Evaluation, world: proactive_gym.World, out: Path, home: dict[str, str]
-) -> dict[str, Any]:
-    spec = request.weights or request.saved or request.agent
-    source = proactive_agents.find(spec, request.options)
-    seed_globals(proactive_gym.run_seed(request.evaluation_seed))
-    policy = proactive_agents.load(spec, **request.options)
-    settings = _settings(request, policy)
-    report = proactive_gym.evaluate(
-        policy,
-        request.env,
-        episodes=request.episodes,
-        seed=request.evaluation_seed,
-        split=request.split,
-        transcripts=request.transcripts,
-        **settings,
-    )
-
-    _write_episodes(report, world, out)
-    if report.transcripts:
-        transcripts = [
-            dataclasses.replace(
-                each, agent=request.agent, env_kwargs=inputs.substitute(each.env_kwargs, home)
-            )
-            for each in report.transcripts
-        ]
-        proactive_gym.save_transcripts(out / store.TRANSCRIPTS, transcripts)
-    if source.folder and (source.folder / store.CURVE).is_file():
-        shutil.copyfile(source.folder / store.CURVE, out / store.CURVE)
-    return {
-        "observation": {key: settings[key] for key in OBSERVATION_SETTINGS if key in settings},
-        "learning": provenance.learning(source, policy),
-        "protocol": report.protocol,
-        "suite": report.suite and report.suite._asdict(),
-        "track": report.track,
-        "models": report.provenance,
-        "departures": list(report.departures),
-        "tolerances": [float(tolerance) for tolerance in report.by_tolerance],
-        "diagnostics": list(report.turn_diagnostics),
-    }
-
-
-def _write_episodes(report: proactive_gym.Report, world: proactive_gym.World, out: Path) -> None:
-    columns = {name: values.tolist() for name, values in report.episodes.items()}
-    for end in ("start", "goal"):
-        columns[f"{end}_name"] = [world.names[topic] for topic in columns[end]]
-    for name, values in report.turn_diagnostics.items():
-        played = np.ma.masked_invalid(values.astype(float))
-        columns[f"{name}_mean"] = played.mean(axis=1).filled(np.nan).tolist()
-        columns[f"{name}_sd"] = played.std(axis=1).filled(np.nan).tolist()
-    write_csv(out / store.EPISODES, columns, zip(*columns.values(), strict=True))
-    with atomic_path(out / store.MOVES) as scratch:
-        np.savez_compressed(scratch, **report.moves)  # type: ignore[arg-type]
-    if report.turn_diagnostics:
-        with atomic_path(out / store.DIAGNOSTICS) as scratch:
-            stacked = np.array(list(report.turn_diagnostics.values()), dtype=np.float32)
-            np.savez_compressed(scratch, values=stacked)
+Job = TrainingJob | EvaluationJob
+JOB: TypeAdapter[Job] = TypeAdapter(Annotated[Job, Field(discriminator="kind")])

@@ -5,17 +5,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import proactive_agents
-from proactive_agents.lifecycle import names
-from proactive_agents.lifecycle.seating import Settings
+from proactive_agents.lifecycle.inputs import Values
 from proactive_agents.lifecycle.training import VALIDATIONS, validation_episodes
 from proactive_agents.llm import ChatModel
-from proactive_bench.sweeps.requests import Evaluation, Request, Training
+from proactive_bench.sweeps.jobs import EvaluationJob, Job, TrainingJob
 from proactive_gym.configuration import configure
 from proactive_gym.utils import calls
 from proactive_gym.utils.terminal import say
 
 
-def has_model_user(env: str, settings: Settings) -> bool:
+def has_model_user(env: str, settings: Values) -> bool:
     return bool(calls.calls_per_turn(configure(env, settings).settings.python_user))
 
 
@@ -24,28 +23,27 @@ class Forecast(NamedTuple):
     calls: int
 
 
-def most_calls(request: Request) -> Forecast:
-    setup, agent = configure(request.env, request.all_settings), names.resolve(request.agent)
+def most_calls(job: Job) -> Forecast:
+    setup = configure(job.env, job.all_settings)
     settings = setup.settings
-    each = calls.calls_per_turn(agent) + calls.calls_per_turn(settings.python_user)
+    each = job.agent_calls + calls.calls_per_turn(settings.python_user)
     if not each:
         return Forecast(0, 0)
     rounds = len(settings.tolerances) * settings.max_turns
-    if isinstance(request, Training):
-        steps = request.steps or getattr(agent, "default_steps", proactive_agents.DEFAULT_STEPS)
-        turns = steps + VALIDATIONS * validation_episodes(steps) * rounds
+    if isinstance(job, TrainingJob):
+        turns = job.steps + VALIDATIONS * validation_episodes(job.steps) * rounds
     else:
-        listed = len(setup.world.tasks[request.split])
-        turns = rounds * (request.episodes if isinstance(request.episodes, int) else listed)
+        listed = len(setup.world.tasks[job.split])
+        turns = rounds * (job.episodes if isinstance(job.episodes, int) else listed)
     return Forecast(turns, turns * each)
 
 
-def divide_cap(requests: Sequence[Request], max_calls: int | None) -> dict[str, int | None]:
-    """Say what `requests` may cost, and return each one's cap, by its name.
+def divide_cap(jobs: Sequence[Job], max_calls: int | None) -> dict[str, int | None]:
+    """Say what `jobs` may cost, and return each one's cap, by its name.
 
     Workers share no counter, so each job gets a part of the cap in proportion to what it may need.
     """
-    bounds = [most_calls(request) for request in requests]
+    bounds = [most_calls(job) for job in jobs]
     turns, total = (sum(each[part] for each in bounds) for part in (0, 1))
     if total:
         cap = "--max-calls sets a cap" if max_calls is None else f"The cap is {max_calls:,}"
@@ -53,8 +51,8 @@ def divide_cap(requests: Sequence[Request], max_calls: int | None) -> dict[str, 
     # If no job declares a model, a plug-in may still hold one.
     weights = [most if total else 1 for _, most in bounds]
     return {
-        request.name: None if max_calls is None else max_calls * weight // sum(weights)
-        for request, weight in zip(requests, weights, strict=True)
+        job.name: None if max_calls is None else max_calls * weight // sum(weights)
+        for job, weight in zip(jobs, weights, strict=True)
     }
 
 
@@ -64,26 +62,26 @@ class Revisions:
     def __init__(self) -> None:
         self._found: dict[str, str | None] = {}
 
-    def are_unchanged(self, request: Request, recorded: Mapping[str, Any]) -> bool | None:
+    def are_unchanged(self, job: Job, recorded: Mapping[str, Any]) -> bool | None:
         """`recorded` is the run's provenance by role. None if a model can't be checked."""
         verdicts: set[bool | None] = set()
         for role, then in recorded.items():
             is_chat_model = isinstance(then, dict) and "base_url" in then and then.get("revision")
             # A local folder's content is already part of the job's key.
-            if is_chat_model and then.get("model") not in request.folders:
+            if is_chat_model and then.get("model") not in job.folders:
                 key = json.dumps(then, sort_keys=True)
                 if key not in self._found:
-                    self._found[key] = _revision_now(request, role)
+                    self._found[key] = _revision_now(job, role)
                 now = self._found[key]
                 verdicts.add(None if now is None else now == then["revision"])
         return False if False in verdicts else None if None in verdicts else True
 
 
-def _revision_now(request: Request, role: str) -> str | None:
+def _revision_now(job: Job, role: str) -> str | None:
     if role == "user":
-        player = configure(request.env, request.all_settings).settings.python_user
-    elif isinstance(request, Evaluation) and not request.training:
-        player = proactive_agents.load(request.saved or request.agent, **request.options)
+        player = configure(job.env, job.all_settings).settings.python_user
+    elif isinstance(job, EvaluationJob) and not job.training:
+        player = proactive_agents.load(job.saved or job.agent, **job.options)
     else:
         return None
     model = getattr(player, "model", None)

@@ -3,17 +3,18 @@
 import itertools
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import proactive_gym
-from proactive_agents.lifecycle import inputs, keys, reading, saved
+from proactive_agents.lifecycle import inputs, keys, saved, sources
+from proactive_agents.lifecycle.inputs import Values, merge
 from proactive_agents.lifecycle.keys import Key
-from proactive_agents.lifecycle.seating import Settings, merge
+from proactive_bench.paper import balance
 from proactive_bench.store import Entry
-from proactive_bench.sweeps import jobs
-from proactive_bench.sweeps.entrants import Entrant, line_up
+from proactive_bench.sweeps import performing
+from proactive_bench.sweeps.agents import ResolvedAgent, resolve_agents, unlisted_agent
+from proactive_bench.sweeps.jobs import EvaluationJob, Job, TrainingJob
 from proactive_bench.sweeps.model_calls import has_model_user
-from proactive_bench.sweeps.requests import Evaluation, Request, Training
 from proactive_bench.sweeps.spec import (
     AgentSpec,
     Condition,
@@ -24,23 +25,9 @@ from proactive_bench.sweeps.spec import (
 )
 from proactive_gym.configuration import configure, is_suite, world_options
 from proactive_gym.evaluation.protocol import usual_episodes
-from proactive_gym.utils import plugins
+from proactive_gym.utils import calls
 
-
-class Job(NamedTuple):
-    key: Key
-    title: str
-    request: Request
-
-    @property
-    def name(self) -> str:
-        """Of its folder."""
-        return self.request.name
-
-    @property
-    def needs(self) -> str | None:
-        """The training that it evaluates."""
-        return self.request.training if isinstance(self.request, Evaluation) else None
+AnyJob = TypeVar("AnyJob", TrainingJob, EvaluationJob)
 
 
 class Plan(NamedTuple):
@@ -50,8 +37,6 @@ class Plan(NamedTuple):
 
 
 def make_plan(sweep: Sweep) -> Plan:
-    # With no workers, the plug-ins that the checks import here are those that play.
-    reading.watch(spec.agent for spec in sweep.agents if plugins.is_name(spec.agent))
     return _Planner(sweep).plan()
 
 
@@ -64,7 +49,7 @@ class _Planner:
 
     def plan(self) -> Plan:
         sweep = self.sweep
-        agents, baselines = line_up(sweep)
+        agents = resolve_agents(sweep)
         cells = list(itertools.product(sweep.worlds, sweep.grid, sweep.conditions))
         # Building a world can take minutes, so every name is checked before the first is built.
         for world, point, condition in cells:
@@ -91,7 +76,9 @@ class _Planner:
                 not has_model_user(world.env, settings) if sweep.balance is None else sweep.balance
             )
             if self._has_balance(world) and wanted:
-                chosen += [agent for agent in baselines if agent.name not in present]
+                chosen += [
+                    unlisted_agent(name, sweep) for name in balance.BASELINES if name not in present
+                ]
             sections.append(self._section(world, point, condition, chosen))
         refuse_repeats(sections, "world and condition", "give each world its own label")
         return self.result
@@ -100,7 +87,7 @@ class _Planner:
         return bool(self.sweep.balance) or not is_suite(world.env)
 
     def _section(
-        self, world: WorldSpec, point: Point, condition: Condition, agents: list[Entrant]
+        self, world: WorldSpec, point: Point, condition: Condition, agents: list[ResolvedAgent]
     ) -> tuple[str, str]:
         sweep = self.sweep
         shared = self._locate(merge(world.settings, point.values))
@@ -116,27 +103,27 @@ class _Planner:
                 agent.seeds, [Point("", {}), *(spec.frontier or ())]
             ):
                 name = f"{spec.label} ({variant.label})" if variant.label else spec.label
-                needs = self._training(world.env, shared, agent, seed) if agent.trains else None
+                training = self._training(world.env, shared, agent, seed) if agent.trains else None
                 details = [
                     world_label if len(sweep.worlds) > 1 else "",
                     label if label != "default" else "",
                     "" if seed is None else f"seed {seed}",
                 ]
-                request = Evaluation(
-                    agent=agent.name,
+                job = EvaluationJob(
+                    agent=agent.source.name,
                     env=world.env,
-                    options=variant.values if needs else merge(spec.options, variant.values),
+                    options=variant.values if training else merge(spec.options, variant.values),
                     settings=settings,
                     agent_settings=spec.settings,
                     episodes=episodes,
                     evaluation_seed=sweep.evaluation_seed,
                     split=sweep.split,
                     transcripts=sweep.transcripts,
-                    saved=agent.saved,
-                    training=needs.name if needs else None,
+                    saved=str(agent.source.folder) if agent.source.is_saved_run else None,
+                    training=training.name if training else None,
                 )
                 title = ", ".join(filter(None, [name, *details]))
-                job = self._job(self._evaluation_key(request, agent, needs), title, request)
+                job = self._complete(job, agent, self._evaluation_key(job, agent, training), title)
                 self.result.runs.setdefault(job.name, job)
                 entry = Entry(
                     world=world_label,
@@ -155,7 +142,7 @@ class _Planner:
                 self.result.entries.append(entry)
         return world_label, label
 
-    def _training_place(self, env: str, shared: Settings, spec: AgentSpec) -> tuple[str, Settings]:
+    def _training_place(self, env: str, shared: Values, spec: AgentSpec) -> tuple[str, Values]:
         """With `train_worlds`, a training is the same whichever world it is then tested on."""
         if not spec.train_worlds:
             return env, shared
@@ -163,45 +150,56 @@ class _Planner:
         worlds = [{"env": each.env, **self._locate(each.settings)} for each in spec.train_worlds]
         return spec.train_worlds[0].env, kept | {"world": worlds}
 
-    def _training(self, env: str, shared: Settings, agent: Entrant, seed: int | None) -> Job:
+    def _training(self, env: str, shared: Values, agent: ResolvedAgent, seed: int | None) -> Job:
         spec = agent.spec
         env, shared = self._training_place(env, shared, spec)
         own = merge(spec.settings, self._locate(spec.train_settings))
-        run: dict[str, Any] = {"options": spec.options, "seed": seed, "steps": spec.steps}
-        request = Training(agent=agent.name, env=env, settings=shared, agent_settings=own, **run)
-        worlds = self._worlds(env, request.all_settings)
-        key = self.keys.training(agent.name, env, worlds, shared, own, **run)
-        job = self._job(key, f"training {spec.label}, seed {seed}", request)
+        steps = spec.steps or int(agent.source.declared.default_steps)
+        run: dict[str, Any] = {"options": spec.options, "seed": seed, "steps": steps}
+        job = TrainingJob(
+            agent=agent.source.name, env=env, settings=shared, agent_settings=own, **run
+        )
+        worlds = self._worlds(env, job.all_settings)
+        key = self.keys.training(agent.source.name, env, worlds, shared, own, **run)
+        job = self._complete(job, agent, key, f"training {spec.label}, seed {seed}")
         return self.result.trainings.setdefault(job.name, job)
 
-    def _evaluation_key(self, request: Evaluation, agent: Entrant, training: Job | None) -> Key:
-        asked = request.model_dump(
+    def _evaluation_key(
+        self, job: EvaluationJob, agent: ResolvedAgent, training: Job | None
+    ) -> Key:
+        asked = job.model_dump(
             include={"env", "options", "episodes", "evaluation_seed", "split", "transcripts"}
         )
-        depends_on = {"proactive_bench/sweeps/jobs.py": jobs.SOURCE}
+        depends_on = {
+            "how runs are stored": performing.SOURCE,
+            "the metrics": sources.METRICS_DIGEST,
+        }
         if training:
             asked["training"], depends_on["its training"] = training.key.family, training.name
-        elif agent.weights:
-            files = [self.keys.digest(agent.weights / name) for name in saved.FILES]
+        elif agent.source.folder:
+            files = [self.keys.digest(agent.source.folder / name) for name in saved.FILES]
             depends_on["its weights"] = keys.short_hash(files)
-        worlds = self._worlds(request.env, request.all_settings)
+        worlds = self._worlds(job.env, job.all_settings)
         key = self.keys.make(
-            agent.name, worlds, request.settings, request.agent_settings, asked, depends_on
+            agent.source.name, worlds, job.settings, job.agent_settings, asked, depends_on
         )
         inherited = training.key.plugins if training else ()
         return key._replace(plugins=tuple(dict.fromkeys(key.plugins + inherited)))
 
-    def _job(self, key: Key, title: str, request: Request) -> Job:
+    def _complete(self, job: AnyJob, agent: ResolvedAgent, key: Key, title: str) -> AnyJob:
         """Add what the worker needs to find the same inputs, and to tell if it hasn't."""
-        worlds = self._worlds(request.env, request.all_settings)
-        code = [request.agent, *keys.plugins_of(request.agent, request.all_settings)]
-        given = [request.options, request.all_settings]
+        worlds = self._worlds(job.env, job.all_settings)
+        code = [job.agent, *keys.plugins_of(job.agent, job.all_settings)]
+        given = [job.options, job.all_settings]
         texts = [text for text in inputs.texts(given) if text not in inputs.served_models(given)]
         paths = [path for t in texts if Path(t).is_absolute() and (path := inputs.existing(t))]
-        if isinstance(request, Evaluation) and request.saved:
-            paths += [Path(request.saved, name) for name in saved.FILES]
+        if isinstance(job, EvaluationJob) and job.saved:
+            paths += [Path(job.saved, name) for name in saved.FILES]
         found = {
+            "key": key,
+            "title": title,
             "name": key.name,
+            "agent_calls": calls.calls_per_turn(agent.source.target),
             "world": saved.identify(worlds[0]),
             "other_worlds": list(map(saved.identify, worlds[1:])),
             "world_files": [str(path) for world in worlds for path in world.files],
@@ -210,17 +208,17 @@ class _Planner:
             # These aren't checked again: an option may name a folder that the agent logs to.
             "folders": [str(path) for path in paths if path.is_dir()],
         }
-        return Job(key, title, request.model_copy(update=found))
+        return job.model_copy(update=found)
 
-    def _locate(self, values: Settings) -> Settings:
+    def _locate(self, values: Values) -> Values:
         return inputs.locate(values, self.sweep.folder)
 
-    def _check(self, env: str, settings: Settings) -> None:
+    def _check(self, env: str, settings: Values) -> None:
         if "split" in settings:
             raise ValueError("split belongs at the top of the sweep: training always uses train")
         proactive_gym.check_settings(env, split=self.sweep.split, **self._locate(settings))
 
-    def _worlds(self, env: str, settings: Settings) -> tuple[proactive_gym.World, ...]:
+    def _worlds(self, env: str, settings: Values) -> tuple[proactive_gym.World, ...]:
         key = json.dumps([env, settings], sort_keys=True)
         if key not in self.worlds:
             self.worlds[key] = proactive_gym.load_worlds(env, **settings)

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from proactive_bench.sweeps.jobs import perform
-from proactive_bench.sweeps.requests import Request
+from proactive_bench.sweeps.jobs import Job
+from proactive_bench.sweeps.performing import perform
 from proactive_bench.sweeps.worker import Worker
 
 
@@ -28,7 +28,7 @@ def usable_cores() -> int:
 
 
 class Pool(Protocol):
-    def submit(self, request: Request, out: Path) -> Future:
+    def submit(self, job: Job, out: Path) -> Future:
         """Start a job whose files are to end up in the new folder `out`."""
 
     def collect(self, future: Future, out: Path) -> str | None:
@@ -46,14 +46,14 @@ class Processes:
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(size)
 
-    def submit(self, request: Request, out: Path) -> Future:
-        return self._threads.submit(self._run, request, out)
+    def submit(self, job: Job, out: Path) -> Future:
+        return self._threads.submit(self._run, job, out)
 
-    def _run(self, request: Request, out: Path) -> str | None:
+    def _run(self, job: Job, out: Path) -> str | None:
         out.mkdir()
         worker = self._idle.get()
         try:
-            return worker.run(request, out)
+            return worker.run(job, out)
         finally:
             self._idle.put(worker)
 
@@ -72,9 +72,9 @@ class Processes:
 class InProcess:
     """For debugging: prints and breakpoints work, and an error is raised as it is."""
 
-    def submit(self, request: Request, out: Path) -> Future:
+    def submit(self, job: Job, out: Path) -> Future:
         future: Future = Future()
-        future.set_result(request)
+        future.set_result(job)
         return future
 
     def collect(self, future: Future, out: Path) -> str | None:

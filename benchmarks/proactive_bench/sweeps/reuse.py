@@ -6,8 +6,9 @@ from pathlib import Path
 
 from proactive_agents.lifecycle import cache, keys, reading
 from proactive_bench.store import Store, finished_record
+from proactive_bench.sweeps.jobs import Job
 from proactive_bench.sweeps.model_calls import Revisions, most_calls
-from proactive_bench.sweeps.plan import Job, Plan
+from proactive_bench.sweeps.plan import Plan
 from proactive_gym.utils.terminal import say
 
 _NAMED_JOBS = 4
@@ -29,13 +30,13 @@ class Work:
         self._records = {name: finished_record(store.runs / name) for name in plan.runs}
         revisions = Revisions()
         self._same_models = {
-            name: revisions.are_unchanged(plan.runs[name].request, record.get("models", {}))
+            name: revisions.are_unchanged(plan.runs[name], record["models"])
             for name, record in self._records.items()
             if record and not refresh
         }
         # A training records no revision, but the runs of its agent do.
         self._outdated = {
-            plan.runs[name].needs for name, same in self._same_models.items() if same is False
+            plan.runs[name].training for name, same in self._same_models.items() if same is False
         }
 
         self.cached: list[Job] = []
@@ -45,7 +46,7 @@ class Work:
 
     def _must_train(self, job: Job) -> bool:
         here = cache.holds(self._store.agents / job.name, job.key)
-        if here and (self._refresh or job.name in self._outdated) and most_calls(job.request).calls:
+        if here and (self._refresh or job.name in self._outdated) and most_calls(job).calls:
             return self._redo(job, _REFRESH if self._refresh else _MODEL_CHANGED)
         if here and not self._doubts(job):
             return self._reuse(job, "Reusing")
@@ -59,7 +60,7 @@ class Work:
     def _must_run(self, job: Job, retrained: set[str]) -> bool:
         if not (record := self._records[job.name]):
             return self._redo(job, "")
-        if self._refresh and (most_calls(job.request).calls or job.key.doubt):
+        if self._refresh and (most_calls(job).calls or job.key.doubt):
             return self._redo(job, _REFRESH)
         if self._same_models.get(job.name) is False:
             return self._redo(job, _MODEL_CHANGED)
@@ -67,14 +68,12 @@ class Work:
             return self._redo(job, f"{changed[0]}, which a plug-in read, changed")
         if self._doubts(job):
             return self._redo(job, job.key.doubt)
-        if job.needs in retrained:
+        if job.training in retrained:
             return self._redo(job, "its agent is trained again")
         return self._reuse(job, "Reusing")
 
     def _doubts(self, job: Job) -> bool:
-        return bool(
-            job.key.unsourced or (job.request.kind in self._rerun_plugins and job.key.doubt)
-        )
+        return bool(job.key.unsourced or (job.kind in self._rerun_plugins and job.key.doubt))
 
     def _reuse(self, job: Job, verb: str) -> bool:
         caveat = ", unless a plug-in reads files that we can't see" * bool(job.key.doubt)

@@ -14,8 +14,9 @@ from tqdm import tqdm
 from proactive_agents.lifecycle import cache
 from proactive_bench.spreadsheet import save_csv
 from proactive_bench.store import Store, claim_store
+from proactive_bench.sweeps.jobs import Job
 from proactive_bench.sweeps.model_calls import divide_cap
-from proactive_bench.sweeps.plan import Job, make_plan
+from proactive_bench.sweeps.plan import make_plan
 from proactive_bench.sweeps.pools import InProcess, Pool, Processes, usable_cores
 from proactive_bench.sweeps.reuse import Work
 from proactive_bench.sweeps.spec import Sweep
@@ -24,7 +25,7 @@ from proactive_gym.utils.progress import progress_bar
 from proactive_gym.utils.terminal import printable
 
 
-class Outcome(NamedTuple):
+class SweepOutcome(NamedTuple):
     """Counts of runs, and what went wrong with each job that failed."""
 
     ran: int
@@ -44,7 +45,7 @@ def run_sweep(
     rerun_plugins: Collection[str] = (),
     max_calls: int | None = None,
     refresh: bool = False,
-) -> Outcome:
+) -> SweepOutcome:
     """Run `sweep` into the folder `out`, or resume it, and write `results.csv` there.
 
     `workers` is a number of processes: by default one a core, and with 0 this one does the work.
@@ -74,26 +75,26 @@ def run_sweep(
 
             runs = work.runs
             left = None if max_calls is None else max_calls - probes.count
-            caps = divide_cap([job.request for job in work.trainings + runs], left)
+            caps = divide_cap(work.trainings + runs, left)
             batch = _Batch(store, {"command": command, "refresh": refresh}, caps)
             if total := len(work.trainings) + len(runs):
                 bar = progress_bar(total=total, unit="job", show=progress)
                 with bar, closing(_pool(workers, scheduler, total)) as pool:
                     batch.run(pool, work.trainings, runs, bar)
             _write_results(store)
-    return Outcome(batch.ran, len(plan.runs) - len(runs), len(runs) - batch.ran, batch.failures)
+    return SweepOutcome(
+        batch.ran, len(plan.runs) - len(runs), len(runs) - batch.ran, batch.failures
+    )
 
 
 def _install(store: Store, job: Job, scratch: Path) -> None:
     job.key.save(scratch)
-    store.folder.install(
-        scratch, f"{'agents' if job.request.kind == 'train' else 'runs'}/{job.name}"
-    )
+    store.folder.install(scratch, f"{'agents' if job.kind == 'train' else 'runs'}/{job.name}")
 
 
 class _Batch:
     def __init__(self, store: Store, shared: dict[str, Any], caps: dict[str, int | None]) -> None:
-        """`shared` goes into every request."""
+        """`shared` goes into every job."""
         self.store, self.shared, self.caps = store, shared, caps
         self.ran = 0
         self.failures: dict[str, str] = {}
@@ -103,19 +104,18 @@ class _Batch:
         active: dict[str, str] = {}
 
         def start(job: Job) -> None:
-            weights = {"weights": str(self.store.agents / job.needs)} if job.needs else {}
+            weights = {"weights": str(self.store.agents / job.training)} if job.training else {}
             more = {**self.shared, "max_calls": self.caps[job.name], **weights}
-            request = job.request.model_copy(update=more)
             scratch = self.store.folder.scratch()
             active[job.name] = job.title
-            pool.submit(request, scratch).add_done_callback(
+            pool.submit(job.model_copy(update=more), scratch).add_done_callback(
                 lambda future: finished.put((job, scratch, future))
             )
 
         untrained = {job.name for job in trainings}
         waiting = defaultdict(list)
         for job in runs:
-            waiting[job.needs if job.needs in untrained else None].append(job)
+            waiting[job.training if job.training in untrained else None].append(job)
         # Trainings are the long jobs, so they go first and the evaluations fill the gaps.
         for job in trainings + waiting[None]:
             start(job)
@@ -138,7 +138,7 @@ class _Batch:
 
     def _keep(self, job: Job, scratch: Path) -> None:
         _install(self.store, job, scratch)
-        if job.request.kind == "train":
+        if job.kind == "train":
             cache.keep(job.key, self.store.agents / job.name)
         else:
             self.ran += 1

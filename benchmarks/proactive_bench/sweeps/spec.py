@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from proactive_agents.lifecycle.inputs import Values, merge
 from proactive_agents.lifecycle.names import name_of
-from proactive_agents.lifecycle.seating import Settings, merge
 from proactive_bench.sweeps import schema
 from proactive_gym import OBSERVATION_SETTINGS
 
@@ -24,32 +24,32 @@ class Point(NamedTuple):
     """One combination of a grid's values."""
 
     label: str
-    values: Settings
+    values: Values
 
 
 class WorldSpec(NamedTuple):
     env: str
     label: str | None
-    settings: Settings
+    settings: Values
 
 
 class AgentSpec(NamedTuple):
     agent: str
     label: str
     listed_as: str  # the label before its grid point was added
-    options: Settings
+    options: Values
     frontier: list[Point] | None  # None stands for the agent's own
     train: bool | None
     steps: int | None
-    settings: Settings
-    train_settings: Settings
+    settings: Values
+    train_settings: Values
     train_worlds: Sequence[WorldSpec] = ()
     seeds: list[int] | None = None
 
 
 class Condition(NamedTuple):
     label: str
-    settings: Settings
+    settings: Values
     agents: list[str] | None
     episodes: int | str | None  # None stands for the id's usual
 
@@ -141,7 +141,7 @@ def _refuse_large(runs: int) -> None:
         raise ValueError(f"the sweep has {runs:,} combinations; the limit is {MAX_RUNS:,}")
 
 
-def _settings(table: schema.SweepFile | schema.ConditionTable) -> Settings:
+def _settings(table: schema.SweepFile | schema.ConditionTable) -> Values:
     settings = dict(table.settings)
     if table.tolerances:
         if "tolerance" in settings or "tolerance" in table.grid:
@@ -150,34 +150,34 @@ def _settings(table: schema.SweepFile | schema.ConditionTable) -> Settings:
     return settings
 
 
-def _axes(grid: Settings, path: tuple[str, ...] = ()) -> dict[tuple[str, ...], list]:
+def _axes(grid: Values, path: tuple[str, ...] = ()) -> dict[tuple[str, ...], list]:
     axes = {}
     for key, values in grid.items():
         inner = (*path, *key.split("."))
         if isinstance(values, dict):
             axes.update(_axes(values, inner))
         elif isinstance(values, list) and values:
-            refuse_repeats(map(_spell, values), f"{key} value")
+            refuse_repeats(map(spell, values), f"{key} value")
             axes[inner] = values
         else:
             raise ValueError(f"the axis {'.'.join(inner)} needs a list of values, got {values!r}")
     return axes
 
 
-def _spell(value: Any) -> str:
+def spell(value: Any) -> str:
     if value is None:
         return "none"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _points(grid: Settings) -> list[Point]:
+def _points(grid: Values) -> list[Point]:
     axes = _axes(grid)
     _refuse_large(math.prod(map(len, axes.values())))
     points = []
     for values in itertools.product(*axes.values()):
         names, layers = [], []
         for path, value in zip(axes, values, strict=True):
-            names.append(f"{'.'.join(path)}={_spell(value)}")
+            names.append(f"{'.'.join(path)}={spell(value)}")
             for key in reversed(path):
                 value = {key: value}
             layers.append(value)
@@ -189,7 +189,7 @@ def frontier_points(grid: Mapping[str, Any]) -> list[Point]:
     return _points(json.loads(json.dumps(dict(grid)))) if grid else []
 
 
-def _worlds(tables: list[schema.WorldTable], shared: Settings) -> list[WorldSpec]:
+def _worlds(tables: list[schema.WorldTable], shared: Values) -> list[WorldSpec]:
     return [WorldSpec(each.env, each.label, merge(shared, each.settings)) for each in tables]
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TextIO
 
 from proactive_bench.store import LOG
-from proactive_bench.sweeps.requests import REQUEST, Request
+from proactive_bench.sweeps.jobs import JOB, Job
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -59,7 +59,7 @@ class Worker:
             ),  # The same on Windows.
         )
 
-    def run(self, job: Request, out: Path) -> str | None:
+    def run(self, job: Job, out: Path) -> str | None:
         """Run `job` into the folder `out`. Returns what went wrong, if anything did."""
         if self._process.poll() is not None and not self._killed:
             self.close()
@@ -94,14 +94,14 @@ def serve() -> None:
     pending: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, pending), daemon=True).start()
 
-    from proactive_bench.sweeps.jobs import attempt
+    from proactive_bench.sweeps.performing import attempt
 
     while True:
         job, out = json.loads(pending.get())
         with open(Path(out, LOG), "a") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        error = attempt(REQUEST.validate_python(job), Path(out))
+        error = attempt(JOB.validate_python(job), Path(out))
         # Let go of the log, whose folder is about to be moved.
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 1)

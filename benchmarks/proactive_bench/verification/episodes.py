@@ -80,7 +80,7 @@ def _check(run: Run, moved: Moved) -> Finding:
     if difference := _compare_labels(run, setup):
         return Finding(difference)
     schedule = protocol.evaluation_schedule(setup, record["episodes"], record["evaluation_seed"])
-    claimed = {name: column.to_numpy() for name, column in run.episodes.items()}
+    claimed = run.columns(None)
     # The checksum doesn't cover tastes that were fitted to ratings.
     same = setup.world.embedding_checksum == record["world"]["embedding_checksum"]
     checked = check_moves(setup, schedule, run.moves(), claimed, same and not setup.world.prior)

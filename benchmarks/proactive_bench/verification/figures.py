@@ -7,13 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from proactive_bench import exports, store
+from proactive_bench import exports, migrations, store
 from proactive_bench.results import Results
 from proactive_bench.spreadsheet import csv_text
 from proactive_gym.evaluation.report import PROTOCOL
-
-# Releases of protocol 1 had narrower intervals for rare outcomes, and called it comparable.
-_CHANGED_SINCE = ("_low", "_high", "comparable", "departures")
 
 
 def check_figures(results: Results, folder: Path) -> Iterator[tuple[Path, str]]:
@@ -35,7 +32,7 @@ def _read(source: Path | io.StringIO) -> pd.DataFrame:
 
 def _first_difference(theirs: pd.DataFrame, ours: pd.DataFrame, old: bool) -> str:
     if old:  # Its suite.csv had only the first condition.
-        theirs = theirs[[name for name in theirs if not name.endswith(_CHANGED_SINCE)]]
+        theirs = theirs[[name for name in theirs if not name.endswith(migrations.CHANGED_COLUMNS)]]
         ours = ours[: len(theirs)]
     if len(theirs) != len(ours):
         return f"it has {len(theirs)} rows, but the runs give {len(ours)}"

@@ -20,7 +20,6 @@ from proactive_gym.utils.versions import our_version
 
 FORMAT = Format(1, "delete it")
 LEVEL = 0.01  # The chance that an honest folder fails, over all of its tests.
-_COLUMNS = ["section", "agent", "claimed", "rerun", "difference", "low", "high", "p"]
 
 
 class Rerun(NamedTuple):
@@ -65,9 +64,8 @@ def rerun(results: Results, folder: Path, seed: int, moved: Moved) -> Rerun:
             gap = statistics.difference_between_users(
                 claimed, theirs.clusters, found, ours.clusters
             )
-            rows.append((title, agent, claimed.mean(), found.mean(), *gap))
-    tests = pd.DataFrame(rows, columns=_COLUMNS)
-    tests["p_holm"] = statistics.holm(tests["p"])
+            rows.append((title, agent, claimed.mean(), found.mean(), gap))
+    tests = statistics.tests_table(rows, ["section", "agent", "claimed", "rerun"])
     return Rerun(seed, tests.assign(within_chance=~(tests["p_holm"] < LEVEL)), skipped)
 
 

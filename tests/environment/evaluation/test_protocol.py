@@ -21,7 +21,7 @@ def first_slot(observation):
 def tastes_met(setup, episodes):
     schedule = protocol.evaluation_schedule(setup, episodes, 0)
     batch = Dialogues(setup, len(schedule.numbers))
-    schedule.begin(batch, batch.new_output())
+    schedule.begin(batch)
     return batch.state.taste
 
 

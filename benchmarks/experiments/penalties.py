@@ -1,6 +1,6 @@
 """Chooses the penalties of the model of tastes, on MindReader's valid people.
 
-    python benchmarks/penalties.py
+    python benchmarks/experiments/penalties.py
 
 The simulated users are draws from each person's posterior. So the measure is how well such draws
 predict held-out ratings, as log loss. AUC would judge only the posterior's centre, not its spread.

@@ -1,6 +1,6 @@
 """Puts the simulated users beside real people, as CSV.
 
-    PROACTIVE_GYM_DATA=data python benchmarks/likeness.py > benchmarks/results/likeness.csv
+    python benchmarks/experiments/likeness.py > benchmarks/results/likeness.csv
 
 It needs mindreader/, redial/, opendialkg/ and kdconv/ in that folder. Every interval is a 95%
 bootstrap over dialogues, or over people for tastes.

@@ -1,4 +1,4 @@
-"""The rates and the intervals, for `evaluate` and for reports alike.
+"""Intervals and tests, for `evaluate` and for reports alike.
 
 Scores come as an array [seeds, episodes]: every seed of every agent meets the same users, and
 episodes that share a goal are not independent. So seeds, goals and real people are crossed
@@ -6,32 +6,14 @@ random effects.
 SciPy is imported late, as it would double the time of importing the package.
 """
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 ALPHA = 0.05
-NEUTRAL_US = 50.0
-MAX_SETTINGS = 11  # Of an agent with a trade-off, in the suite's score.
 _Z = 1.959963984540054  # The normal quantile of 1 - ALPHA / 2.
-
-
-def rates(episodes: Mapping[str, Any]) -> dict[str, float]:
-    """From columns with a row an episode. The rates are percentages."""
-    outcomes, moves = np.asarray(episodes["outcome"]), float(episodes["turns"].sum())
-    return {
-        "success_rate": 100 * float(np.mean(outcomes == "success")),
-        "quit_rate": 100 * float(np.mean(outcomes == "quit")),
-        "repeat_rate": 100 * float(episodes["repeats"].sum()) / moves,
-        "invalid_action_rate": 100 * float(episodes["invalid_actions"].sum()) / moves,
-        "turns": moves / len(outcomes),
-        # 0.1.0 didn't store these two.
-        "bounce_rate": 100 * float(np.mean(episodes.get("bounces", np.nan))),
-        "coherence": float(np.mean(episodes.get("coherence", np.nan))),
-    }
 
 
 def by_user(episodes: Mapping[str, Any], column: str) -> np.ndarray:
@@ -138,7 +120,7 @@ def as_matrix(scores: ArrayLike) -> np.ndarray:
     return np.atleast_2d(np.asarray(scores, dtype=float))
 
 
-def _unseen_share(scores: np.ndarray) -> float:
+def unseen_share(scores: np.ndarray) -> float:
     """So many users may be of a kind that was never drawn.
 
     With few successes or none, their spread says too little, and this is the bound.
@@ -158,100 +140,6 @@ def mean_interval(scores: ArrayLike, goals: ArrayLike) -> Interval:
     pull = (half_width / 100) ** 2 / (share * (1 - share)) if 0 < share < 1 else 0 * half_width
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    unseen = _unseen_share(matrix)
+    unseen = unseen_share(matrix)
     low, high = np.clip([centre - reach, centre + reach], [0, unseen], [1 - unseen, 1])
     return Interval(mean, 100 * float(low), 100 * float(high))
-
-
-def balance(
-    gcr: float, us: float, pop_gcr: tuple[float, float], pop_us: tuple[float, float]
-) -> float:
-    """The smaller of an agent's two shares. The references are (GCR, US) on the same users."""
-    us_gap = pop_us[1] - pop_gcr[1]
-    if pop_gcr[0] <= 0 or us_gap <= 0:
-        return math.nan
-    return min(gcr / pop_gcr[0], (us - pop_gcr[1]) / us_gap)
-
-
-class Scores(NamedTuple):
-    """An agent's GCR and US, each [seeds, episodes]."""
-
-    gcr: np.ndarray
-    us: np.ndarray
-
-    def means(self) -> tuple[float, float]:
-        return float(self.gcr.mean()), float(self.us.mean())
-
-
-def balance_interval(agent: Scores, pop_gcr: Scores, pop_us: Scores, goals: ArrayLike) -> Interval:
-    """Balance, with the smaller ends of its two shares' delta-method intervals.
-
-    It is NaN unless Pop(US) clearly pleases more than Pop(GCR), as it divides by that gap.
-    """
-    (gcr, us), (top_gcr, low_us), (_, top_us) = agent.means(), pop_gcr.means(), pop_us.means()
-    value = balance(gcr, us, pop_gcr=pop_gcr.means(), pop_us=pop_us.means())
-    gap_error = error([(1, pop_us.us), (-1, pop_gcr.us)], goals).half_width()
-    if np.isnan(value) or not top_us - low_us > gap_error:
-        return Interval(math.nan, math.nan, math.nan)
-    shares = np.array([gcr / top_gcr, (us - low_us) / (top_us - low_us)])
-    gcr_terms = [(1, agent.gcr), (-shares[0], pop_gcr.gcr)]
-    us_terms = [(1, agent.us), (shares[1] - 1, pop_gcr.us), (-shares[1], pop_us.us)]
-    widths = np.array(
-        [
-            error(gcr_terms, goals).half_width() / top_gcr,
-            error(us_terms, goals).half_width() / (top_us - low_us),
-        ]
-    )
-    return Interval(value, float((shares - widths).min()), float((shares + widths).min()))
-
-
-def hypervolume(points: Iterable[Sequence[float]]) -> float:
-    """The score of (GCR, US) points in percent: the area that they dominate above (0, 50).
-
-    For one point it is `GCR / 100 * (US - 50)`, or 0.
-    """
-    array = np.array([tuple(point) for point in points], float)
-    if array.size and (array.shape[1] != 2 or not ((array >= 0) & (array <= 100)).all()):
-        raise ValueError(f"Expected (GCR, US) pairs in percent, not {array.tolist()}")
-    gcr, us = array.reshape(-1, 2).T
-    return float(_slopes(gcr, us)[0] @ gcr)
-
-
-def _slopes(gcr: np.ndarray, us: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How the area grows with each point's GCR, and with its US: the sides of its stair."""
-    order = np.lexsort((-us, -gcr))
-    heights = np.maximum.accumulate(np.append(NEUTRAL_US, us[order]))
-    by_gcr, by_us = np.zeros((2, len(gcr)))
-    by_gcr[order] = np.diff(heights) / 100
-    front = order[by_gcr[order] > 0]
-    by_us[front] = -np.diff(np.append(gcr[front], 0)) / 100
-    return by_gcr, by_us
-
-
-def score_by_user(settings: Sequence[Scores]) -> np.ndarray:
-    """[seeds, episodes], whose rows' means are each seed's score over these settings.
-
-    The area is linearised around the means (the delta method), so `error` takes this like any
-    other score.
-    """
-    rows = []
-    for gcr, us in np.array(settings).transpose(2, 1, 0, 3):
-        mean_gcr, mean_us = gcr.mean(axis=1), us.mean(axis=1)
-        by_gcr, by_us = _slopes(mean_gcr, mean_us)
-        if not by_us.any():  # A score of 0 isn't certain: take the point that is nearest to more.
-            nearest = np.argmax(mean_us + 2 * us.std(axis=1) / math.sqrt(us.shape[1]))
-            by_us[nearest] = mean_gcr[nearest] / 100
-        luck = by_gcr @ (gcr - mean_gcr[:, None]) + by_us @ (us - mean_us[:, None])
-        rows.append(by_gcr @ mean_gcr + luck)
-    return np.array(rows)
-
-
-def score_interval(scores: ArrayLike, goals: ArrayLike) -> Interval:
-    """From `score_by_user`: the mean over seeds."""
-    matrix = as_matrix(scores)
-    value, half_width = (
-        max(round(float(matrix.mean()), 12), 0.0),
-        error([(1, matrix)], goals).half_width(),
-    )
-    floors = [0, _unseen_share(matrix) * (100 - NEUTRAL_US)]
-    return Interval(value, *np.maximum([value - half_width, value + half_width], floors).tolist())

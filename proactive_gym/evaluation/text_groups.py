@@ -1,19 +1,17 @@
 """A batch of dialogues in words, in groups that share a task and a user, as GRPO needs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from proactive_gym.configuration import configure
 from proactive_gym.envs.dialogues import Dialogues
-from proactive_gym.envs.observations import observe
 from proactive_gym.envs.options import parse_seed
-from proactive_gym.envs.recording import record, with_answer
+from proactive_gym.evaluation.policies import Moves
+from proactive_gym.evaluation.rollout import Rollout
 from proactive_gym.registry import DEFAULT_ENV
-from proactive_gym.rules.commands import SKIP
-from proactive_gym.rules.constants import GOAL_COMPLETION, REWARD, SATISFACTION, TERMINATED
+from proactive_gym.rules.constants import GOAL_COMPLETION, REWARD, SATISFACTION
 from proactive_gym.text.choices import parse_choice
 from proactive_gym.text.views import Narrator, candidate_names
 from proactive_gym.transcripts import Transcript
@@ -50,7 +48,6 @@ class TextGroups:
             )
         self._narrate, self.world = Narrator(setup.settings, history, level), setup.world
         self._batch = Dialogues(setup, self.size)
-        self._out = self._batch.new_output()
         #: For each rollout, the names of its options, and every answer that it has given.
         self.options: list[list[str]] = []
         self.answers: list[list[str]] = []
@@ -70,46 +67,47 @@ class TextGroups:
             self._batch.seed(slice(None), each.repeat(self.group_size))
         if any(np.ndim(value) for value in (options or {}).values()):
             raise ValueError("The options of reset are for every group, so none can be a list")
-        self._batch.begin(np.ones(self.size, np.bool_), options, self._out)
-        self.answers = [[] for _ in range(self.size)]
+        self._current = Rollout(self._batch, options)
+        self.answers = self._current.answers
         return self._describe(), self._info(np.zeros(self.size, np.bool_))
+
+    @property
+    def _rollout(self) -> Rollout:
+        self._batch.require_begun()
+        return self._current
 
     def step(
         self, answers: Sequence[str]
     ) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray, Info]:
         """Texts, rewards, terminated, truncated and info, each with an entry a rollout."""
-        batch, out = self._batch.require_begun(), self._out
+        rollout = self._rollout
         if isinstance(answers, str) or len(answers) != self.size:
             raise ValueError(f"Expected a list of {self.size} answers, one a rollout")
-        playing, unparsable = ~out.flags[TERMINATED], np.zeros(self.size, np.bool_)
-        commands, asked = np.full(self.size, SKIP, np.int64), np.flatnonzero(playing).tolist()
-        for i in asked:
+        playing, unparsable = ~rollout.ended, np.zeros(self.size, np.bool_)
+        members, slots = np.flatnonzero(playing), np.zeros(self.size, np.int64)
+        for i in members.tolist():
             if not isinstance(answers[i], str):
                 raise ValueError(f"An answer is a string, not {type(answers[i]).__name__}")
             slot = parse_choice(answers[i], self.options[i])
-            commands[i], unparsable[i] = slot or 0, slot is None
-        batch.advance(commands, out)
-        for i in asked:
-            self.answers[i].append(answers[i])
-        rewards, ended = out.values[REWARD] * playing, out.flags[TERMINATED].copy()
+            slots[i], unparsable[i] = slot or 0, slot is None
+        rollout.step(members, Moves(slots[members], answers=[answers[i] for i in members.tolist()]))
+        rewards, ended = rollout.out.values[REWARD] * playing, rollout.ended
         return self._describe(), rewards, ended, np.zeros_like(ended), self._info(unparsable)
 
     def transcript(self, rollout: int) -> Transcript:
         """One rollout's dialogue so far, with its raw answers."""
-        transcript = record(self._batch.require_begun(), rollout)
-        return replace(
-            transcript, turns=[*map(with_answer, transcript.turns, self.answers[rollout])]
-        )
+        return self._rollout.transcript(rollout)
 
     def _info(self, unparsable: np.ndarray) -> Info:
-        gcr, us = 100 * self._out.values[[GOAL_COMPLETION, SATISFACTION]]
+        gcr, us = 100 * self._rollout.out.values[[GOAL_COMPLETION, SATISFACTION]]
         return {"gcr": gcr, "us": us, "unparsable": unparsable}
 
     def _describe(self) -> list[str]:
-        seen = observe(self._batch, self._out, self._out.flags[TERMINATED])
+        members = np.flatnonzero(~self._rollout.ended)
+        seen = self._rollout.observe(members)
         texts, self.options = [OVER] * self.size, [[] for _ in range(self.size)]
-        for i in np.flatnonzero(~self._out.flags[TERMINATED]).tolist():
-            own = {key: rows[i] for key, rows in seen.items()}
+        for row, i in enumerate(members.tolist()):
+            own = {key: rows[row] for key, rows in seen.items()}
             texts[i] = self._narrate(self.world, own, self._batch.user_texts(i))
             self.options[i] = candidate_names(self.world, own)
         return texts

@@ -1,0 +1,109 @@
+"""A sweep's agents, each looked up once and checked: what it is, and whether it is trained here."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import proactive_agents
+from proactive_agents.lifecycle import inputs, names, reading, saved, sources
+from proactive_agents.lifecycle.loading import Source
+from proactive_bench.paper import balance
+from proactive_bench.sweeps.spec import AgentSpec, Point, Sweep, frontier_points
+from proactive_gym.utils import plugins
+
+_SEED = "{seed}"
+
+
+class ResolvedAgent(NamedTuple):
+    spec: AgentSpec  # With its paths made absolute, and its frontier spelt out.
+    source: Source
+    trains: bool
+    seeds: Sequence[int | None]
+    listed: bool = True
+
+    @property
+    def baseline(self) -> str | None:
+        """Its name, if other agents are measured against it."""
+        plain = not (self.spec.options or self.spec.settings)
+        return self.source.name if plain and self.source.name in balance.BASELINES else None
+
+
+def resolve_agents(sweep: Sweep) -> list[ResolvedAgent]:
+    listed = [agent for spec in sweep.agents for agent in _per_seed(spec, sweep)]
+    if sweep.seeds and all(None in agent.seeds for agent in listed):
+        warnings.warn("no agent here is trained, so seeds has no effect", stacklevel=1)
+    return listed
+
+
+def unlisted_agent(name: str, sweep: Sweep) -> ResolvedAgent:
+    """One that is run only for others to be measured against."""
+    spec = AgentSpec(name, name, name, {}, [], None, None, {}, {})
+    return _resolve(spec, sweep)._replace(listed=False)
+
+
+def _per_seed(spec: AgentSpec, sweep: Sweep) -> list[ResolvedAgent]:
+    """An agent that was trained elsewhere names each seed's weights with {seed}."""
+    texts = [text for text in inputs.texts([spec.agent, spec.options]) if _SEED in text]
+    if not texts:
+        return [_resolve(spec, sweep)]
+    if not spec.seeds:
+        raise ValueError(f"{spec.label} uses {_SEED}, but the sweep lists no seeds")
+    agents = []
+    for seed in spec.seeds:
+        filled = {text: seed if text == _SEED else text.replace(_SEED, str(seed)) for text in texts}
+        name, options = inputs.substitute([spec.agent, spec.options], filled)
+        agent = _resolve(spec._replace(agent=str(name), options=options), sweep)
+        agents.append(agent._replace(seeds=[seed]))
+    return agents
+
+
+def _resolve(spec: AgentSpec, sweep: Sweep) -> ResolvedAgent:
+    options, path = inputs.locate(spec.options, sweep.folder), _saved_run(spec.agent, sweep.folder)
+    if not path and plugins.is_name(spec.agent):
+        sources.forget_if_edited(spec.agent)
+        reading.watch([spec.agent])  # With no workers, what is imported here is what plays.
+    source = proactive_agents.find(path or spec.agent, options)
+    source.check(options)
+    spec = spec._replace(options=options, frontier=_frontier(spec, source, options, sweep.folder))
+    trains = _trains(spec, source)
+    return ResolvedAgent(spec, source, trains, (spec.seeds or [0]) if trains else [None])
+
+
+def _frontier(spec: AgentSpec, source: Source, options: dict, folder: Path) -> list[Point]:
+    points = spec.frontier
+    if points is None:  # An option that the user has fixed stays fixed.
+        free = {key: each for key, each in source.declared.frontier.items() if key not in options}
+        points = frontier_points(free) if any(len(each) > 1 for each in free.values()) else []
+    points = [Point(each.label, inputs.locate(each.values, folder)) for each in points]
+    for point in points:
+        if spec.frontier is None:  # A class takes the values that it declares.
+            names.check_options(source.name, source.target, inputs.merge(options, point.values))
+        else:
+            source.check(inputs.merge(options, point.values))
+        fixed = point.values.keys() - set(source.declared.runtime_options)
+        if fixed and names.is_learner(source.target):
+            raise ValueError(
+                f"{spec.label} is trained for one {min(fixed)}: use a grid, not a frontier"
+            )
+    return points
+
+
+def _saved_run(agent: str, folder: Path) -> Path | None:
+    """Where `agent` is, if it is a path. An entry point may share its name with a mere folder."""
+    if agent in proactive_agents.ZOO:
+        return None
+    path = folder / Path(agent).expanduser()
+    return path if saved.is_saved(path) or ("/" in agent and ":" not in agent) else None
+
+
+def _trains(spec: AgentSpec, source: Source) -> bool:
+    must = source.needs_training(spec.options)
+    if spec.train is False and must:
+        raise ValueError(f"{spec.label} has no shipped weights for this; drop train = false")
+    if (spec.train or spec.train_settings) and not source.trainable:
+        raise ValueError(f"{spec.label} cannot be trained; drop train, steps and train_settings")
+    if spec.train is not None:
+        return spec.train
+    asked = spec.seeds is not None or bool(spec.train_worlds)
+    return must or bool(spec.train_settings) or (source.trainable and asked)

@@ -1,0 +1,108 @@
+"""Every metric beside GCR, US and the score. Reports, tables and the docs all find them here.
+
+This file decides no training, so a change to it only has the evaluations played again.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Episodes = Mapping[str, Any]  # Columns, with a row an episode.
+
+
+class Walks(NamedTuple):
+    """The topics that either side named in some episodes, each from its start, end to end."""
+
+    size: int  # How many episodes.
+    episodes: np.ndarray  # Which episode each topic is of, from 0.
+    topics: np.ndarray
+    embeddings: np.ndarray  # The world's, by topic.
+
+
+class Metric(NamedTuple):
+    name: str  # Its attribute on a `Report`, and its column in CSV files.
+    title: str  # Its heading in tables.
+    definition: str
+    compute: Callable[[Episodes], float]
+    digits: int = 1
+
+    def describe(self, value: float) -> str:
+        """As "success 88.4%"."""
+        words = self.title.removesuffix(" %")
+        return f"{words.lower()} {value:.{self.digits}f}{'%' * (words != self.title)}"
+
+
+def bounces(walks: Walks) -> np.ndarray:
+    """1 for an episode that went A-B-A-B-A."""
+    topics, episodes = walks.topics, walks.episodes
+    back = (topics[2:] == topics[:-2]) & (episodes[2:] == episodes[:-2])
+    bounced = back[:-2] & back[1:-1] & back[2:]
+    return np.bincount(episodes[4:][bounced], minlength=walks.size).clip(max=1)
+
+
+def coherence(walks: Walks) -> np.ndarray:
+    distinct, which = np.unique(walks.topics, return_inverse=True)
+    vectors = walks.embeddings[distinct]
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30))[which]
+    within = walks.episodes[1:] == walks.episodes[:-1]
+    cosines = np.einsum("ij,ij->i", vectors[1:], vectors[:-1])[within]
+    episodes = walks.episodes[1:][within]
+    return np.bincount(episodes, cosines, walks.size) / np.bincount(episodes)
+
+
+#: Each gives every episode a column of its own name, for metrics that need more than the outcome.
+WALK_COLUMNS = (bounces, coherence)
+
+
+def _percent_of_moves(column: str) -> Callable[[Episodes], float]:
+    return lambda episodes: 100 * episodes[column].sum() / episodes["turns"].sum()
+
+
+def _percent_ending(outcome: str) -> Callable[[Episodes], float]:
+    return lambda episodes: 100 * np.mean(episodes["outcome"] == outcome)
+
+
+METRICS = (
+    Metric(
+        "success_rate",
+        "Success %",
+        "Dialogues that reached the goal, however late.",
+        _percent_ending("success"),
+    ),
+    Metric("quit_rate", "Quit %", "Dialogues that the user left.", _percent_ending("quit")),
+    Metric("turns", "Turns", "The mean length of a dialogue.", lambda e: e["turns"].mean()),
+    Metric(
+        "repeat_rate",
+        "Repeat %",
+        "The agent's moves that named a topic again.",
+        _percent_of_moves("repeats"),
+    ),
+    Metric(
+        "invalid_action_rate",
+        "Invalid %",
+        "The agent's moves that chose an empty slot, and so got an arbitrary topic.",
+        _percent_of_moves("invalid_actions"),
+    ),
+    Metric(
+        "bounce_rate",
+        "Bounce %",
+        "Dialogues whose topics, whoever named them, went A-B-A-B-A.",
+        lambda e: 100 * e["bounces"].mean(),
+    ),
+    Metric(
+        "coherence",
+        "Coherence",
+        "How alike consecutive topics are: the mean cosine of their embeddings.",
+        lambda e: e["coherence"].mean(),
+        digits=2,
+    ),
+)
+
+
+def measure(episodes: Episodes) -> dict[str, float]:
+    """Every metric. One whose column is newer than these episodes is NaN."""
+    missing = np.array([np.nan])
+    columns = {column.__name__: missing for column in WALK_COLUMNS}
+    columns |= {name: np.asarray(episodes[name]) for name in episodes}
+    return {metric.name: float(metric.compute(columns)) for metric in METRICS}
