@@ -3,24 +3,21 @@
 Importing this package registers its environments with Gymnasium.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from proactive_gym.configuration import check_settings, load_world, load_worlds
+from proactive_gym.envs.replay import replay
+from proactive_gym.envs.warm_up import compiling_meanwhile
+from proactive_gym.evaluation.datasets import record_dataset
 from proactive_gym.evaluation.policies import Player
 from proactive_gym.evaluation.report import Report
+from proactive_gym.evaluation.run import evaluate
+from proactive_gym.evaluation.text_groups import TextGroups
+from proactive_gym.features.lookahead import HINDSIGHT_COLUMNS, LOOKAHEAD_COLUMNS
 from proactive_gym.metrics import balance, hypervolume
 from proactive_gym.policy import Policy
 from proactive_gym.registry import DEFAULT_ENV, SUITES, TRACKS, register_environments
 from proactive_gym.rendering import format_ending, format_heading, format_transcript, format_turn
 from proactive_gym.rewards import Outcome, Reward, over_arrays
-from proactive_gym.rules.constants import (
-    CANDIDATE_COLUMNS,
-    DIALOGUE_COLUMNS,
-    HINDSIGHT_COLUMNS,
-    LOOKAHEAD_COLUMNS,
-    TIME_DECAY,
-)
+from proactive_gym.rules.constants import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS, TIME_DECAY
 from proactive_gym.settings import OBSERVATION_SETTINGS, Settings, run_seed
 from proactive_gym.text.choices import parse_choice
 from proactive_gym.text.views import LEVELS as TEXT_LEVELS
@@ -33,6 +30,7 @@ from proactive_gym.worlds import (
     MAX_DISTANCE,
     World,
     conceptnet_world,
+    embeddings,
     graph_world,
     kdconv_world,
     mindreader_world,
@@ -46,12 +44,6 @@ from proactive_gym.wrappers.adapters import (
     flatten_observation,
 )
 from proactive_gym.wrappers.text_view import TextView
-
-if TYPE_CHECKING:
-    from proactive_gym.envs.replay import replay
-    from proactive_gym.evaluation.datasets import record_dataset
-    from proactive_gym.evaluation.run import evaluate
-    from proactive_gym.evaluation.text_groups import TextGroups
 
 __all__ = [
     "CANDIDATE_COLUMNS",
@@ -115,19 +107,5 @@ __all__ = [
     "synthetic_world",
 ]
 
-# These need numba, which takes longer to import than all the rest.
-_ON_DEMAND = {
-    "evaluate": "proactive_gym.evaluation.run",
-    "TextGroups": "proactive_gym.evaluation.text_groups",
-    "replay": "proactive_gym.envs.replay",
-    "record_dataset": "proactive_gym.evaluation.datasets",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _ON_DEMAND:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_ON_DEMAND[name]), name)
-
-
 register_environments()
+embeddings.while_learning = compiling_meanwhile

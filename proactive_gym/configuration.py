@@ -29,7 +29,7 @@ class Setup:
     arguments: dict[str, Any]  # As they were given, for transcripts.
     settings: Settings
     places: tuple[World | partial[World], ...]  # Each world, or the call that builds it.
-    imagined: bool = False  # A planner's copy, which meets none of the split's real people.
+    is_fork: bool = False  # A fork meets none of the split's real people.
 
     @cached_property
     def worlds(self) -> tuple[World, ...]:
@@ -44,10 +44,10 @@ class Setup:
         return self.worlds[0]
 
     @cached_property
-    def imagination(self) -> "Setup":
-        """A fork's. A Python user can't be redrawn, so the built-in one stands in."""
+    def for_forks(self) -> "Setup":
+        """A Python user can't be redrawn, so the built-in one stands in."""
         settings = replace(self.settings, user=self.settings.traits, render_mode=None)
-        return replace(self, settings=settings, places=self.worlds, imagined=True)
+        return replace(self, settings=settings, places=self.worlds, is_fork=True)
 
     @property
     def usual_user(self) -> SimulatedUser:

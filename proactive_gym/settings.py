@@ -2,32 +2,29 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
 
+from proactive_gym.features import OptionalObservation, Sizes
 from proactive_gym.rewards import Reward, resolve_reward
-from proactive_gym.users import SimulatedUser, resolve_user
+from proactive_gym.users import SimulatedUser, require_modelled, resolve_user
 from proactive_gym.utils import checks
 from proactive_gym.worlds.world import SPLITS
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 MAX_TURNS = 1000
 MAX_CANDIDATES = 10_000
-_SWITCHES = (
-    "topic_ids",
-    "lookahead",
-    "relation_ids",
-    "taste_estimate",
-    "prior",
-    "inference",
-    "true_preferences",
-)
-OBSERVATION_SETTINGS = ("max_candidates", *_SWITCHES)
 _TOLERANCES = (0.8, 1.0, 1.2)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _optional_observation() -> Any:
+    """Registers the module of `features` that has the setting's name."""
+    return field(default=False, metadata={"feature": True})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,10 +60,10 @@ class Settings:
     tolerance: float | Sequence[float] | None = None
     max_turns: int = 20
     max_candidates: int | None = 16
-    topic_ids: bool = False
-    lookahead: bool = False
-    relation_ids: bool = False
-    taste_estimate: bool = False
+    topic_ids: bool = _optional_observation()
+    lookahead: bool = _optional_observation()
+    relation_ids: bool = _optional_observation()
+    taste_estimate: bool = _optional_observation()
     prior: bool = True
     inference: bool = False
     true_preferences: bool = False
@@ -99,6 +96,13 @@ class Settings:
             raise ValueError("vector_reward pays GCR and US themselves, so reward= has no effect")
         if self.true_preferences and self.has_python_user:
             raise ValueError("true_preferences needs the built-in user, whose tastes can be read")
+        if self.inference:
+            require_modelled(self.traits, "inference")
+
+    @property
+    def optional_observations(self) -> tuple[str, ...]:
+        """The names of those that are on."""
+        return tuple(name for name in OPTIONAL_OBSERVATIONS if getattr(self, name))
 
     @property
     def has_python_user(self) -> bool:
@@ -121,6 +125,23 @@ class Settings:
     def tolerances(self) -> tuple[float, ...]:
         """Those to draw among, or the ends of their range."""
         return self.traits.tolerance_range or _listed_tolerances(self.tolerance) or _TOLERANCES
+
+
+OPTIONAL_OBSERVATIONS: dict[str, OptionalObservation] = {
+    each.name: import_module(f"proactive_gym.features.{each.name}").OBSERVATION
+    for each in fields(Settings)
+    if each.metadata
+}
+ESTIMATE_SETTINGS = ("prior", "inference", "true_preferences")  # These change values, and no shape.
+_SWITCHES = (*OPTIONAL_OBSERVATIONS, *ESTIMATE_SETTINGS)
+OBSERVATION_SETTINGS = ("max_candidates", *_SWITCHES)
+OPTIONAL_KEYS = {name: each.keys(Sizes()) for name, each in OPTIONAL_OBSERVATIONS.items()}
+# The keys that have a row for each slot.
+SLOT_KEYS = (
+    "action_mask",
+    "candidates",
+    *(name for keys in OPTIONAL_KEYS.values() for name, key in keys.items() if key.per_slot),
+)
 
 
 def _listed_tolerances(given: Any) -> tuple[float, ...] | None:

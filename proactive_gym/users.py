@@ -1,16 +1,22 @@
 """Who the agent talks to: the built-in user's traits, and the protocol for any other user."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from importlib.metadata import entry_points
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from proactive_gym.rules.constants import MAX_USER_TOPICS
-from proactive_gym.rules.repeats import stale
-from proactive_gym.rules.thresholds import COOPERATION, QUITTING, falls_to
+from proactive_gym.rules.constants import COOPERATION, DERAILS, MAX_USER_TOPICS, QUITTING, REPEATS
+from proactive_gym.rules.satisfaction import (
+    add_turn,
+    satisfaction,
+    stale,
+    wants_to_derail,
+    wants_to_quit,
+)
 from proactive_gym.utils import checks, plugins
 from proactive_gym.worlds import World
 
@@ -34,8 +40,8 @@ class Turn:
 
     def satisfaction_with(self, *preferences: float) -> float:
         """Eq. 9, were this turn to hold topics with these preferences, the agent's included."""
-        earlier = self.satisfaction * (self.number - 1)
-        return (earlier + sum(preferences) / len(preferences)) / self.number
+        total = add_turn(self.satisfaction * (self.number - 1), preferences)
+        return float(satisfaction(total, self.number))
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,43 @@ class User(Protocol):
         """Answer the agent's topic."""
 
 
+# What else relies on how the user behaves. Given a trait that doesn't list them, forks and
+# inference refuse, and pruning (`rules.dialogue.contenders`) is turned off.
+MODELS = ("forks", "inference", "pruning")
+
+
+class Trait(NamedTuple):
+    """How a trait is checked, how the rules get it, and what can allow for it."""
+
+    check: Callable[[str, Any], Any]  # From its name and value, the tidied value.
+    pack: Callable[[Any], Any] | None = float  # From that, what the rules see in `d.traits`.
+    modelled_by: tuple[str, ...] = ()  # Those of MODELS that allow for it.
+
+
+def _trait(default: Any, *parts: Any, **named: Any) -> Any:
+    return field(default=default, metadata={"trait": Trait(*parts, **named)})
+
+
+def _share(name: str, value: Any) -> float:
+    return checks.number(name, value, 0, 1)
+
+
+def _choice(choices: tuple[str, ...]) -> tuple[Any, Any]:
+    return lambda name, value: checks.one_of(name, value, choices), choices.index
+
+
+def _hops(name: str, value: Any) -> int:
+    return checks.integer(name, MAX_USER_TOPICS if value is None else value, 1, MAX_USER_TOPICS)
+
+
+def _range(name: str, ends: Any) -> tuple[float, float] | None:
+    if ends is None:
+        return None
+    if np.shape(ends) != (2,) or checks.tolerance(ends[0]) >= checks.tolerance(ends[1]):
+        raise ValueError(f"{name} must be (lowest, highest), not {ends!r}")
+    return float(ends[0]), float(ends[1])
+
+
 def _noting_given_traits(cls: Any) -> Any:
     """A trait that is given wins over the id's own, even at its default value."""
     initialise = cls.__init__
@@ -79,49 +122,43 @@ def _noting_given_traits(cls: Any) -> Any:
 class SimulatedUser:
     """The traits of the compiled user. docs/how-to/users.md explains each."""
 
-    cooperation_threshold: float = COOPERATION
-    quit_threshold: float = QUITTING
-    quitting: bool = True
-    derail: str = "walk"
-    fatigue: float = 0.0
-    noise: float = 0.0
-    drift: float = 0.0
-    tolerance_range: tuple[float, float] | None = None
-    repeats: str = "free"
-    initiative: float = 0.0
-    max_hops: int = MAX_USER_TOPICS
+    cooperation_threshold: float = _trait(COOPERATION, _share, modelled_by=MODELS)
+    quit_threshold: float = _trait(QUITTING, _share, modelled_by=MODELS)
+    quitting: bool = _trait(True, checks.flag, bool, modelled_by=MODELS)
+    derail: str = _trait("walk", *_choice(DERAILS), modelled_by=MODELS)
+    fatigue: float = _trait(0.0, _share, modelled_by=MODELS)
+    noise: float = _trait(0.0, _share, modelled_by=MODELS)
+    drift: float = _trait(0.0, _share, modelled_by=MODELS)
+    tolerance_range: tuple[float, float] | None = _trait(None, _range, None, modelled_by=MODELS)
+    repeats: str = _trait("free", *_choice(REPEATS), modelled_by=MODELS)
+    initiative: float = _trait(0.0, _share, modelled_by=MODELS)
+    max_hops: int = _trait(MAX_USER_TOPICS, _hops, int, modelled_by=MODELS)
 
     def __post_init__(self) -> None:
-        for name in (
-            "cooperation_threshold",
-            "quit_threshold",
-            "fatigue",
-            "noise",
-            "drift",
-            "initiative",
-        ):
-            object.__setattr__(self, name, checks.number(name, getattr(self, name), 0, 1))
-        object.__setattr__(self, "quitting", checks.flag("quitting", self.quitting))
-        hops = MAX_USER_TOPICS if self.max_hops is None else self.max_hops
-        object.__setattr__(self, "max_hops", checks.integer("max_hops", hops, 1, MAX_USER_TOPICS))
-        checks.one_of("derail", self.derail, ("walk", "neighbourhood"))
-        checks.one_of("repeats", self.repeats, ("free", "stale"))
-        ends = self.tolerance_range
-        if ends is not None:
-            if np.shape(ends) != (2,) or checks.tolerance(ends[0]) >= checks.tolerance(ends[1]):
-                raise ValueError(f"tolerance_range must be (lowest, highest), not {ends!r}")
-            object.__setattr__(self, "tolerance_range", (float(ends[0]), float(ends[1])))
+        for name, trait in TRAITS.items():
+            object.__setattr__(self, name, trait.check(name, getattr(self, name)))
 
     def is_restless(self, satisfaction: Any, tolerance: Any) -> Any:
         """Whether they try to derail at this satisfaction. Arrays work too."""
-        return falls_to(satisfaction, self.cooperation_threshold, tolerance)
+        return wants_to_derail(self, satisfaction, tolerance)
 
     def is_fed_up(self, satisfaction: Any, tolerance: Any) -> Any:
         """Whether they quit."""
-        return falls_to(satisfaction, self.quit_threshold, tolerance) & self.quitting
+        return wants_to_quit(self, satisfaction, tolerance)
 
 
-TRAITS = tuple(trait.name for trait in fields(SimulatedUser))
+def unmodelled_traits(user: SimulatedUser, model: str) -> list[str]:
+    """Those of the user's traits that `model`, one of MODELS, would get wrong."""
+    changed = (name for name in TRAITS if getattr(user, name) != getattr(SimulatedUser, name))
+    return [name for name in changed if model not in TRAITS[name].modelled_by]
+
+
+def require_modelled(user: SimulatedUser, model: str) -> None:
+    if names := unmodelled_traits(user, model):
+        raise ValueError(f"{model.capitalize()} can't allow for a user with {', '.join(names)}")
+
+
+TRAITS: dict[str, Trait] = {each.name: each.metadata["trait"] for each in fields(SimulatedUser)}
 USER_PRESETS = MappingProxyType(
     {
         "default": SimulatedUser(),
@@ -135,7 +172,21 @@ USER_PRESETS = MappingProxyType(
 )
 
 
-MODEL_USER = "proactive_agents.llm:LLMUser"
+_model_users: list[str] = []
+
+
+def provide_model_user(name: str) -> None:
+    """Say which class, as "module:name", takes a language model's options as `user=`."""
+    _model_users.append(name)
+
+
+def _model_user(options: Mapping[str, Any]) -> Any:
+    if not _model_users:
+        for plugin in entry_points(group="proactive_gym.plugins"):
+            plugin.load()
+    if not _model_users:
+        raise ValueError("No installed package provides a language model as the user")
+    return plugins.resolve(_model_users[-1], "user")(**options)
 
 
 def names_a_model(user: Any) -> bool:
@@ -157,7 +208,7 @@ def resolve_user(
     if isinstance(user, OwnUser):
         return user
     if names_a_model(user):
-        user = plugins.resolve(MODEL_USER, "user")(**user)
+        user = _model_user(user)
     if isinstance(user, Mapping):
         checks.known("user trait", user, TRAITS)
         return SimulatedUser(**{**usual, **user, **traits})

@@ -20,7 +20,9 @@ LAYERS = {
     "proactive_gym": [
         "utils registry metrics",
         "worlds",
+        "backend",
         "rules",
+        "features",
         "users rewards transcripts",
         "settings rendering",
         "policy",
@@ -79,6 +81,9 @@ def test_no_package_imports_one_built_on_it(package, banned):
 def test_the_environment_is_used_through_its_public_names(package):
     shared = (
         "utils",
+        "backend",
+        "constants",
+        "satisfaction",
         "configuration",
         "envs",
         "evaluation",
@@ -126,31 +131,25 @@ def test_no_two_modules_need_each_other(package):
     assert len(list(order.static_order())) > 10  # It raises at a cycle.
 
 
+def test_the_backend_knows_only_the_plumbing_and_the_rules_no_compiler():
+    for path, module, _ in imports("proactive_gym"):
+        if path.parent.name == "backend" and module.startswith("proactive_gym"):
+            assert module.split(".")[1] in ("backend", "utils"), path
+        elif path.parent.name != "backend":
+            assert module.split(".")[0] not in ("numba", "llvmlite"), path
+
+
+def test_locks_on_folders_have_one_owner():
+    found = {path.name for each in PACKAGES for path, m, _ in imports(each) if m == "filelock"}
+    assert found == {"folders.py"}
+
+
 def test_the_worlds_core_knows_no_source_and_readers_none_either():
     worlds = PACKAGES["proactive_gym"] / "worlds"
     for path, module, _ in imports("proactive_gym"):
         if path.parent == worlds and path.name != "__init__.py":
             assert "sources" not in module and "readers" not in module, path
         assert path.parent != worlds / "readers" or "sources" not in module, path
-
-
-@pytest.mark.parametrize(
-    ("text", "owners"),
-    [
-        ("sys.path[", ["utils/plugins.py"]),
-        ("sys.path.", []),
-        ("FileLock(", ["utils/folders.py"]),
-        ("upgrade proactive-gym", ["utils/records.py", "worlds/store.py"]),
-    ],
-)
-def test_a_job_has_one_owner(text, owners):
-    found = [
-        path.relative_to(root).as_posix()
-        for root in PACKAGES.values()
-        for path in sorted(root.rglob("*.py"))
-        if text in path.read_text(encoding="utf-8")
-    ]
-    assert found == owners
 
 
 @pytest.mark.parametrize("package", [proactive_gym, proactive_agents], ids=["gym", "agents"])

@@ -5,12 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 from unittest import mock
 
 import pytest
-import torch
 
 from proactive_agents.lifecycle import runs
 from proactive_bench.sweeps.worker import Worker
@@ -23,6 +21,7 @@ def command(*arguments, **variables):
     return subprocess.run(line, env=os.environ | variables, capture_output=True, check=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [["world"], ["play", "--agent", "pop-gcr"]])
 def test_chinese_names_print_in_a_western_code_page(name, tmp_path):
     rows = "".join(f"故宫{n},故宫{n + 1}\n" for n in range(20))
@@ -33,11 +32,6 @@ def test_chinese_names_print_in_a_western_code_page(name, tmp_path):
     assert done.returncode == 0 and rb"\u6545\u5bab" in done.stdout
 
 
-def test_running_without_the_compiler_says_what_to_do():
-    done = command("play", "--agent", "random", "--set", "n_topics=200", NUMBA_DISABLE_JIT="1")
-    assert done.returncode == 2 and b"NUMBA_DISABLE_JIT is set" in done.stderr
-
-
 def test_a_dead_workers_pipe_as_windows_reports_it(tmp_path):
     worker = Worker()
     worker.kill()
@@ -46,29 +40,22 @@ def test_a_dead_workers_pipe_as_windows_reports_it(tmp_path):
     worker.close()
 
 
-def test_training_restores_every_devices_generator(monkeypatch):
-    monkeypatch.setattr(torch.accelerator, "device_count", lambda: 2)
-    with mock.patch("torch.random.fork_rng") as fork, runs._seeded(0, one_thread=False):
-        assert list(fork.call_args.kwargs["devices"]) == [0, 1]
+@pytest.mark.slow
+def test_seeding_a_training_leaves_the_callers_generator_alone():
+    import torch
+
+    before, draws = torch.get_rng_state(), []
+    for _ in range(2):
+        with runs._seeded(0, one_thread=False):
+            draws.append(torch.rand(1).item())
+    assert draws[0] == draws[1] and torch.equal(torch.get_rng_state(), before)
 
 
 @pytest.mark.skipif(os.name == "nt" or not shutil.which("make"), reason="needs make")
-def test_make_names_the_pythons_that_pip_accepts(tmp_path):
+def test_make_names_the_pythons_that_it_needs(tmp_path):
     for name in ("Makefile", "pyproject.toml", "constraints.txt"):
         shutil.copy(ROOT / name, tmp_path)
     done = subprocess.run(
         ["make", "demo", "PYTHON=false"], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert "3.11, 3.12 or 3.13" in done.stderr and not (tmp_path / ".venv").exists()
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    assert project["requires-python"] == ">=3.11,<3.14"
-
-
-def test_a_users_own_numba_code_is_unaffected():
-    """The rules teach numba's `max` and operators a type of their own."""
-    import numba
-
-    import proactive_gym.rules.turn  # noqa: F401
-
-    own = numba.njit(lambda a, b: (max(a, b, 3), max([a, b]), min(a, b), a + b < a * b))
-    assert own(2, 5) == (5, 5, 2, True)

@@ -8,7 +8,8 @@ from proactive_agents.lifecycle.cache import obtain
 from proactive_agents.lifecycle.loading import check, find, load, needs_training, trainable
 from proactive_agents.lifecycle.runs import train
 from proactive_agents.lifecycle.training import Training
-from proactive_agents.zoo import ZOO
+from proactive_agents.zoo import MODEL_USER, ZOO
+from proactive_gym.users import provide_model_user
 
 if TYPE_CHECKING:
     from proactive_agents.ipro import IProPolicy
@@ -51,3 +52,6 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+provide_model_user(MODEL_USER)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from proactive_gym import Policy
+from proactive_gym.settings import SLOT_KEYS
 from proactive_gym.utils.interfaces import with_defaults
 
 if TYPE_CHECKING:
@@ -16,15 +17,6 @@ Batch = dict[str, np.ndarray]
 
 #: A learner's budget of environment steps, unless it has another.
 DEFAULT_STEPS = 100_000
-
-SLOT_KEYS = (
-    "action_mask",
-    "candidates",
-    "candidate_ids",
-    "candidate_relations",
-    "candidate_is_head",
-    "lookahead",
-)
 
 
 def trim(batch: Batch) -> Batch:

@@ -48,3 +48,5 @@ ZOO: dict[str, Entry] = {
     "dqn": _entry("sb3.stock:StockDQN", "Stable-Baselines3's DQN, without masks"),
     "maskable-ppo": _entry("sb3.stock:StockMaskablePPO", "SB3-Contrib's MaskablePPO"),
 }
+
+MODEL_USER = "proactive_agents.llm:LLMUser"

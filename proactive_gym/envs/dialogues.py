@@ -3,34 +3,71 @@
 Whether a member may be stepped is its `phase`, which lives in the state and which the kernel obeys.
 """
 
+import math
 import operator
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from proactive_gym.backend import by_reference
+from proactive_gym.backend.threads import (
+    Call,
+    available_threads,
+    one_thread_at_a_time,
+    run_together,
+)
 from proactive_gym.configuration import Setup
-from proactive_gym.envs.limits import check_batch
-from proactive_gym.envs.options import choose_task, options_by_member, parse_options
+from proactive_gym.envs.batch_worlds import BatchWorld, make_batch_worlds, shares
+from proactive_gym.envs.options import (
+    choose_task,
+    episode_generator,
+    options_by_member,
+    parse_options,
+)
 from proactive_gym.envs.packing import pack_rules
-from proactive_gym.envs.paying import Payer
+from proactive_gym.envs.python_rewards import PythonRewards
 from proactive_gym.envs.python_users import PythonUsers
-from proactive_gym.envs.stages import Stage, make_stages, shares
-from proactive_gym.envs.threads import Job, alone, run_together
+from proactive_gym.features import Key, Sizes
 from proactive_gym.rewards import Reward
-from proactive_gym.rules.bundles import Bundle
-from proactive_gym.rules.commands import BEGIN, BEGIN_AS_GIVEN, DESCRIBE, REPLIED, first_outside
+from proactive_gym.rules.commands import (
+    BEGIN,
+    BEGIN_AS_GIVEN,
+    DESCRIBE,
+    REPLIED,
+    advance,
+    first_outside,
+)
 from proactive_gym.rules.constants import NOTHING, PLAYING, UNREADY
-from proactive_gym.rules.scratch import new_scratch
-from proactive_gym.rules.state import Graph, Output, Rules, State, new_output, new_state
-from proactive_gym.rules.streams import generator
-from proactive_gym.rules.turn import advance
+from proactive_gym.rules.state import (
+    Output,
+    Rules,
+    Shard,
+    State,
+    new_output,
+    new_scratch,
+    new_state,
+)
+from proactive_gym.settings import OPTIONAL_OBSERVATIONS, Settings
 from proactive_gym.users import Reply
-from proactive_gym.worlds.world import SPLITS
+from proactive_gym.worlds.world import SPLITS, World
 
-_optional_parts = operator.attrgetter("topic_ids", "lookahead", "relation_ids", "taste_estimate")
+MAX_BATCH_BYTES = 4 * 2**30
+_STEPS_PER_THREAD = 256  # For fewer than this, waking a thread costs more than it saves.
+
+Calls = Sequence[Sequence[Call]]  # For each thread.
+
+
+def usual_threads(members: int, settings: Settings) -> int:
+    cost = 1 + sum(OPTIONAL_OBSERVATIONS[name].cost for name in settings.optional_observations)
+    return max(1, min(available_threads(), members * cost // _STEPS_PER_THREAD))
+
+
+def _overlap(a: range, b: range) -> tuple[int, int]:
+    return max(a.start, b.start), min(a.stop, b.stop)
 
 
 class Dialogues:
@@ -49,15 +86,16 @@ class Dialogues:
         `rules` spares packing the settings again.
         """
         self.setup, self.settings, self.size = setup, setup.settings, size
-        self.stages = make_stages(setup, size)
+        self.parts = make_batch_worlds(setup, size)
         self.n_slots = self.settings.max_candidates or max(w.max_degree for w in setup.worlds)
         self.rules = rules or pack_rules(self.settings)
+        self.observed = self.settings.optional_observations
+        self._keys: dict[str, dict[str, Key]] = {}
         if size > 1:
-            check_batch(size, self._largest_graph, self.rules, self.n_slots, self.settings)
-        self.has_optional_parts = any(_optional_parts(self.settings))
+            self._check_size()
         own_user, reward = self.settings.has_python_user, self.settings.reward
         self.python_users = PythonUsers(self.settings, size, copied) if own_user else None
-        self._payer = None if isinstance(reward, Reward) else Payer(reward, size, copied)
+        self._rewards = None if isinstance(reward, Reward) else PythonRewards(reward, size, copied)
         self.seeds = np.zeros(size, np.uint64)
         self.options: list[Mapping[str, Any]] = [{}] * size
         # The episode that each entry of `options` was for.
@@ -65,49 +103,59 @@ class Dialogues:
         self._threads = min(threads, size)
         self._allocate()
 
-    @property
-    def _largest_graph(self) -> Graph:
-        return max(self.stages, key=lambda stage: stage.world.n_topics).graph
+    def _new_state(self, size: int) -> State:
+        largest = max(self.parts, key=lambda part: part.world.n_topics)
+        return new_state(size, largest.arrays, self.rules, self.n_slots)
+
+    def _check_size(self) -> None:
+        """Refuse a batch whose state and one observation would pass the limit."""
+        member = sum(array.nbytes for array in (*self._new_state(1), *new_output(1, self.n_slots)))
+        for key in (key for setting in self.observed for key in self.keys_of(setting).values()):
+            member += math.prod(key.full_shape(self.n_slots)) * np.dtype(key.dtype).itemsize
+        if self.size * member > MAX_BATCH_BYTES:
+            raise ValueError(
+                f"{self.size:,} members with {self.n_slots:,} slots and {self.settings.max_turns} "
+                f"turns would take {self.size * member / 2**30:.1f} GiB, past the limit of "
+                f"{MAX_BATCH_BYTES >> 30} GiB: use at most {MAX_BATCH_BYTES // member:,} members, "
+                "or a smaller max_candidates"
+            )
 
     def _allocate(self) -> None:
         """All that a kernel is handed is made here, so its types never change."""
         self.lock = self._lock = threading.RLock()
-        self.state = new_state(self.size, self._largest_graph, self.rules, self.n_slots)
+        self.state = self._new_state(self.size)
         self.phases, self._filled = self.state.phases, self.state.dialogues["n_slots"]
-        self._divide_cap()
-
-    def _divide_cap(self) -> None:
-        """A lane is one thread's members in one world, with all that a kernel needs for them."""
-        self._lanes = [
-            [
-                self._lane(graph, first, last)
-                for graph, members in ((stage.graph, stage.members) for stage in self.stages)
-                if (first := max(share.start, members.start))
-                < (last := min(share.stop, members.stop))
-            ]
-            for share in shares(self.size, self._threads)
+        self._workspaces: dict[str, list[Any]] = {}
+        # A shard for each thread and world that have members in common.
+        self._layout = [
+            (thread, part, ends)
+            for thread, share in enumerate(shares(self.size, self._threads))
+            for part in self.parts
+            if range(*(ends := _overlap(share, part.members)))
         ]
-        self._only_lane = self._lanes[0][0] if self._threads == len(self.stages) == 1 else None
-        self._every_lane = [lane for share in self._lanes for lane in share]
-        self._graphs = [stage.graph for stage in self.stages]
+        self._make_shards()
 
-    def _lane(self, graph: Graph, first: int, last: int) -> Bundle:
-        scratch = new_scratch(graph, self.rules, last - first, self.n_slots)
-        return Bundle(graph, self.rules, self.state, scratch, first, last)
+    def _make_shards(self) -> None:
+        rules, state = self.rules, self.state
+        self.shards = [
+            by_reference(Shard(part.arrays, rules, state, new_scratch(part.arrays, rules), *ends))
+            for _, part, ends in self._layout
+        ]
+        self._sharded_arrays = [part.arrays for part in self.parts]
 
-    @alone
+    @one_thread_at_a_time
     def __getstate__(self) -> dict[str, Any]:
-        remade = (
+        remade = [
             "lock",
             "_lock",
             "rules",
             "phases",
             "_filled",
-            "_lanes",
-            "_only_lane",
-            "_every_lane",
-            "_graphs",
-        )
+            "shards",
+            "_layout",
+            "_sharded_arrays",
+            "_workspaces",
+        ]
         kept = {key: value for key, value in vars(self).items() if key not in remade}
         return kept | {"state": State(*(array.copy() for array in self.state))}
 
@@ -155,7 +203,7 @@ class Dialogues:
     def _give(self, members: np.ndarray, options: Mapping[str, Any]) -> None:
         rows, each = self.state.dialogues, options_by_member(options, self.size)
         tasks, tolerances = np.full((len(members), 2), NOTHING), np.zeros(len(members))
-        worlds = [stage.world for stage in self.stages for _ in stage.members]
+        worlds = [part.world for part in self.parts for _ in part.members]
         world = given = None
         for place, i in enumerate(members.tolist()):
             if worlds[i] is not world or each[i] is not given:  # Most often they are everyone's.
@@ -165,38 +213,28 @@ class Dialogues:
             if start is not None and goal is not None:
                 tasks[place] = start, goal
             elif start is not None or goal is not None:
-                rng = generator(rows[i], 0)
+                rng = episode_generator(rows[i], 0)
                 tasks[place] = choose_task(world, self.settings.split, start, goal, rng)
         self.give(members, tasks, tolerances)
         for i in members.tolist():
             self.options[i] = each[i]
         self.options_episode[members] = rows["episode"][members] + np.uint64(1)
 
-    def give(self, members: np.ndarray, tasks: np.ndarray, tolerances: Any) -> None:
-        """Choose what BEGIN_AS_GIVEN starts with. NOTHING leaves a task or tolerance to chance."""
+    def give(
+        self, members: np.ndarray, tasks: np.ndarray, tolerances: Any, users: Any = NOTHING
+    ) -> None:
+        """Choose what BEGIN_AS_GIVEN starts with. What is NOTHING is drawn."""
         rows = self.state.dialogues
-        rows["given_tolerance"][members], rows["given_task"][members] = tolerances, NOTHING
-        for stage in self.stages:
-            ours = stage.among(members) & (tasks[:, 0] != NOTHING)
-            in_use = rows["goal_row"][stage.members.start : stage.members.stop]
-            goal_rows = stage.goal_rows(tasks[ours, 1], in_use)
-            rows["given_task"][members[ours]] = np.column_stack([tasks[ours], goal_rows])
-        self._follow_stages()
-
-    def give_everyone(self, start: int, goal: int) -> None:
-        """The same task, to a new batch in one world. The caller will write in the users."""
-        rows, stage = self.state.dialogues, self.stages[0]
-        row = stage.goal_rows(np.array([goal]), rows["goal_row"][:0])[0]
-        rows["given_tolerance"], rows["given_task"], rows["given_user"] = (
-            NOTHING,
-            (start, goal, row),
-            True,
-        )
-        self._follow_stages()
-
-    def _follow_stages(self) -> None:
-        if any(map(operator.is_not, self._graphs, (stage.graph for stage in self.stages))):
-            self._divide_cap()
+        rows["given_tolerance"][members], rows["given_user"][members] = tolerances, users
+        given = np.full((len(members), 3), NOTHING)
+        given[:, :2] = tasks
+        for part in self.parts:
+            ours = part.among(members) & (tasks[:, 0] != NOTHING)
+            in_use = rows["goal_row"][part.members.start : part.members.stop]
+            given[ours, 2] = part.goal_rows(tasks[ours, 1], in_use)
+        rows["given_task"][members] = given
+        if any(map(operator.is_not, self._sharded_arrays, (part.arrays for part in self.parts))):
+            self._make_shards()
 
     def as_commands(self, actions: Any, count: int) -> np.ndarray:
         """A checked copy of `count` actions."""
@@ -218,44 +256,80 @@ class Dialogues:
     def user_texts(self, i: int) -> list[str]:
         return [reply.text for reply in self.replies(i)]
 
-    def stage_of(self, i: int) -> Stage:
+    def part_of(self, i: int) -> BatchWorld:
         member = range(self.size)[i]
-        return next(stage for stage in self.stages if member in stage.members)
+        return next(part for part in self.parts if member in part.members)
 
-    def advance(self, commands: np.ndarray, out: Output, then: Sequence[Job] = ()) -> None:
+    def advance(self, commands: np.ndarray, out: Output, then: Calls | None = None) -> None:
         """Give each member its int64 command: a slot, or one of `rules.commands`.
 
-        What is `then` to be read of the new state needn't wake the threads again.
+        The calls that are `then` to read the new state needn't wake the threads again.
         """
         if self.python_users is None:
             self.run_rules(commands, out, then)
         else:
             playing = (commands >= 0) & (self.phases == PLAYING)
-            self.python_users.ask(self.state, self._with_stages(playing), commands)
+            self.python_users.ask(self.state, self._with_worlds(playing), commands)
             commands = np.where(playing, REPLIED, commands)
-            self.run_rules(commands, out)
+            self.run_rules(commands, out, then)
             begun = (commands == BEGIN) | (commands == BEGIN_AS_GIVEN)
-            self.python_users.seat(self.state, self._with_stages(begun))
-            self.read(then)
-        if self._payer is not None:
-            self._payer(self._every_lane, commands, out)
+            self.python_users.reset(self.state, self._with_worlds(begun))
+        if self._rewards is not None:
+            self._rewards(self.shards, commands, out)
 
-    def _with_stages(self, chosen: np.ndarray) -> list[tuple[int, Stage]]:
+    def _with_worlds(self, chosen: np.ndarray) -> list[tuple[int, World]]:
         flags = chosen.tolist()
-        return [(i, stage) for stage in self.stages for i in stage.members if flags[i]]
+        return [(i, part.world) for part in self.parts for i in part.members if flags[i]]
 
-    def run_rules(self, commands: np.ndarray, out: Output, then: Sequence[Job] = ()) -> None:
-        if self._only_lane is not None and not then:
-            refused = advance.run(self._only_lane, out, commands)
+    def run_rules(self, commands: np.ndarray, out: Output, then: Calls | None = None) -> None:
+        if len(self.shards) == 1 and not then:
+            refused = advance.run(self.shards[0], out, commands)
         else:
-            refused = run_together([(advance, (out, commands)), *then], self._lanes)
+            calls = [list(each) for each in then or [()] * self._threads]
+            for shard, (thread, _, _) in zip(self.shards, self._layout, strict=True):
+                calls[thread].insert(0, (advance, (shard, out, commands)))
+            refused = run_together(calls)
         if refused:
             raise ResetNeeded("No dialogue is in progress: call reset() before step()")
 
-    def read(self, jobs: Sequence[Job]) -> None:
-        """Have each kernel fill its arrays from every member's state."""
-        if self._only_lane is not None:
-            for kernel, arrays in jobs:
-                kernel.run(self._only_lane, *arrays)
-        elif jobs:
-            run_together(jobs, self._lanes)
+    @cached_property
+    def _sizes(self) -> Sizes:
+        return Sizes(
+            turns=self.settings.max_turns,
+            topics=max(part.world.n_topics for part in self.parts),
+            relations=max(len(part.world.relations) for part in self.parts),
+            dimensions=max(part.arrays.dimensions for part in self.parts),
+        )
+
+    def keys_of(self, setting: str) -> dict[str, Key]:
+        """The keys that an optional observation adds."""
+        if setting not in self._keys:
+            self._keys[setting] = OPTIONAL_OBSERVATIONS[setting].keys(self._sizes)
+        return self._keys[setting]
+
+    def prepare(
+        self, settings: Iterable[str], skipped: np.ndarray | None = None
+    ) -> tuple[dict[str, np.ndarray], Calls]:
+        """Empty arrays for these optional observations, and the calls that will fill them."""
+        arrays: dict[str, np.ndarray] = {}
+        calls: list[list[Call]] = [[] for _ in range(self._threads)]
+        skipped = np.zeros(self.size, np.bool_) if skipped is None else skipped
+        for setting in settings:
+            observation = OPTIONAL_OBSERVATIONS[setting]
+            own = {
+                name: np.empty((self.size, *key.full_shape(self.n_slots)), key.dtype)
+                for name, key in self.keys_of(setting).items()
+            }
+            arrays |= own
+            if setting not in self._workspaces:
+                make = observation.workspace
+                self._workspaces[setting] = [
+                    make and by_reference(make(part.world, part.arrays))
+                    for _, part, _ in self._layout
+                ]
+            each = zip(self.shards, self._layout, self._workspaces[setting], strict=True)
+            for shard, (thread, _, _), workspace in each:
+                calls[thread].append(
+                    (observation.write, (shard, workspace, skipped, *own.values()))
+                )
+        return arrays, calls

@@ -17,6 +17,11 @@ def parse_seed(seed: Any) -> int:
     return checks.integer("seed", seed, 0) % 2**64
 
 
+def episode_generator(dialogue: np.void, purpose: int) -> np.random.Generator:
+    """Random numbers for Python code, tied to one member's seed and episode."""
+    return np.random.default_rng([purpose, int(dialogue["episode"]), int(dialogue["seed"])])
+
+
 def options_by_member(options: Mapping[str, Any], size: int) -> list[dict[str, Any]]:
     """A list among the values has an entry for each member. Any other value is everyone's."""
     lists = {k: v for k, v in options.items() if isinstance(v, list | tuple) or np.ndim(v)}

@@ -5,19 +5,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from proactive_gym.envs.stages import Stage
-from proactive_gym.rules.constants import (
-    MAX_USER_TOPICS,
-    NEUTRAL,
-    PLAYING,
-)
+from proactive_gym.envs.options import episode_generator
+from proactive_gym.rules.constants import MAX_USER_TOPICS, NOTHING, PLAYING
+from proactive_gym.rules.satisfaction import satisfaction
 from proactive_gym.rules.state import State
-from proactive_gym.rules.streams import generator
 from proactive_gym.settings import Settings
 from proactive_gym.users import Reply, Turn, User
 from proactive_gym.utils import calls, checks
+from proactive_gym.worlds import World
 
-Members = list[tuple[int, Stage]]
+Members = list[tuple[int, World]]
 
 
 class PythonUsers:
@@ -31,36 +28,37 @@ class PythonUsers:
         self.diagnostics: dict[int, Mapping[str, float]] = {}  # Of the last replies, by member.
         self.replies: list[dict[int, Reply]] = [{} for _ in range(size)]  # By turn, from 0.
 
-    def seat(self, state: State, members: Members) -> None:
+    def reset(self, state: State, members: Members) -> None:
         """Reset the users of dialogues that have just begun, which may then be played."""
-        for i, stage in members:
+        for i, world in members:
             row = state.dialogues[i]
             self.replies[i] = {}
-            self.users[i].reset(stage.world, float(row["tolerance"]), generator(row, 1))
+            self.users[i].reset(world, float(row["tolerance"]), episode_generator(row, 1))
             state.phases[i] = PLAYING
 
     def ask(self, state: State, members: Members, actions: np.ndarray) -> None:
         """Write the users' replies into the members' next turns."""
 
-        def ask(member: tuple[int, Stage]) -> tuple[int, Mapping[str, float]]:
-            i, stage = member
-            return i, self._ask(state, stage, i, int(actions[i]))
+        def ask(member: tuple[int, World]) -> tuple[int, Mapping[str, float]]:
+            i, world = member
+            return i, self._ask(state, world, i, int(actions[i]))
 
         threads = min(getattr(self.users[0], "concurrency", 1), len(members))
         self.diagnostics = dict(calls.side_by_side(ask, members, threads))
 
-    def _ask(self, state: State, stage: Stage, i: int, action: int) -> Mapping[str, float]:
+    def _ask(self, state: State, world: World, i: int, action: int) -> Mapping[str, float]:
         row = state.dialogues[i]
         topic = int(state.slots[i, action % row["n_slots"]])
         mentions = {
             each[0]: each[1] for each in state.mentions[i, 1 : row["n_mentioned"] + 1].tolist()
         }
         number, previous = int(row["turn"]) + 1, int(row["current"])
-        turn = Turn(number, topic, previous, _satisfaction(row), mentions, self.repeats)
+        so_far = float(satisfaction(row["satisfaction_sum"], row["turn"]))
+        turn = Turn(number, topic, previous, so_far, mentions, self.repeats)
         reply = self.users[i].reply(turn)
         if not isinstance(reply, Reply):
             raise ValueError(f"A user's reply() must return a Reply, not {reply!r}")
-        said = _checked(topic, reply, stage.world.n_topics)
+        said = _checked(topic, reply, world.n_topics)
         topics = list(said)
         if row["goal"] in topics:  # Naming the goal ends the turn, whoever does it.
             topics = topics[: topics.index(row["goal"]) + 1]
@@ -69,6 +67,8 @@ class PythonUsers:
         record["topics"][: len(topics)] = topics
         for field in ("preferences", "revealed"):
             record[field][: len(topics)] = [said[topic] for topic in topics]
+        if len(topics) > 1:
+            record["revealed"][0] = NOTHING
         self.replies[i][number - 1] = reply
         return reply.diagnostics
 
@@ -84,7 +84,3 @@ def _checked(topic: int, reply: Reply, n_topics: int) -> dict[int, float]:
             raise ValueError(f"A reply names topic {named}, which this turn has already named")
         said[named] = checks.number("A reply's preference", preference, 0, 1)
     return said
-
-
-def _satisfaction(row: np.void) -> float:
-    return float(row["satisfaction_sum"] / row["turn"]) if row["turn"] else NEUTRAL

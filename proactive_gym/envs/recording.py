@@ -8,23 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from proactive_gym.envs.batch_worlds import BatchWorld
 from proactive_gym.envs.dialogues import Dialogues
-from proactive_gym.envs.stages import Stage
 from proactive_gym.rendering import draw
 from proactive_gym.rewards import Reward
+from proactive_gym.rules.constants import ENDINGS
 from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
 from proactive_gym.users import TRAITS
 
 
 def outcomes(batch: Dialogues) -> np.ndarray:
     """How each member's dialogue stands."""
-    rows = batch.state.dialogues
-    quits = batch.state.turns["quits"][np.arange(batch.size), rows["turn"] - 1] & (rows["turn"] > 0)
-    return np.select(
-        [rows["current"] == rows["goal"], quits, rows["turn"] == batch.settings.max_turns],
-        ["success", "quit", "timeout"],
-        "unfinished",
-    )
+    return np.array(ENDINGS)[batch.state.dialogues["ending"]]
 
 
 def _plain(value: Any) -> Any:
@@ -42,7 +37,7 @@ def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(kept, default=_plain))
 
 
-def _arguments(batch: Dialogues, stage: Stage) -> dict[str, Any]:
+def _arguments(batch: Dialogues, part: BatchWorld) -> dict[str, Any]:
     """`gym.make`'s arguments. Presets are spelt out, in case one should change."""
     left_out = (*TRAITS, "user", "reward", "render_mode")
     given = {k: v for k, v in batch.setup.arguments.items() if k not in left_out}
@@ -50,7 +45,7 @@ def _arguments(batch: Dialogues, stage: Stage) -> dict[str, Any]:
         given["ratings"] = FROM_PYTHON
     arguments = _as_json(given)
     if (world := batch.settings.world) is not None:  # Of a list, only this member's.
-        world = world[batch.stages.index(stage)] if isinstance(world, list | tuple) else world
+        world = world[batch.parts.index(part)] if isinstance(world, list | tuple) else world
         arguments["world"] = (
             _as_json(world) if isinstance(world, Mapping) else _as_json({"": world})[""]
         )
@@ -69,8 +64,8 @@ def _arguments(batch: Dialogues, stage: Stage) -> dict[str, Any]:
 
 
 def record(batch: Dialogues, i: int) -> Transcript:
-    stage, row = batch.stage_of(i), batch.state.dialogues[i]
-    world, distances = stage.world, stage.distances(row["goal_row"])
+    part, row = batch.part_of(i), batch.state.dialogues[i]
+    world, distances = part.world, part.distances(row["goal_row"])
     turns, previous = [], int(row["start"])
     for turn in batch.state.turns[i, : row["turn"]]:
         topics = turn["topics"][: turn["n_topics"]].tolist()
@@ -94,7 +89,7 @@ def record(batch: Dialogues, i: int) -> Transcript:
         turns[number] = dataclasses.replace(turns[number], **words)
     return Transcript(
         env_id=batch.setup.source,
-        env_kwargs=_arguments(batch, stage),
+        env_kwargs=_arguments(batch, part),
         fingerprint=world.fingerprint,
         embedding_checksum=world.embedding_checksum,
         seed=int(batch.seeds[i]),
@@ -104,11 +99,11 @@ def record(batch: Dialogues, i: int) -> Transcript:
         start=world.names[row["start"]],
         goal=world.names[row["goal"]],
         distance=int(distances[row["start"]]),
-        outcome=str(outcomes(batch)[i]),
+        outcome=ENDINGS[row["ending"]],
         turns=turns,
     )
 
 
 def picture(batch: Dialogues, i: int) -> np.ndarray:
     candidates = batch.state.slots[i, : batch.state.dialogues["n_slots"][i]]
-    return draw(batch.stage_of(i).world, record(batch, i), candidates.tolist())
+    return draw(batch.part_of(i).world, record(batch, i), candidates.tolist())

@@ -91,7 +91,7 @@ def _offer_again(batch: Dialogues, turn: TranscriptTurn) -> None:
 
 def _first_difference(old: Transcript, new: Transcript, slack: float, batch: Dialogues) -> str:
     # A reward multiplies satisfaction, and so its error.
-    slacks = {"reward": slack * max(abs(batch.rules.satisfaction_weight), 1)}
+    slacks = {"reward": slack * max(abs(batch.rules.reward.satisfaction), 1)}
     slacks |= dict.fromkeys(("preference", "user_preferences", "satisfaction"), slack)
     for number, pair in enumerate(zip(old.turns, new.turns, strict=False), 1):
         if found := _differing_field(*pair, slacks):

@@ -41,7 +41,7 @@ def as_info(mask: np.ndarray, present: np.ndarray, flags: Any, values: Any) -> d
     }
 
 
-class Blanks:
+class OutputPool:
     """New arrays for each step, cut from blocks, which in a small batch is much the quicker way.
 
     An item has an `Output`, its flags and its values row by row, and two rows: False, and True.
@@ -53,7 +53,7 @@ class Blanks:
         self.ready: Iterator[tuple[Any, ...]] = iter(())
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Blanks, self._shape  # In a copy, the rows would no longer be their `Output`'s.
+        return OutputPool, self._shape  # In a copy, the rows would no longer be their `Output`'s.
 
     def refill(self) -> tuple[Any, ...]:
         """Start another block, and return its first item."""

@@ -7,15 +7,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from proactive_gym.backend.threads import one_thread_at_a_time, run_in_order
 from proactive_gym.configuration import configure
 from proactive_gym.envs import objectives, observations
 from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.envs.forking import fork
 from proactive_gym.envs.history import own_history, read_history
-from proactive_gym.envs.imagination import imagine
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import picture, record
-from proactive_gym.envs.threads import alone
 from proactive_gym.envs.vector import ProactiveVectorEnv
 from proactive_gym.rendering import Window, format_transcript
 from proactive_gym.rules.constants import (
@@ -34,6 +34,7 @@ from proactive_gym.rules.constants import (
 )
 from proactive_gym.settings import RENDER_MODES, shows_settings
 from proactive_gym.transcripts import Transcript
+from proactive_gym.users import require_modelled
 from proactive_gym.utils import checks
 
 _THE_MEMBER = np.ones(1, np.bool_)
@@ -64,11 +65,15 @@ class ProactiveEnv(gym.Env):
         derailed = self._batch.state.derailed
         self._views = (out.action_mask[0], out.candidates[0], out.dialogue[0], derailed[0])
         self._flags, self._values = out.flags[:, 0], out.values[:, 0]
-        parts = observations.OptionalParts(self._batch)
-        self._fill, self._optional = parts.fill, [(k, rows[0]) for k, rows in parts.arrays.items()]
+        self._prepare_optional()
+
+    def _prepare_optional(self) -> None:
+        arrays, (self._writers,) = self._batch.prepare(self._batch.observed)
+        self._optional = [(key, rows[0]) for key, rows in arrays.items()]
+        self._shards = self._batch.shards
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_window": None, "_lock": None, "_fill": None}
+        return {**vars(self), "_window": None, "_lock": None, "_writers": None, "_shards": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -83,7 +88,7 @@ class ProactiveEnv(gym.Env):
     def observation_space(self) -> gym.spaces.Dict:  # type: ignore[override]
         return observations.observation_space(self._batch)
 
-    @alone
+    @one_thread_at_a_time
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
@@ -97,7 +102,7 @@ class ProactiveEnv(gym.Env):
         observation, _, _, _, info = self._result()
         return observation, info
 
-    @alone
+    @one_thread_at_a_time
     def step(self, action: Any) -> tuple[Observation, Any, bool, bool, dict[str, Any]]:
         try:
             slot = operator.index(action)
@@ -118,7 +123,9 @@ class ProactiveEnv(gym.Env):
             "derailed": derailed.copy(),
         }
         if self._optional:
-            self._fill()
+            if self._shards is not self._batch.shards:  # A new goal may bring new ones.
+                self._prepare_optional()
+            run_in_order(self._writers)
             for key, row in self._optional:
                 observation[key] = row.copy()
         # Spelt out: a loop would take as long as the turn.
@@ -158,22 +165,23 @@ class ProactiveEnv(gym.Env):
         Given an `observation` with topic ids, it copies the dialogue that that came from instead.
         """
         twin = object.__new__(ProactiveEnv)
-        twin._attach(self._imagine(1, observation, seed))
+        twin._attach(self._fork(1, observation, seed))
         return twin
 
     def fork_many(
         self, count: int, observation: Observation | None = None, *, seed: Any = None
     ) -> ProactiveVectorEnv:
         """`count` forks, each with its own user, as one vector environment."""
-        batch = self._imagine(checks.integer("count", count, 1), observation, seed)
+        batch = self._fork(checks.integer("count", count, 1), observation, seed)
         return ProactiveVectorEnv.in_progress(batch)
 
-    def _imagine(self, count: int, observation: Observation | None, seed: Any) -> Dialogues:
+    def _fork(self, count: int, observation: Observation | None, seed: Any) -> Dialogues:
         batch = self._batch
+        require_modelled(batch.settings.traits, "forks")
         if observation is None and batch.phases[0] != PLAYING:
             raise gym.error.ResetNeeded("No dialogue is in progress, so there is none to fork")
         history = own_history(batch) if observation is None else read_history(batch, observation)
-        return imagine(batch, history, count, np.random.default_rng(seed))
+        return fork(batch, history, count, np.random.default_rng(seed))
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -9,16 +9,16 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from proactive_gym.backend.threads import one_thread_at_a_time
 from proactive_gym.configuration import configure
 from proactive_gym.envs import objectives, observations
-from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.envs.dialogues import Dialogues, usual_threads
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import picture, record
-from proactive_gym.envs.results import Blanks, as_info
-from proactive_gym.envs.threads import alone, usual_threads
+from proactive_gym.envs.results import OutputPool, as_info
 from proactive_gym.rendering import format_transcript
-from proactive_gym.rules.commands import BEGIN, SKIP, count_stuck
+from proactive_gym.rules.commands import BEGIN, SKIP, count_not_playing
 from proactive_gym.rules.constants import PLAYING, REWARD, TERMINATED, UNREADY
 from proactive_gym.rules.state import Output
 from proactive_gym.settings import shows_settings
@@ -43,7 +43,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         mode = AutoresetMode(autoreset_mode)
         setup = configure(source, arguments)
         if threads is None:
-            threads = usual_threads(size, setup.settings.lookahead)
+            threads = usual_threads(size, setup.settings)
         threads = checks.integer("threads", threads, 1, 1024)
         if setup.settings.render_mode == "human":
             raise ValueError('render_mode="human" shows one dialogue: use gym.make, or "rgb_array"')
@@ -60,12 +60,12 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         self._batch, self.autoreset_mode = batch, mode
         self._restarts = mode is AutoresetMode.NEXT_STEP
         self._restarts_at_once = mode is AutoresetMode.SAME_STEP
-        self._blanks = Blanks(batch.size, batch.n_slots)
+        self._pool = OutputPool(batch.size, batch.n_slots)
         self._everyone = np.ones(batch.size, np.bool_)
         self.num_envs, self.settings, self.worlds = batch.size, batch.settings, batch.setup.worlds
         #: Each member's index in `worlds`.
         self.world_index = np.repeat(
-            range(len(self.worlds)), [len(s.members) for s in batch.stages]
+            range(len(self.worlds)), [len(part.members) for part in batch.parts]
         )
         self._pays_vector = batch.settings.vector_reward
         if self._pays_vector:
@@ -103,7 +103,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
     def observation_space(self) -> gym.Space:  # type: ignore[override]
         return batch_space(self.single_observation_space, self.num_envs)
 
-    @alone
+    @one_thread_at_a_time
     def reset(
         self,
         *,
@@ -118,7 +118,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
             raise gym.error.ResetNeeded("The first reset() must include every member")
         if not self._batch.has_begun:  # Load step's kernels now: numba drops a Ctrl-C meanwhile.
             idle = self._batch.as_commands(np.zeros(self.num_envs, np.int64), self.num_envs)
-            count_stuck.run(self._batch.phases, idle, self._restarts)
+            count_not_playing.run(self._batch.phases, idle, self._restarts)
         self._seed(seed, members)
         out = self._batch.new_output()
         self._batch.begin(members, options, out)
@@ -141,20 +141,22 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         given = [i for i in np.flatnonzero(members).tolist() if seeds[i] is not None]
         self._batch.seed(given, np.array([parse_seed(seeds[i]) for i in given], np.uint64))
 
-    @alone
+    @one_thread_at_a_time
     def step(
         self, actions: Any
     ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        batch, blanks = self._batch, self._blanks
+        batch, pool = self._batch, self._pool
         commands, restart = batch.as_commands(actions, self.num_envs), self._restarts
-        if count_stuck.run(batch.phases, commands, restart):  # Found before any member has moved.
+        if count_not_playing.run(
+            batch.phases, commands, restart
+        ):  # Found before any member has moved.
             batch.require_begun()
             stuck = batch.phases == UNREADY if restart else batch.phases != PLAYING
             raise gym.error.ResetNeeded(
                 f"Members {np.flatnonzero(stuck).tolist()} have no dialogue in progress: "
                 "call reset(), for all or with a reset_mask"
             )
-        out, flags, values, truncated, present = next(blanks.ready, None) or blanks.refill()
+        out, flags, values, truncated, present = next(pool.ready, None) or pool.refill()
         reward, terminated, final = values[REWARD], flags[TERMINATED], None
         if not self._restarts_at_once:
             seen = observations.observe(batch, out, None, commands)

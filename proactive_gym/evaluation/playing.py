@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from proactive_gym.configuration import Setup
-from proactive_gym.envs.dialogues import Dialogues
-from proactive_gym.envs.threads import usual_threads
+from proactive_gym.envs.dialogues import Dialogues, usual_threads
 from proactive_gym.evaluation.policies import PolicyRunner
 from proactive_gym.evaluation.protocol import Schedule, playing_order
 from proactive_gym.evaluation.rollout import Rollout, moves_by
@@ -64,5 +63,5 @@ def batches(
     for first in range(0, len(rows), size):
         part = rows[first : first + size]
         if batch.size != len(part):
-            batch = Dialogues(setup, len(part), usual_threads(len(part), setup.settings.lookahead))
+            batch = Dialogues(setup, len(part), usual_threads(len(part), setup.settings))
         yield batch, part

@@ -13,17 +13,12 @@ import numpy as np
 from gymnasium import spaces
 
 from proactive_gym.configuration import configure
-from proactive_gym.settings import MAX_CANDIDATES
+from proactive_gym.envs.dialogues import Dialogues
+from proactive_gym.envs.observations import observation_space
+from proactive_gym.settings import ESTIMATE_SETTINGS, MAX_CANDIDATES, OPTIONAL_KEYS
 from proactive_gym.wrappers.adapters import flatten_observation
 
 Shapes = dict[str, tuple[int, ...]]
-# The settings that add keys to the observation, and one key of each.
-_ADDING = {
-    "topic_ids": "candidate_ids",
-    "lookahead": "lookahead",
-    "relation_ids": "candidate_relations",
-    "taste_estimate": "taste_estimate",
-}
 
 
 def accepted(policy: Any) -> set[str]:
@@ -52,20 +47,19 @@ def observed_in_training(
     model: Any, env_id: str, defaults: Mapping[str, Any], given: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The observation settings that give an SB3 model its spaces, beside those that are `given`."""
-    from proactive_gym.envs.dialogues import Dialogues  # It needs numba, and `Player` doesn't.
-    from proactive_gym.envs.observations import observation_space
-
     space, found = model.observation_space, dict(defaults)
     home = _training_settings(model)
     if home is not None:  # These change values and no shape, so only its environment can tell.
-        found |= {key: getattr(home, key) for key in ("prior", "inference", "true_preferences")}
+        found |= {key: getattr(home, key) for key in ESTIMATE_SETTINGS}
     if isinstance(model.action_space, spaces.Discrete):
         found["max_candidates"] = min(int(model.action_space.n), MAX_CANDIDATES)
     if isinstance(space, spaces.Dict):
-        found |= {name: key in space.spaces for name, key in _ADDING.items()}
+        found |= {
+            name: not keys.keys().isdisjoint(space.spaces) for name, keys in OPTIONAL_KEYS.items()
+        }
     elif len(space.shape or ()) == 1:
-        for switches in itertools.product((False, True), repeat=len(_ADDING)):
-            tried = found | dict(zip(_ADDING, switches, strict=True))
+        for switches in itertools.product((False, True), repeat=len(OPTIONAL_KEYS)):
+            tried = found | dict(zip(OPTIONAL_KEYS, switches, strict=True))
             if (
                 _size(observation_space(Dialogues(configure(env_id, tried | dict(given)))))
                 == space.shape[0]

@@ -1,62 +1,103 @@
-"""What the kernel can be told to do with a member, and when it agrees to.
+"""The way into the rules: `advance` gives each member of a batch a command.
 
-The rules check no index as they go. They are safe because every command passes `is_allowed`,
+The rules check no index as they go. They are safe because every command passes `_is_allowed`,
 whatever has happened in Python since the last one.
 """
 
 import numpy as np
 
-from proactive_gym.rules.compiler import Kernel, rule
-from proactive_gym.rules.constants import ENDED, NOTHING, PLAYING, TURN_WIDTH
-from proactive_gym.rules.state import Graph, Record, State
+from proactive_gym.backend import Kernel, prefetch
+from proactive_gym.rules.candidates import describe, offer
+from proactive_gym.rules.constants import ENDED, NOTHING, PLAYING, TURN_WIDTH, UNFINISHED, UNREADY
+from proactive_gym.rules.dialogue import (
+    Dialogue,
+    open_dialogue,
+    prefetch_distances,
+    prefetch_member,
+)
+from proactive_gym.rules.state import Output, Record, Shard
+from proactive_gym.rules.turn import begin, finish_turn, refresh_estimate
+from proactive_gym.rules.user import reply
 
 # A command from 0 up plays that slot.
 BEGIN = -1
-BEGIN_AS_GIVEN = -2  # With the task or the tolerance that Python has written.
-REPLIED = -3  # Python has already written the turn, in place of the simulated user.
+BEGIN_AS_GIVEN = -2  # With the task, user or tolerance that the caller has written.
+REPLIED = -3  # The caller has written the turn, in place of the simulated user.
 DESCRIBE = -4  # Only write the observation again.
 SKIP = -5
-RECALLED = -6  # The same as REPLIED, for a past turn of a fork: nobody will see its observation.
+REPLAYED = -6  # As REPLIED, for a past turn, whose candidates nobody will see.
 
 
-@rule
-def _is_topic(graph: Graph, topic: int) -> bool:
-    return 0 <= topic < len(graph.embeddings)
+@Kernel
+def advance(shard: Shard, out: Output, commands: np.ndarray) -> int:
+    """Carry out the command of each of the shard's members, and count those refused."""
+    refused, phases, derailed = 0, shard.state.phases, shard.state.derailed
+    for i in range(shard.first, shard.last):
+        command = commands[i]
+        if command == SKIP:
+            continue
+        if i + 1 < shard.last:
+            prefetch_member(shard.state, i + 1)
+            prefetch(out.candidates, i + 1, 384)
+        d = open_dialogue(shard, i)
+        if not _is_allowed(d, phases[i], command):
+            refused += 1
+            continue
+        if _takes_a_turn(command):
+            turn = d.turns[d.now.turn]
+            if command >= 0:
+                turn.action = command  # An empty slot wraps around to a filled one.
+                reply(d, turn, d.slots[command % d.now.n_slots])
+            prefetch_distances(d, turn.topics[turn.n_topics - 1])
+            derailed[i, d.now.turn] = turn.n_topics > 1
+            finish_turn(d, turn, out.flags[:, i], out.values[:, i])
+            phases[i] = PLAYING if d.now.ending == UNFINISHED else ENDED
+        elif command != DESCRIBE:
+            begin(d, command == BEGIN_AS_GIVEN, out.flags[:, i], out.values[:, i])
+            derailed[i] = 0
+            # A Python user has yet to be reset, which may fail.
+            phases[i] = UNREADY if d.rules.python_user else PLAYING
+        refresh_estimate(d)
+        if command != REPLAYED:
+            if command != DESCRIBE:
+                offer(d)
+            describe(d, out.action_mask[i], out.candidates[i], out.dialogue[i])
+    return refused
 
 
-@rule
-def _is_task(graph: Graph, dialogue: Record) -> bool:
-    start, goal, row = dialogue.given_task[0], dialogue.given_task[1], dialogue.given_task[2]
-    has_row = -len(graph.other_distances) <= row < len(graph.distances)
-    return start == NOTHING or (_is_topic(graph, start) and _is_topic(graph, goal) and has_row)
+def _takes_a_turn(command: int) -> bool:
+    return (command >= 0) | (command == REPLIED) | (command == REPLAYED)
 
 
-@rule
-def _is_reply(graph: Graph, turn: Record) -> bool:
+def _is_allowed(d: Dialogue, phase: int, command: int) -> bool:
+    if _takes_a_turn(command):
+        if phase != PLAYING or d.now.turn >= len(d.turns):
+            return False
+        return d.now.n_slots > 0 if command >= 0 else _is_reply(d, d.turns[d.now.turn])
+    if command == BEGIN_AS_GIVEN:
+        return _is_task(d, d.now.given_task) and d.now.given_user < len(d.world.users)
+    return command == BEGIN or (command == DESCRIBE and d.now.n_slots > 0)
+
+
+def _is_topic(d: Dialogue, topic: int) -> bool:
+    return 0 <= topic < len(d.world.embeddings)
+
+
+def _is_task(d: Dialogue, task: np.ndarray) -> bool:
+    start, goal, row = task[0], task[1], task[2]
+    has_row = -len(d.world.other_distances) <= row < len(d.world.distances)
+    return start == NOTHING or (_is_topic(d, start) and _is_topic(d, goal) and has_row)
+
+
+def _is_reply(d: Dialogue, turn: Record) -> bool:
     if not 1 <= turn.n_topics <= TURN_WIDTH:
         return False
     for j in range(turn.n_topics):
-        hidden = j == 0 and turn.n_topics > 1
-        if not (_is_topic(graph, turn.topics[j]) and (hidden or 0 <= turn.revealed[j] <= 1)):
+        is_hidden = j == 0 and turn.n_topics > 1
+        is_preference = turn.revealed[j] == NOTHING if is_hidden else 0 <= turn.revealed[j] <= 1
+        if not (_is_topic(d, turn.topics[j]) and is_preference):
             return False
     return True
-
-
-@rule
-def takes_a_turn(command: int) -> bool:
-    return (command >= 0) | (command == REPLIED) | (command == RECALLED)
-
-
-@rule
-def is_allowed(graph: Graph, state: State, i: int, command: int) -> bool:
-    dialogue = state.dialogues[i]
-    if takes_a_turn(command):
-        if state.phases[i] != PLAYING or dialogue.turn >= state.turns.shape[1]:
-            return False
-        return command >= 0 or _is_reply(graph, state.turns[i, dialogue.turn])
-    if command == BEGIN_AS_GIVEN:
-        return _is_task(graph, dialogue)
-    return command == BEGIN or (command == DESCRIBE and dialogue.n_slots > 0)
 
 
 @Kernel
@@ -68,12 +109,12 @@ def first_outside(actions: np.ndarray, n_slots: int) -> int:
 
 
 @Kernel
-def count_stuck(phases: np.ndarray, commands: np.ndarray, restart: bool) -> int:
+def count_not_playing(phases: np.ndarray, commands: np.ndarray, restart: bool) -> int:
     """The members that can't take their turn. With `restart`, those that have ended begin again."""
-    stuck = 0
+    count = 0
     for i in range(len(commands)):
         if restart and phases[i] == ENDED:
             commands[i] = BEGIN
         else:
-            stuck += phases[i] != PLAYING
-    return stuck
+            count += phases[i] != PLAYING
+    return count

@@ -8,52 +8,36 @@ from proactive_gym.worlds import people
 NEUTRAL = 0.5  # The mean preference, and US_0.
 SPREAD = people.SPREAD  # The standard deviation of a user's preferences over all topics.
 RIDGE = 0.0064  # Eq. 2's beta, as a share of the embeddings' total variance.
+COOPERATION, QUITTING = 0.5, 0.4  # Eq. 10's Qc and Qq, at a tolerance of 1.
+STALE_DECAY = 0.8  # What each further repeat leaves of a stale topic's worth.
 TIME_DECAY = 0.02  # Lambda, in the reward and Eq. 12.
 MAX_USER_TOPICS = 3
 TURN_WIDTH = 1 + MAX_USER_TOPICS
-MAX_BOUNDS = 48  # That `inference` takes in, in one dialogue.
-SAMPLE, SMALL_SAMPLE = 256, 12  # Neighbours that `lookahead` reads, so that hubs cost little more.
-HUB = 128  # With more neighbours than this, a first look at them is a rough one.
-UNRANKED = 2.0  # Above every preference.
+MAX_BOUNDS = 48  # How many `inference` takes in, in one dialogue.
 NOTHING = -1  # Stands for a missing topic or a hidden preference.
 
-CANDIDATE_COLUMNS = ("distance", "progress", "preference", "mentions", "is_goal", "log_degree")
-DIALOGUE_COLUMNS = ("turn", "distance", "satisfaction", "goal_preference")
-LOOKAHEAD_COLUMNS = (
-    "uncertainty",
-    "is_revealed",
-    "best_next",
-    "best_next_progress",
-    "mean_next",
-    "best_closer",
-    "route_preference",
-    "likeness_to_next",
-    "size_of_next",
-    "likeness_to_goal",
-)
-HINDSIGHT_COLUMNS = (
-    "satisfaction",
-    "lowest_endured",
-    "lowest_accepted",
-    "highest_refused",
-    "current_preference",
-    "best_revealed",
-    "goal_uncertainty",
-    "world_log_degree",
-    "world_likeness",
-)
+# The rules see a trait with named choices as the index of the one chosen.
+REPEATS, DERAILS = ("free", "stale"), ("walk", "neighbourhood")
+STALE, WALK = REPEATS.index("stale"), DERAILS.index("walk")
 
-
-def _places(columns: tuple[str, ...]) -> Any:
-    """Each column's index under its name, in a form that numba takes as constants."""
-    return namedtuple("Places", columns)(*range(len(columns)))
-
-
-CANDIDATE, NOW = _places(CANDIDATE_COLUMNS), _places(DIALOGUE_COLUMNS)
-AHEAD, PAST = _places(LOOKAHEAD_COLUMNS), _places(HINDSIGHT_COLUMNS)
+# A dialogue's random streams. They are separate, so that no action can move the task or the user.
+USER_STREAM, REPLY_STREAM, SHUFFLE_STREAM, TRAIT_STREAM = range(4)
+N_STREAMS = 4
 
 # A member's phase. Only one that is PLAYING can take a turn.
 UNREADY, PLAYING, ENDED = range(3)
+ENDINGS = ("unfinished", "success", "quit", "timeout")
+UNFINISHED, SUCCESS, QUIT, TIMEOUT = range(len(ENDINGS))
+
+
+def column_indices(columns: tuple[str, ...]) -> Any:
+    """Each column's index under its name, in a form that numba takes as constants."""
+    return namedtuple("Indices", columns)(*range(len(columns)))
+
+
+CANDIDATE_COLUMNS = ("distance", "progress", "preference", "mentions", "is_goal", "log_degree")
+DIALOGUE_COLUMNS = ("turn", "distance", "satisfaction", "goal_preference")
+CANDIDATE, NOW = column_indices(CANDIDATE_COLUMNS), column_indices(DIALOGUE_COLUMNS)
 
 FLAGS = ("terminated", "invalid_action", "user_derailed", "user_quit", "is_success")
 TERMINATED, INVALID_ACTION, USER_DERAILED, USER_QUIT, IS_SUCCESS = range(len(FLAGS))

@@ -1,104 +1,101 @@
-"""What the agent has learned of the user: the topics mentioned, and Eq. 2 and 3.
+"""What the agent has learned of the user's preferences: Eq. 2 and 3.
 
-Eq. 2 is solved one topic at a time. With `(EᵀE + βI)⁻¹ = (I - Σ b bᵀ) / β`, each revealed topic
-adds one vector `b` to the basis, so a turn costs a few dot products and no matrix inverse.
+Eq. 2, `û = (EᵀE + βI)⁻¹ Eᵀ P`, is solved one topic at a time, by recursive least squares. The
+inverse is kept as `(I - Σ b bᵀ) / β`, and each revealed topic adds one vector `b` to that basis.
 """
 
 import math
 
 import numpy as np
 
-from proactive_gym.rules.compiler import rule, view
-from proactive_gym.rules.constants import NEUTRAL, NOTHING, RIDGE
-from proactive_gym.rules.graph import as_preference
-from proactive_gym.rules.repeats import stale
-from proactive_gym.rules.scratch import Scratch
-from proactive_gym.rules.simd import combine, dot
-from proactive_gym.rules.state import Graph, Number, Record, State
-
-staled = rule(stale)
+from proactive_gym.backend import axpby, dot, dot_rows
+from proactive_gym.backend.operations import Number
+from proactive_gym.rules.constants import NEUTRAL, NOTHING, RIDGE, STALE
+from proactive_gym.rules.dialogue import Dialogue, mention_of, mentioned
+from proactive_gym.rules.satisfaction import add_turn, as_preference, stale
+from proactive_gym.rules.state import Record
 
 
-@rule
-def index_mentions(state: State, scratch: Scratch, i: int, present: bool) -> None:
-    """Enter member `i`'s mentions in the thread's table of topics, or take them out again."""
-    for entry in range(1, state.dialogues[i].n_mentioned + 1):
-        scratch.entries[np.uint32(state.mentions[i, entry].topic)] = entry * present
+def reset_estimate(d: Dialogue) -> None:
+    axpby(1.0, d.world.prior, 0.0, d.estimate)
+    d.now.n_basis = d.now.n_bounds = 0
+    d.now.revealed_sum = d.now.inferred_sum = 0.0
 
 
-@rule
-def recall(state: State, scratch: Scratch, i: int, topic: Number) -> Record:
-    """How often `topic` has been mentioned, and its revealed preference if any."""
-    return state.mentions[i, scratch.entries[np.uint32(topic)]]
+def learn(d: Dialogue, turn: Record) -> None:
+    """Take in what a turn revealed. Each topic enters Eq. 2 once."""
+    first = int(turn.revealed[0] == NOTHING)
+    for j in range(first, turn.n_topics):
+        mention = mention_of(d, turn.topics[j])
+        if d.traits.repeats == STALE and mention.count > 1:  # It says nothing of their taste.
+            continue
+        if mention.revealed == NOTHING:
+            _regress(d, d.world.embeddings[mention.topic], np.float64(turn.revealed[j]))
+        mention.revealed = mention.shown = turn.revealed[j]
+    d.now.revealed_sum = add_turn(d.now.revealed_sum, turn.revealed[first : turn.n_topics])
 
 
-@rule
-def forget(graph: Graph, state: State, i: int) -> None:
-    combine(state.estimate[i], 0.0, graph.prior, 1.0)
-    state.dialogues[i].n_mentioned = state.dialogues[i].n_revealed = state.dialogues[i].n_sized = 0
-    state.dialogues[i].n_bounds, state.dialogues[i].inferred_sum = 0, 0.0
+def _regress(d: Dialogue, embedding: np.ndarray, preference: Number) -> None:
+    """Eq. 2, with one more row of E and P."""
+    gain = gain_for(d, embedding)
+    scale = RIDGE * d.world.variance + max(np.float64(dot(gain, embedding)), 0.0)
+    error = preference - NEUTRAL - dot(d.estimate, embedding)
+    axpby(error / scale, gain, 1.0, d.estimate)
+    extend_basis(d, 1.0 / math.sqrt(scale))
 
 
-@rule
-def mention(state: State, scratch: Scratch, i: int, topic: int) -> Record:
-    dialogue = state.dialogues[i]
-    if scratch.entries[topic] == 0:
-        dialogue.n_mentioned += 1
-        scratch.entries[topic] = dialogue.n_mentioned
-        fresh = recall(state, scratch, i, topic)
-        fresh.topic, fresh.count, fresh.revealed, fresh.shown = topic, 0, NOTHING, NOTHING
-    entry = recall(state, scratch, i, topic)
-    entry.count += 1
-    return entry
-
-
-@view
-def unexplained(state: State, i: int, embedding: np.ndarray) -> np.ndarray:
-    """The part of `embedding` that the basis leaves open, written into its next free row."""
-    known = state.dialogues[i].n_revealed
-    gain = state.basis[i, known]
-    combine(gain, 0.0, embedding, 1.0)
-    for j in range(known):
-        combine(gain, 1.0, state.basis[i, j], -dot(state.basis[i, j], embedding))
+def gain_for(d: Dialogue, embedding: np.ndarray) -> np.ndarray:
+    """`(I - Σ b bᵀ) e`, written into the next free row of the basis."""
+    gain = d.basis[d.now.n_basis]
+    axpby(1.0, embedding, 0.0, gain)
+    for j in range(d.now.n_basis):
+        axpby(-dot(d.basis[j], embedding), d.basis[j], 1.0, gain)
     return gain
 
 
-@rule
-def reveal(graph: Graph, state: State, i: int, entry: Record, preference: float) -> None:
-    """Eq. 2, with each topic entered once."""
-    if entry.revealed == NOTHING:
-        dialogue, embedding = state.dialogues[i], graph.embeddings[entry.topic]
-        gain = unexplained(state, i, embedding)
-        scale = RIDGE * graph.variance + max(dot(gain, embedding), 0.0)
-        error = preference - NEUTRAL - dot(state.estimate[i], embedding)
-        combine(state.estimate[i], 1.0, gain, error / scale)
-        combine(gain, 1.0 / math.sqrt(scale), gain, 0.0)
-        dialogue.n_revealed += 1
-    entry.revealed = entry.shown = preference
+def extend_basis(d: Dialogue, weight: float) -> None:
+    """Keep the last gain, times `weight`, as a vector of the basis."""
+    axpby(0.0, d.basis[d.now.n_basis], weight, d.basis[d.now.n_basis])
+    d.now.n_basis += 1
 
 
-@rule
-def known_or(revealed: Number, product: Number) -> Number:
-    """Eq. 3: what the user revealed, or else the estimate from `e·û`."""
-    # NOTHING is negative. Arithmetic, because the compiler would make a branch of an `if`.
-    return max(revealed, as_preference(product) * np.float32(revealed < 0))
+def show_staleness(d: Dialogue) -> None:
+    """The stale rule is public, so the agent sees what each mentioned topic is worth now."""
+    for mention in mentioned(d):
+        mention.shown = stale(_fresh_estimate(d, mention), mention.count)
 
 
-@rule
-def estimated(graph: Graph, state: State, scratch: Scratch, i: int, topic: int) -> np.float32:
-    product = dot(graph.embeddings[topic], state.estimate[i])
-    return known_or(recall(state, scratch, i, topic).shown, product)
+def _known_or_estimated(known: Number, product: Number) -> Number:
+    """Eq. 3: the known preference, or else the estimate from `e·û`."""
+    # NOTHING is negative. An `if` would be a branch that the CPU can't predict.
+    return max(known, as_preference(product) * np.float32(known < 0))
 
 
-@rule
-def first_worth(graph: Graph, state: State, i: int, entry: Record) -> np.float32:
-    """The estimate of a mentioned topic, as it would be if it were fresh."""
-    return known_or(entry.revealed, dot(graph.embeddings[entry.topic], state.estimate[i]))
+def _fresh_estimate(d: Dialogue, mention: Record) -> Number:
+    product = dot(d.world.embeddings[mention.topic], d.estimate)
+    return _known_or_estimated(mention.revealed, product)
 
 
-@rule
-def show_staleness(graph: Graph, state: State, i: int) -> None:
-    """The rule is public, so every estimate of a mentioned topic shows it."""
-    for place in range(1, state.dialogues[i].n_mentioned + 1):
-        entry = state.mentions[i, place]
-        entry.shown = staled(first_worth(graph, state, i, entry), entry.count)
+def estimated_preference(d: Dialogue, topic: Number) -> Number:
+    product = dot(d.world.embeddings[topic], d.estimate)
+    return _known_or_estimated(mention_of(d, topic).shown, product)
+
+
+def estimated_preferences(d: Dialogue, topics: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """`estimated_preference` for each of `topics`, written into the start of `found`."""
+    dot_rows(d.world.embeddings, topics, d.estimate, found)
+    for j in range(len(topics)):
+        found[j] = _known_or_estimated(mention_of(d, topics[j]).shown, found[j])
+    return found[: len(topics)]
+
+
+def estimated_turn(d: Dialogue, turn: Record) -> np.ndarray:
+    """The preferences of a turn that has been played, with an estimate for one that was hidden."""
+    found = d.scratch.preferences[: turn.n_topics]
+    for j in range(turn.n_topics):
+        found[j] = turn.revealed[j]
+    if found[0] == NOTHING:
+        found[0] = _fresh_estimate(d, mention_of(d, turn.topics[0]))
+        if d.traits.repeats == STALE and turn.earlier_mentions:
+            found[0] = stale(found[0], np.int64(turn.earlier_mentions))
+    return found

@@ -1,23 +1,24 @@
-"""The arrays that the rules read and write."""
+"""The arrays that the rules read and write. Topic ids in lists are uint32, which index fastest."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from proactive_gym.backend.arrays import QuantisedTable, aligned
+from proactive_gym.backend.operations import SPARE
 from proactive_gym.rules.constants import (
     CANDIDATE_COLUMNS,
     DIALOGUE_COLUMNS,
     FLAGS,
     MAX_BOUNDS,
     MAX_USER_TOPICS,
+    N_STREAMS,
     NOTHING,
     TURN_WIDTH,
     VALUES,
+    WALK,
 )
-from proactive_gym.rules.streams import N_STREAMS
 
-Number = Any  # A scalar of whichever width numba infers, where Python's types don't mix.
 Record = Any  # One element of a structured array, with its fields as attributes.
 
 DIALOGUE = np.dtype(
@@ -26,78 +27,64 @@ DIALOGUE = np.dtype(
         ("seed", np.uint64),
         ("episode", np.uint64),
         ("tolerance", np.float64),
-        ("satisfaction_sum", np.float64),  # t * US_t
-        ("revealed_sum", np.float64),  # t * eus
-        ("inferred_sum", np.float64),  # t * US_t, as `inference` estimates it
+        # Each is the number of turns times a satisfaction:
+        ("satisfaction_sum", np.float64),  # the true US,
+        ("revealed_sum", np.float64),  # the paper's eus, of the revealed preferences alone,
+        ("inferred_sum", np.float64),  # and US as `inference` estimates it.
         ("start", np.int32),
         ("goal", np.int32),
-        ("goal_row", np.int32),  # A row of Graph.distances, or ~row of Graph.other_distances.
+        ("goal_row", np.int32),  # A row of `distances`, or ~row of `other_distances`.
         ("current", np.int32),
-        ("turn", np.int32),
+        ("turn", np.int32),  # How many have been played.
         ("repeats", np.int32),
-        ("user", np.int32),  # A row of Graph.users, if it has any.
+        ("user", np.int32),  # A row of `users`, if the world has people.
         ("n_slots", np.int32),
         ("n_mentioned", np.int32),
-        ("n_revealed", np.int32),  # Rows of the basis, those of bounds included.
+        ("n_basis", np.int32),
         ("n_bounds", np.int32),
-        ("goal_size", np.float32, 4),  # First, the goal's `leftovers` when `look` last ran.
-        ("n_sized", np.int32),  # The rows that the basis had then.
-        ("repeated", np.bool_),  # Whether the agent's last topic had come up before.
+        ("ending", np.uint8),  # An index into ENDINGS.
         # What the command BEGIN_AS_GIVEN takes in place of a draw, unless it is NOTHING.
+        ("given_task", np.int32, 3),  # As a row of `tasks`.
+        ("given_user", np.int32),  # A row of `users`, or KEEP_TASTE.
         ("given_tolerance", np.float64),
-        ("given_user", np.bool_),  # For once, Python will write the taste and the tolerance.
-        ("given_task", np.int32, 3),  # As a row of Graph.tasks.
     ],
     align=True,
 )
+KEEP_TASTE = -2  # The caller has written the taste.
 MENTION = np.dtype(
     [
         ("topic", np.int32),
         ("count", np.int32),
-        ("revealed", np.float32),
-        ("shown", np.float32),  # What stands in the place of its estimate, or NOTHING.
+        ("revealed", np.float32),  # Or NOTHING.
+        ("shown", np.float32),  # What the agent sees in place of its estimate, or NOTHING.
     ]
 )
 TURN = np.dtype(
     [
         ("topics", np.int32, TURN_WIDTH),  # The agent's, then those that the user brought up.
-        ("revealed", np.float32, TURN_WIDTH),
-        ("preferences", np.float64, TURN_WIDTH),
+        ("revealed", np.float32, TURN_WIDTH),  # What the agent is told of each, or NOTHING.
+        ("preferences", np.float64, TURN_WIDTH),  # The truth.
         ("satisfaction", np.float64),
         ("reward", np.float64),
         ("action", np.int32),
         ("n_topics", np.int16),
         ("quits", np.bool_),
-        ("staleness", np.uint8),  # Earlier mentions of the agent's topic, if repeats go stale.
+        ("earlier_mentions", np.uint8),  # Of the agent's topic, up to 255.
     ],
     align=True,
 )
 
 
-class Rough(NamedTuple):
-    """Vectors at a byte a number, so that a hub's fit the cache. Without hubs, no rows.
-
-    A row is of int16s. As they stand they are a vector's first half, and shifted left by a byte
-    its second, so no byte has to be unpacked.
-    """
-
-    table: np.ndarray
-    step: float  # What a unit of the table is worth.
-    reach: float  # The longest vector, in int16s, whose product with any row fits an int32.
-    error: float  # The furthest that a product with a unit vector lies from the exact one.
-
-
-class Graph(NamedTuple):
-    """The world. Read-only."""
+class WorldArrays(NamedTuple):
+    """A world, as the rules read it."""
 
     offsets: np.ndarray
-    targets: np.ndarray  # At least a line of them, for `gather`.
-    samples: np.ndarray  # Each topic and its first SAMPLE neighbours, as bits. Or no rows.
-    embeddings: np.ndarray  # What the estimate is made of.
+    targets: np.ndarray
+    embeddings: np.ndarray  # The paper's E, of which the estimate is made.
     prior: np.ndarray  # The estimate before any reply.
-    likings: np.ndarray  # What the user's preferences are made of. Without people, the embeddings.
-    rough_embeddings: Rough
-    rough_likings: Rough
+    user_embeddings: np.ndarray  # Of which true preferences are made. Without people, E again.
+    quantised_embeddings: QuantisedTable
+    quantised_user_embeddings: QuantisedTable
     users: np.ndarray  # Real people's tastes, or no rows.
     crowd: np.ndarray  # Their mean.
     covariance: np.ndarray
@@ -105,52 +92,65 @@ class Graph(NamedTuple):
     other_distances: np.ndarray  # To goals that `reset` was given.
     tasks: np.ndarray  # Rows of start, goal, goal_row.
     log_degrees: np.ndarray  # The observed column, by degree.
-    log_degree: float  # The same, for the mean degree.
     dimensions: int
     variance: float  # trace(Cov(E))
-    unit: float  # The prior variance of each weight of a user's taste.
-    likeness: float  # The mean of e·e' along edges, over the variance.
+    taste_variance: float  # The prior variance of each weight of a user's taste.
 
 
 class Rules(NamedTuple):
-    """The settings."""
+    """The settings, as the rules read them."""
 
-    tolerances: np.ndarray
+    traits: Any  # The fields of `SimulatedUser`.
+    reward: Any  # The fields of `Reward`.
+    tolerances: np.ndarray  # Those to draw among, or the ends of their range.
     tolerance_is_range: bool
     decay: np.ndarray  # exp(-lambda * t), by turn.
-    cooperation_threshold: float
-    quit_threshold: float
-    quitting: bool
-    walks: bool
-    stale: bool
-    fatigue: float
-    noise: float
-    drift: float
-    initiative: float
-    max_hops: int
     inference: bool
-    lookahead: bool
     true_preferences: bool
     python_user: bool
-    satisfaction_weight: float
-    distance_weight: float
-    success_reward: float
-    quit_reward: float
-    timeout_reward: float
+    prunes: bool  # Whether `contenders` may leave topics out.
 
 
 class State(NamedTuple):
     """A row for each member of a batch."""
 
-    phases: np.ndarray  # UNREADY, PLAYING or ENDED. Only the kernel makes one ENDED.
+    phases: np.ndarray  # UNREADY, PLAYING or ENDED. Only the rules make one ENDED.
     dialogues: np.ndarray
     turns: np.ndarray
     derailed: np.ndarray
     slots: np.ndarray  # The shortlist's topics.
-    taste: np.ndarray  # The hidden u, scaled so that a preference is 0.5 + likings·taste.
+    taste: np.ndarray  # The hidden u, scaled so that a preference is 0.5 + e·u.
     estimate: np.ndarray  # Eq. 2's estimate of it.
     basis: np.ndarray  # See estimate.py.
     mentions: np.ndarray  # Entry 0 stands for every topic not yet mentioned.
+
+
+class Scratch(NamedTuple):
+    """Working space, since compiled code allocates nothing. Each thread has its own."""
+
+    mention_index: np.ndarray  # See `open_dialogue`.
+    vector: np.ndarray
+    # Each of these has room for any topic's neighbours.
+    products: np.ndarray
+    preferences: np.ndarray
+    topics: np.ndarray
+    groups: np.ndarray
+    zeros: np.ndarray
+    sort_keys: np.ndarray
+    # For a breadth-first search.
+    queue: np.ndarray
+    seen: np.ndarray
+
+
+class Shard(NamedTuple):
+    """One thread's members of a batch in one world: `first` up to `last`."""
+
+    world: WorldArrays
+    rules: Rules
+    state: State
+    scratch: Scratch
+    first: int
+    last: int
 
 
 class Output(NamedTuple):
@@ -163,14 +163,8 @@ class Output(NamedTuple):
     values: np.ndarray  # A row for each of VALUES, and one for SATISFACTION_GAIN.
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start a cache line. A vector load that straddles two takes twice as long."""
-    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
-
-
-def new_state(size: int, graph: Graph, rules: Rules, n_slots: int) -> State:
-    (n_topics, width), max_turns = graph.embeddings.shape, len(rules.decay) - 1
+def new_state(size: int, world: WorldArrays, rules: Rules, n_slots: int) -> State:
+    (n_topics, width), max_turns = world.embeddings.shape, len(rules.decay) - 1
     rows = min(MAX_USER_TOPICS * max_turns, n_topics) + MAX_BOUNDS * rules.inference
     mentions = 1 + min(1 + TURN_WIDTH * max_turns, n_topics)
     vectors = aligned(((2 + rows) * size, width), np.float32)
@@ -179,7 +173,7 @@ def new_state(size: int, graph: Graph, rules: Rules, n_slots: int) -> State:
         dialogues=np.zeros(size, DIALOGUE),
         turns=np.zeros((size, max_turns), TURN),
         derailed=np.zeros((size, max_turns), np.int8),
-        slots=np.zeros((size, n_slots), np.int32),
+        slots=np.zeros((size, n_slots), np.uint32),
         taste=vectors[:size],
         estimate=vectors[size : 2 * size],
         basis=vectors[2 * size :].reshape(size, rows, width),
@@ -187,6 +181,24 @@ def new_state(size: int, graph: Graph, rules: Rules, n_slots: int) -> State:
     )
     state.mentions[:, 0] = (NOTHING, 0, NOTHING, NOTHING)
     return state
+
+
+def new_scratch(world: WorldArrays, rules: Rules) -> Scratch:
+    n_topics, width = world.embeddings.shape
+    searched = 0 if rules.traits.derail == WALK else n_topics
+    room = len(world.log_degrees) + width + SPARE
+    return Scratch(
+        mention_index=np.zeros(n_topics + 1, np.int64),
+        vector=np.zeros(width, np.float32),
+        products=np.zeros(room, np.float32),
+        preferences=np.zeros(room, np.float64),
+        topics=np.zeros(room, np.uint32),
+        groups=np.zeros(room, np.uint8),
+        zeros=np.zeros(room, np.uint8),
+        sort_keys=aligned((2 * room,), np.int64),
+        queue=np.zeros(searched, np.uint32),
+        seen=np.zeros(searched, np.bool_),
+    )
 
 
 def new_output(size: int, n_slots: int, steps: tuple[int, ...] = ()) -> Output:

@@ -1,201 +1,199 @@
-"""The simulated user: hidden tastes, and the reply of Eq. 10."""
+"""The simulated user: hidden tastes, and the reply of Eq. 10 and 11."""
 
 import math
 
 import numpy as np
 
-from proactive_gym.rules.compiler import rule
-from proactive_gym.rules.constants import NEUTRAL, NOTHING, SPREAD
-from proactive_gym.rules.estimate import recall, staled
-from proactive_gym.rules.graph import as_preference, goal_distances, neighbours, skim
-from proactive_gym.rules.scratch import Scratch
-from proactive_gym.rules.simd import combine, dot
-from proactive_gym.rules.state import Graph, Record, Rules, State
-from proactive_gym.rules.streams import REPLIES, TRAITS, USER, below, normal_pair, uniform
-from proactive_gym.rules.thresholds import falls_to
-
-is_down_to = rule(falls_to)
-
-
-@rule
-def standardise(graph: Graph, taste: np.ndarray) -> None:
-    """Scale `taste` so that `E·taste` has a standard deviation of SPREAD over all topics."""
-    variance = 0.0
-    for j in range(graph.dimensions):
-        variance += taste[j] * dot(graph.covariance[j], taste)
-    combine(taste, SPREAD / math.sqrt(variance), taste, 0.0)
-
-
-@rule
-def _draw_taste(graph: Graph, streams: np.ndarray, purpose: int, taste: np.ndarray) -> None:
-    for j in range(0, graph.dimensions, 2):
-        taste[j], taste[j + 1] = normal_pair(streams, purpose)
-    standardise(graph, taste)
+from proactive_gym.backend import axpby, dot, dot_rows
+from proactive_gym.backend.operations import Number
+from proactive_gym.backend.streams import integer_below, normal_pair, uniform
+from proactive_gym.rules.constants import (
+    NOTHING,
+    REPLY_STREAM,
+    SPREAD,
+    STALE,
+    TRAIT_STREAM,
+    USER_STREAM,
+    WALK,
+)
+from proactive_gym.rules.dialogue import Dialogue, add_mention, contenders, mention_of, neighbours
+from proactive_gym.rules.satisfaction import (
+    add_turn,
+    as_preference,
+    satisfaction,
+    stale,
+    wants_to_derail,
+    wants_to_quit,
+)
+from proactive_gym.rules.state import Record
 
 
-@rule
-def draw_user(graph: Graph, rules: Rules, state: State, i: int) -> None:
-    dialogue = state.dialogues[i]
-    if len(graph.users):
-        dialogue.user = below(dialogue.streams, USER, len(graph.users))
-        combine(state.taste[i], 0.0, graph.users[dialogue.user], 1.0)
-    else:
-        _draw_taste(graph, dialogue.streams, USER, state.taste[i])
-    draw, values = uniform(dialogue.streams, USER), rules.tolerances
-    if rules.tolerance_is_range:
-        dialogue.tolerance = values[0] + draw * (values[1] - values[0])
-    else:
-        dialogue.tolerance = values[int(draw * len(values))]
+def reply(d: Dialogue, turn: Record, topic: Number) -> None:
+    """Eq. 10: write into `turn` the user's answer to the agent's `topic`."""
+    traits, streams = d.traits, d.now.streams
+    turn.n_topics = 0
+    _say(turn, topic, preference(d, topic))
+    displeased = wants_to_derail(traits, satisfaction_with(d, turn), d.now.tolerance)
+    takes_initiative = traits.initiative > 0 and uniform(streams, TRAIT_STREAM) < traits.initiative
+    if (displeased or takes_initiative) and topic != d.now.goal:
+        if traits.derail == WALK:
+            _walk(d, turn, takes_initiative)
+        else:
+            _roam(d, turn)
+    turn.quits = wants_to_quit(traits, satisfaction_with(d, turn), d.now.tolerance)
+
+    for j in range(turn.n_topics):
+        error = traits.noise * normal_pair(streams, TRAIT_STREAM)[0] if traits.noise > 0 else 0.0
+        turn.revealed[j] = min(max(turn.preferences[j] + error, 0.0), 1.0)
+    if turn.n_topics > 1:  # A user who derails doesn't say how they liked the agent's topic.
+        turn.revealed[0] = NOTHING
+    if traits.drift > 0:
+        _drift(d)
 
 
-@rule
-def tired(
-    rules: Rules, state: State, scratch: Scratch, i: int, topic: int, preference: float
-) -> float:
-    """What is left of a preference after the topic's earlier mentions."""
-    if rules.fatigue == 0.0 and not rules.stale:
-        return preference
-    mentions = recall(state, scratch, i, topic).count
+def remember(d: Dialogue, turn: Record) -> None:
+    """What a turn leaves behind for later preferences, whoever gave the reply."""
+    turn.earlier_mentions = min(mention_of(d, turn.topics[0]).count, 255)
+    for j in range(turn.n_topics):
+        add_mention(d, turn.topics[j])
+
+
+def preference(d: Dialogue, topic: Number) -> float:
+    """How much the user likes `topic` now."""
+    liking = as_preference(dot(d.world.user_embeddings[topic], d.taste))
+    return _after_repeats(d, np.float64(liking), mention_of(d, topic).count)
+
+
+def _after_repeats(d: Dialogue, liking: Number, mentions: Number) -> float:
     if mentions == 0:
-        return preference
-    left = preference * (1.0 - rules.fatigue) ** mentions
-    return staled(left, mentions) if rules.stale else left
+        return liking
+    liking *= freshness(d, mentions)
+    return stale(liking, mentions) if d.traits.repeats == STALE else liking
 
 
-@rule
-def _preference(
-    graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, topic: int
-) -> float:
-    return tired(
-        rules, state, scratch, i, topic, as_preference(dot(graph.likings[topic], state.taste[i]))
-    )
+def freshness(d: Dialogue, mentions: Number) -> float:
+    """The share of a preference that fatigue leaves."""
+    return (1.0 - d.traits.fatigue) ** mentions
 
 
-@rule
-def _say(turn: Record, topic: int, preference: float) -> None:
+def satisfaction_with(d: Dialogue, turn: Record) -> float:
+    """Eq. 9, were the coming turn to hold just the topics that `turn` has so far."""
+    total = add_turn(d.now.satisfaction_sum, turn.preferences[: turn.n_topics])
+    return satisfaction(total, d.now.turn + 1)
+
+
+def _say(turn: Record, topic: Number, liking: float) -> None:
     turn.topics[turn.n_topics] = topic
-    turn.preferences[turn.n_topics] = preference
+    turn.preferences[turn.n_topics] = liking
     turn.n_topics += 1
 
 
-@rule
-def satisfaction_after(dialogue: Record, turn: Record) -> float:
-    """Eq. 9, were the next turn to hold the topics that `turn` has so far."""
-    total = 0.0
-    for j in range(turn.n_topics):
-        total += turn.preferences[j]
-    return (dialogue.satisfaction_sum + total / turn.n_topics) / (dialogue.turn + 1)
+def favourite_neighbour(d: Dialogue, named: np.ndarray) -> tuple[int, float]:
+    """The best-liked neighbour of the last of `named` that isn't among them, and its preference."""
+    table, one_group, products = (
+        d.world.quantised_user_embeddings,
+        d.scratch.zeros,
+        d.scratch.products,
+    )
+    options = contenders(d, neighbours(d, named[-1]), table, d.taste, one_group, (len(named), 0, 0))
+    dot_rows(d.world.user_embeddings, options, d.taste, products)
+    favourite, highest = NOTHING, -1.0
+    for j in range(len(options)):
+        liking: float = np.float64(as_preference(products[j]))
+        if liking > highest:  # Repeats can only lower it.
+            liking = _after_repeats(d, liking, mention_of(d, options[j]).count)
+            if liking > highest and options[j] not in named:
+                favourite, highest = options[j], liking
+    return favourite, highest
 
 
-@rule
-def _walk(
-    graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, turn: Record, eager: bool
-) -> None:
-    """Follow the best-liked neighbour, saying each with its preference as the probability.
-
-    An `eager` user has decided to speak, and says the first for certain.
-    """
-    dialogue, taste = state.dialogues[i], state.taste[i]
-    distances = goal_distances(graph, dialogue)
-    while turn.n_topics <= rules.max_hops:
-        options = neighbours(graph, turn.topics[turn.n_topics - 1])
-        doubt = skim(graph.likings, graph.rough_likings, options, taste, distances, scratch)
-        # Only the turn's first two topics can come up again: there are no self-loops.
-        first, second = turn.topics[0], turn.topics[min(1, turn.n_topics - 1)]
-        best, liking, needed = NOTHING, -1.0, -math.inf
-        for j in range(len(options)):
-            product = scratch.scores[j]
-            if product < needed:
-                continue
-            if doubt:
-                product = dot(graph.likings[options[j]], taste)
-            preference = tired(rules, state, scratch, i, options[j], as_preference(product))
-            if (preference > liking) & (options[j] != first) & (options[j] != second):
-                best, liking = options[j], preference
-                needed = liking - NEUTRAL - doubt - 1e-6  # No lower score can beat it.
-        if best == NOTHING:
+def _walk(d: Dialogue, turn: Record, takes_initiative: bool) -> None:
+    """Go from favourite to favourite, and say each by Eq. 11, until one isn't said."""
+    while turn.n_topics <= d.traits.max_hops and turn.topics[turn.n_topics - 1] != d.now.goal:
+        topic, liking = favourite_neighbour(d, turn.topics[: turn.n_topics])
+        is_certain = takes_initiative and turn.n_topics == 1
+        if topic == NOTHING or not (is_certain or _is_selected(d, liking)):
             return
-        if not (eager and turn.n_topics == 1) and uniform(dialogue.streams, REPLIES) >= liking:
-            return
-        _say(turn, best, liking)
-        if best == dialogue.goal:
-            return
+        _say(turn, topic, liking)
 
 
-@rule
-def _search(graph: Graph, scratch: Scratch, centre: int, hops: int) -> int:
-    """List the topics within `hops` in `scratch.queue`, the centre first, and count them."""
-    queue, seen = scratch.queue, scratch.seen
-    queue[0], seen[centre] = centre, True
-    done, found = 0, 1
-    for _ in range(hops):
-        ring = range(done, found)
-        done = found
-        for j in ring:
-            for topic in neighbours(graph, queue[j]):
-                if not seen[topic]:
-                    queue[found], seen[topic] = topic, True
-                    found += 1
-    for j in range(found):
-        seen[queue[j]] = False
-    return found
-
-
-@rule
-def _roam(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, turn: Record) -> None:
-    """Eq. 11: try the topics within 3 hops in random order, until three are said."""
-    dialogue, queue = state.dialogues[i], scratch.queue
-    found = _search(graph, scratch, turn.topics[0], rules.max_hops)
-    for j in range(1, found):
-        pick = j + below(dialogue.streams, REPLIES, found - j)
-        topic, queue[pick] = queue[pick], queue[j]
-        preference = _preference(graph, rules, state, scratch, i, topic)
-        if uniform(dialogue.streams, REPLIES) < preference:
-            _say(turn, topic, preference)
-            if topic == dialogue.goal or turn.n_topics > rules.max_hops:
+def _roam(d: Dialogue, turn: Record) -> None:
+    """Try the topics within `max_hops` in random order, and say each by Eq. 11."""
+    near = d.scratch.queue
+    n_near = _breadth_first(d, turn.topics[0], near)
+    for j in range(1, n_near):
+        pick = j + integer_below(d.now.streams, REPLY_STREAM, n_near - j)
+        topic, near[pick] = near[pick], near[j]
+        liking = preference(d, topic)
+        if _is_selected(d, liking):
+            _say(turn, topic, liking)
+            if topic == d.now.goal or turn.n_topics > d.traits.max_hops:
                 return
 
 
-@rule
-def _drift(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int) -> None:
-    streams, taste, kept = (
-        state.dialogues[i].streams,
-        state.taste[i],
-        math.sqrt(1.0 - rules.drift**2),
-    )
-    if len(graph.users):  # Toward another person, around the crowd's mean.
-        combine(taste, kept, graph.users[below(streams, TRAITS, len(graph.users))], rules.drift)
-        combine(taste, 1.0, graph.crowd, 1.0 - kept - rules.drift)
+def _is_selected(d: Dialogue, liking: float) -> bool:
+    """Eq. 11: Sel(e) ~ Bernoulli(p)."""
+    return uniform(d.now.streams, REPLY_STREAM) < liking
+
+
+def _breadth_first(d: Dialogue, centre: Number, queue: np.ndarray) -> int:
+    """List the topics within `max_hops` in `queue`, the centre first, and count them."""
+    seen = d.scratch.seen
+    queue[0], seen[centre] = centre, True
+    done, found = 0, 1
+    for _ in range(d.traits.max_hops):
+        frontier, done = queue[done:found], found
+        for topic in frontier:
+            for other in neighbours(d, topic):
+                if not seen[other]:
+                    queue[found], seen[other] = other, True
+                    found += 1
+    for topic in queue[:found]:
+        seen[topic] = False
+    return found
+
+
+def draw_user(d: Dialogue) -> None:
+    """One of the world's people if it has any, or else a Gaussian taste."""
+    if len(d.world.users):
+        become_person(d, integer_below(d.now.streams, USER_STREAM, len(d.world.users)))
     else:
-        _draw_taste(graph, streams, TRAITS, scratch.vector)
-        combine(taste, kept, scratch.vector, rules.drift)
-        standardise(graph, taste)
+        _draw_taste(d, USER_STREAM, d.taste)
 
 
-@rule
-def reply(graph: Graph, rules: Rules, state: State, scratch: Scratch, i: int, topic: int) -> None:
-    """Write the user's answer to `topic` into the dialogue's next turn."""
-    dialogue = state.dialogues[i]
-    turn = state.turns[i, dialogue.turn]
-    turn.n_topics = 0
-    _say(turn, topic, _preference(graph, rules, state, scratch, i, topic))
-    tolerance = dialogue.tolerance
-    restless = is_down_to(
-        satisfaction_after(dialogue, turn), rules.cooperation_threshold, tolerance
-    )
-    eager = rules.initiative > 0.0 and uniform(dialogue.streams, TRAITS) < rules.initiative
-    if (restless or eager) and topic != dialogue.goal:
-        if rules.walks:
-            _walk(graph, rules, state, scratch, i, turn, eager)
-        else:
-            _roam(graph, rules, state, scratch, i, turn)
-    fed_up = is_down_to(satisfaction_after(dialogue, turn), rules.quit_threshold, tolerance)
-    turn.quits = rules.quitting and fed_up
+def become_person(d: Dialogue, row: int) -> None:
+    d.now.user = row
+    axpby(1.0, d.world.users[row], 0.0, d.taste)
 
-    for j in range(turn.n_topics):
-        turn.revealed[j] = turn.preferences[j]
-        if rules.noise > 0.0:
-            error = rules.noise * normal_pair(dialogue.streams, TRAITS)[0]
-            turn.revealed[j] = min(max(turn.preferences[j] + error, 0.0), 1.0)
-    if rules.drift > 0.0:
-        _drift(graph, rules, state, scratch, i)
+
+def tolerance_at(d: Dialogue, draw: float) -> float:
+    """The tolerance that a uniform `draw` picks."""
+    values = d.rules.tolerances
+    if d.rules.tolerance_is_range:
+        return values[0] + draw * (values[1] - values[0])
+    return values[int(draw * len(values))]
+
+
+def _draw_taste(d: Dialogue, stream: int, taste: np.ndarray) -> None:
+    for j in range(0, d.world.dimensions, 2):
+        taste[j], taste[j + 1] = normal_pair(d.now.streams, stream)
+    standardise(d, taste)
+
+
+def standardise(d: Dialogue, taste: np.ndarray) -> None:
+    """Scale `taste` so that `E·taste` has a standard deviation of SPREAD over all topics."""
+    variance = np.float64(0)
+    for j in range(d.world.dimensions):
+        variance += taste[j] * dot(d.world.covariance[j], taste)
+    axpby(0.0, taste, SPREAD / math.sqrt(variance), taste)
+
+
+def _drift(d: Dialogue) -> None:
+    users, drift, kept = d.world.users, d.traits.drift, math.sqrt(1.0 - d.traits.drift**2)
+    if len(users):  # Toward another person, around the crowd's mean.
+        axpby(drift, users[integer_below(d.now.streams, TRAIT_STREAM, len(users))], kept, d.taste)
+        axpby(1.0 - kept - drift, d.world.crowd, 1.0, d.taste)
+    else:
+        _draw_taste(d, TRAIT_STREAM, d.scratch.vector)
+        axpby(drift, d.scratch.vector, kept, d.taste)
+        standardise(d, d.taste)

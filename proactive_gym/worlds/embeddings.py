@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from proactive_gym.utils import checks
 from proactive_gym.utils.extras import naming_the_extra
 from proactive_gym.utils.terminal import say
-from proactive_gym.utils.warming import compiling_meanwhile
 from proactive_gym.worlds import limits
 from proactive_gym.worlds.graph import Graph
 
@@ -25,6 +24,9 @@ MAX_NODE2VEC_PATHS = 200_000_000
 _BLOCK = 8192
 _SLOW, _VERY_SLOW = 1000, 30_000  # topics
 METHODS = ("deepwalk", "node2vec", "projection")
+
+# Entered while a slow embedding runs, which leaves other cores idle. The package fills it in.
+while_learning: Callable[[], AbstractContextManager] = nullcontext
 
 
 class Walks(NamedTuple):
@@ -50,7 +52,7 @@ def learn_embeddings(graph: Graph, walks: Walks, seed: int) -> np.ndarray:
     count = len(graph.names)
     if walks.method == "projection":
         return _project(graph, seed)
-    with compiling_meanwhile() if count >= _SLOW else nullcontext():
+    with while_learning() if count >= _SLOW else nullcontext():
         if count >= _SLOW:
             advice = ' embedding="projection" takes seconds instead.' * (count >= _VERY_SLOW)
             say(f"Embedding {count:,} topics. It happens once: the world is cached.{advice}")

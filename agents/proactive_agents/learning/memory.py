@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from gymnasium import spaces
 
-from proactive_agents.agent import SLOT_KEYS, Batch
+from proactive_agents.agent import Batch
+from proactive_gym.settings import SLOT_KEYS
 
 _NARROW = 32  # Up to this many slots, the padding costs less than leaving it out.
 

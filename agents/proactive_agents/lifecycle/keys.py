@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from proactive_agents.lifecycle import inputs, sources
 from proactive_agents.lifecycle.inputs import Values
-from proactive_agents.zoo import ZOO
+from proactive_agents.zoo import MODEL_USER, ZOO
 from proactive_gym import World
-from proactive_gym.users import MODEL_USER, names_a_model
+from proactive_gym.users import names_a_model
 from proactive_gym.utils import plugins
 from proactive_gym.utils.records import Format
 

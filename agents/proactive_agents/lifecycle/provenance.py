@@ -8,15 +8,13 @@ from proactive_agents.lifecycle import names, sources
 from proactive_agents.lifecycle.loading import Source
 from proactive_agents.zoo import ZOO
 from proactive_gym import Policy, Settings
+from proactive_gym.settings import OPTIONAL_OBSERVATIONS
 from proactive_gym.utils import versions
 from proactive_gym.utils.interfaces import with_defaults
 
 UNKNOWN = "not stated"
 _OBSERVED = {
-    "topic_ids": "ids",
-    "lookahead": "lookahead",
-    "relation_ids": "relations",
-    "taste_estimate": "taste estimate",
+    **{setting: each.label for setting, each in OPTIONAL_OBSERVATIONS.items()},
     "inference": "inference",
     "true_preferences": "true preferences",
 }

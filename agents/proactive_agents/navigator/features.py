@@ -1,8 +1,6 @@
 """The observation, rescaled and combined into what the network reads."""
 
 import math
-import zlib
-from collections import namedtuple
 from typing import Any
 
 import numpy as np
@@ -15,33 +13,30 @@ from proactive_gym import (
     LOOKAHEAD_COLUMNS,
     MAX_DISTANCE,
 )
-from proactive_gym.utils.kernels import Compiled, inlined
+from proactive_gym.backend import Kernel
+from proactive_gym.rules.constants import column_indices
+from proactive_gym.rules.satisfaction import stale
 
 N_CANDIDATE_FEATURES, N_CONTEXT_FEATURES = 21, 21
 _LONGEST = 20  # Turns beyond those seen in training look like the last that were.
 _COLUMNS = (CANDIDATE_COLUMNS, LOOKAHEAD_COLUMNS, DIALOGUE_COLUMNS, HINDSIGHT_COLUMNS)
-_PLACES: list[Any] = [namedtuple("Places", names)(*range(len(names))) for names in _COLUMNS]
-SLOT, AHEAD, NOW, PAST = _PLACES
+SLOT, AHEAD, NOW, PAST = map(column_indices, _COLUMNS)
 
 
-@inlined
 def _z(preference: float) -> float:
     """A preference in standard deviations from neutral."""
     return (preference - 0.5) * 8
 
 
-@inlined
 def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-@inlined
 def _as_if_stale(preference: float, share: float) -> float:
     """Capped at a repeat's worth, so that the agent doesn't bounce where repeats are free."""
-    return min(preference, 0.625 * 0.8 ** (share / (1 - share))) if share > 0 else preference
+    return min(preference, stale(1.0, share / (1 - share))) if share > 0 else preference
 
 
-@inlined
 def _candidate(
     slot: Any, ahead: Any, liking: float, satisfaction: float, played: float, left: float
 ) -> tuple[float, ...]:
@@ -75,7 +70,6 @@ def _candidate(
     )
 
 
-@inlined
 def _context(
     now: Any, past: Any, tradeoff: float, played: float, left: float, derailed: int, filled: int
 ) -> tuple[float, ...]:
@@ -106,6 +100,7 @@ def _context(
     )
 
 
+@Kernel
 def _write(
     slots: np.ndarray,
     ahead: np.ndarray,
@@ -139,7 +134,6 @@ def _write(
             context[i, k] = row[k]
 
 
-_kernel = Compiled(_write, zlib.crc32(repr([_COLUMNS, MAX_DISTANCE]).encode()))
 _KEYS = ("candidates", "lookahead", "dialogue", "hindsight")
 
 
@@ -155,5 +149,5 @@ def features(batch: Batch, tradeoff: np.ndarray, cap_repeats: bool) -> Batch:
         raise ValueError(f"navigator needs {', '.join(_KEYS)} in the environment's own shapes")
     candidates = np.zeros((rows, width, N_CANDIDATE_FEATURES), np.float32)
     context = np.empty((rows, N_CONTEXT_FEATURES), np.float32)
-    _kernel.run(*floats, mask, derailed, bool(cap_repeats), candidates, context)
+    _write.run(*floats, mask, derailed, bool(cap_repeats), candidates, context)
     return {"candidates": candidates, "context": context, "action_mask": mask}

@@ -9,8 +9,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
-from proactive_agents.agent import SLOT_KEYS
 from proactive_agents.learning.neural import MASKED, Tensors
+from proactive_gym.settings import SLOT_KEYS
 
 
 class MaskedQNetwork(BasePolicy):

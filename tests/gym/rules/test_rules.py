@@ -11,6 +11,7 @@ import proactive_gym
 from plain_rules import PlainRules
 from playing import ScriptedUser, closest, slot_of
 from proactive_gym import graph_world
+from proactive_gym.backend import arrays
 from proactive_gym.envs import packing
 
 
@@ -158,7 +159,7 @@ def test_ties_at_a_hub_fall_evenly(make_vec, world):
 
 @pytest.mark.parametrize("width", [20, 64, 200])
 @pytest.mark.parametrize("settings", [{}, {"repeats": "stale", "fatigue": 0.1, "inference": True}])
-def test_a_rough_first_look_at_a_hub_changes_no_dialogue(settings, width, monkeypatch):
+def test_pruning_at_a_hub_changes_no_dialogue(settings, width, monkeypatch):
     rng = np.random.default_rng(0)
     edges = [(n, n % 7) for n in range(7, 3000)] + [(n, n + 1) for n in range(2999)]
     # Heavy tails make the rounding coarse, and large vectors make preferences tie at 0 and 1.
@@ -169,11 +170,11 @@ def test_a_rough_first_look_at_a_hub_changes_no_dialogue(settings, width, monkey
     world = proactive_gym.graph_world(edges, embeddings=vectors)
     played = []
     for limit in (0, 2**40):
-        monkeypatch.setattr(packing, "_CACHE_BYTES", limit)
-        packing.pack_graph.cache_clear()
+        monkeypatch.setattr(arrays, "_CACHE_BYTES", limit)
+        packing.pack_world.cache_clear()
         envs = gym.make_vec("ProactiveGraph-v0", 64, world=world, topic_ids=True, **settings)
-        assert len(envs._batch.stages[0].graph.rough_likings.table) == (0 if limit else 3000)
+        assert len(envs._batch.parts[0].arrays.quantised_embeddings.rows) == (0 if limit else 3000)
         envs.reset(seed=0)
         played.append([envs.step(np.full(64, turn % 16))[:2] for turn in range(60)])
-    packing.pack_graph.cache_clear()
+    packing.pack_world.cache_clear()
     np.testing.assert_equal(*played)

@@ -21,7 +21,7 @@ ZEROS = np.zeros(256, np.int64)
 
 
 def python(*arguments, **variables):
-    variables = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | variables
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
     done = subprocess.run(
         [sys.executable, *arguments], env=variables, capture_output=True, timeout=300
     )
@@ -164,7 +164,7 @@ def test_a_batch_that_would_not_fit_is_refused():
 
 def test_a_truncated_numba_cache_is_compiled_again(tmp_path):
     (tmp_path / "tiny.py").write_text(
-        "from proactive_gym.rules.compiler import Kernel\n"
+        "from proactive_gym.backend import Kernel\n"
         "@Kernel\ndef twice(x):\n    return 2 * x\n"
         "print(twice.run(21))\n"
     )

@@ -3,34 +3,35 @@
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_PROGRAM = """
-import os, tempfile
-with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-    os.environ["PROACTIVE_GYM_CACHE"] = folder
-    import gymnasium, proactive_gym
-    ring = [(n, (n + 1) % 8) for n in range(8)]
-    vectors = [[n, n * n] for n in range(8)]
-    envs = gymnasium.make_vec(
-        "ProactiveGraph-v0", 1, triples=ring, embeddings=vectors, topic_ids=True, lookahead=True
-    )
-    envs.reset()
-    envs.step([0])
-"""
+from proactive_gym.envs.vector import ProactiveVectorEnv
+
+
+def play_a_turn() -> None:
+    """In a tiny world, kept out of the user's cache."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        os.environ["PROACTIVE_GYM_CACHE"] = folder
+        ring, vectors = [(n, (n + 1) % 8) for n in range(8)], [[n, n * n] for n in range(8)]
+        envs = ProactiveVectorEnv(
+            "ProactiveGraph-v0", triples=ring, embeddings=vectors, topic_ids=True, lookahead=True
+        )
+        envs.reset()
+        envs.step([0])
 
 
 @contextmanager
 def compiling_meanwhile() -> Iterator[None]:
-    """A process plays a turn in a tiny world, which fills numba's cache. If it fails, no matter."""
+    """A process plays a turn, which fills numba's cache. If it fails, no matter."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if cores == 1 or not sys.executable or getattr(sys, "frozen", False):
         yield
         return
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     quiet = subprocess.DEVNULL
-    command = [sys.executable, "-P", "-c", _PROGRAM]
+    command = [sys.executable, "-P", "-c", f"from {__name__} import play_a_turn; play_a_turn()"]
     with subprocess.Popen(command, env=variables, stdin=quiet, stdout=quiet, stderr=quiet) as child:
         try:
             yield

@@ -1,36 +1,36 @@
-"""A world as the kernels see it, with distances to the goals that `reset` has been given."""
+"""Each world of a batch, with distances to the goals that `reset` has been given."""
 
 from itertools import pairwise
 
 import numpy as np
 
 from proactive_gym.configuration import Setup
-from proactive_gym.envs.packing import Packing, pack_graph, width_of
+from proactive_gym.envs.packing import Packing, pack_world, width_of
 from proactive_gym.worlds.world import World, read_only
 
 
-class Stage:
-    """The world of a batch's `members`."""
+class BatchWorld:
+    """A world, and the `members` of a batch that play in it."""
 
     def __init__(
         self, world: World, packing: Packing, members: range, goals: tuple[int, ...] = ()
     ) -> None:
         self.world, self.members, self._packing = world, members, packing
-        self.graph = pack_graph(world, packing)
+        self.arrays = pack_world(world, packing)
         self._goals: list[int] = []  # A goal for each row of the table.
         self._table = np.empty((0, world.n_topics), np.uint8)
         for row, goal in enumerate(goals):
             self._fill(row, goal)
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return Stage, (self.world, self._packing, self.members, tuple(self._goals))
+        return BatchWorld, (self.world, self._packing, self.members, tuple(self._goals))
 
     def among(self, members: np.ndarray) -> np.ndarray:
         """Which of `members` are this world's."""
         return (members >= self.members.start) & (members < self.members.stop)
 
     def distances(self, row: int) -> np.ndarray:
-        return self.graph.distances[row] if row >= 0 else self.graph.other_distances[~row]
+        return self.arrays.distances[row] if row >= 0 else self.arrays.other_distances[~row]
 
     def goal_rows(self, goals: np.ndarray, in_use: np.ndarray) -> np.ndarray:
         """The `goal_row` of each goal. Rows that are `in_use` stay as they are."""
@@ -53,8 +53,8 @@ class Stage:
             larger = np.zeros((2 * row + 1, self.world.n_topics), np.uint8)
             larger[: len(self._table)] = self._table
             self._table = larger
-        if self.graph.other_distances.base is not self._table:
-            self.graph = self.graph._replace(other_distances=read_only(self._table.view()))
+        if self.arrays.other_distances.base is not self._table:
+            self.arrays = self.arrays._replace(other_distances=read_only(self._table.view()))
         self._goals[row : row + 1] = [-1]
         if goal >= 0:
             self._table[row] = self.world.distances_to(goal)
@@ -66,15 +66,15 @@ def shares(size: int, count: int) -> list[range]:
     return [range(*ends) for ends in pairwise(size * part // count for part in range(count + 1))]
 
 
-def make_stages(setup: Setup, size: int) -> list[Stage]:
+def make_batch_worlds(setup: Setup, size: int) -> list[BatchWorld]:
     worlds, settings = setup.worlds, setup.settings
     if size < len(worlds):
         raise ValueError(
             f"{len(worlds)} worlds need a batch with a member for each, and this one has {size}: "
             "use gym.make_vec with that many, or give one world"
         )
-    people = "train" if setup.imagined else settings.split
+    people = "train" if setup.is_fork else settings.split
     prior = settings.prior or settings.true_preferences  # The truth is in the prior's terms.
-    packing = Packing(settings.split, people, prior, max(map(width_of, worlds)), settings.lookahead)
+    packing = Packing(settings.split, people, prior, max(map(width_of, worlds)))
     parts = zip(worlds, shares(size, len(worlds)), strict=True)
-    return [Stage(world, packing, members) for world, members in parts]
+    return [BatchWorld(world, packing, members) for world, members in parts]

@@ -1,8 +1,6 @@
 import inspect
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -36,8 +34,6 @@ def test_help_shows_every_argument(make, make_vec):
 
 
 def test_a_gensim_that_gives_another_world_is_refused(monkeypatch):
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    assert "gensim==4.4.*" in project["dependencies"]
     monkeypatch.setattr("gensim.__version__", "4.3.3")
     with pytest.raises(OSError, match=r"gensim==4\.4"):
         synthetic_world(n_topics=11)

@@ -119,7 +119,7 @@ def test_lookahead_follows_from_the_public_world_and_the_history(make, world):
 
 
 def test_the_example_planner_pleases_more_than_its_rollout_policy(world):
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "rollout_planner.py"))
+    example = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "rollout_planner.py"))
     planned, plain = (
         evaluate(policy, world=world, episodes=60, tolerance=1.2)
         for policy in (example["RolloutPlanner"](), example["onward"])

@@ -1,0 +1,137 @@
+"""One dialogue of a batch, as every rule is handed it, and what can be looked up in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from proactive_gym.backend import prefetch, prune
+from proactive_gym.backend.arrays import QuantisedTable
+from proactive_gym.backend.operations import Number
+from proactive_gym.rules.constants import NEUTRAL, NOTHING
+from proactive_gym.rules.state import Record, Rules, Scratch, Shard, State, WorldArrays
+
+
+class Dialogue(NamedTuple):
+    """Views of one member's rows of `State`. The rules call it `d`."""
+
+    world: WorldArrays
+    rules: Rules
+    traits: Record  # The fields of `SimulatedUser`.
+    scratch: Scratch
+    now: Record  # The fields of DIALOGUE.
+    turns: np.ndarray
+    slots: np.ndarray
+    taste: np.ndarray
+    estimate: np.ndarray
+    basis: np.ndarray
+    mentions: np.ndarray
+    index_offset: int
+
+
+def open_dialogue(shard: Shard, i: int) -> Dialogue:
+    """Member `i`'s dialogue. It is valid until the shard's next one is opened.
+
+    The members share one index from topics to mentions. Each adds a larger offset to its entries,
+    so that those of earlier ones needn't be cleared. The last element keeps the offset.
+    """
+    state, index = shard.state, shard.scratch.mention_index
+    index[-1] += state.mentions.shape[1]
+    d = Dialogue(
+        shard.world,
+        shard.rules,
+        shard.rules.traits,
+        shard.scratch,
+        state.dialogues[i],
+        state.turns[i],
+        state.slots[i],
+        state.taste[i],
+        state.estimate[i],
+        state.basis[i],
+        state.mentions[i],
+        index[-1],
+    )
+    for entry in range(1, d.now.n_mentioned + 1):
+        index[d.mentions[entry].topic] = d.index_offset + entry
+    return d
+
+
+def prefetch_member(state: State, i: int) -> None:
+    """A large batch doesn't fit the CPU's cache, so load member `i` while the one before plays."""
+    now, vector = state.dialogues[i], state.estimate.strides[0]
+    prefetch(state.dialogues, i + 1, 128)
+    prefetch(state.turns[i], now.turn, 128)
+    prefetch(state.slots, i, 64)
+    prefetch(state.mentions, i, 192)
+    prefetch(state.taste, i, vector + 64)
+    prefetch(state.estimate, i, vector + 64)
+    prefetch(state.basis, i, vector * (now.n_basis + 1))
+
+
+def neighbours(d: Dialogue, topic: Number) -> np.ndarray:
+    """In ascending order."""
+    return d.world.targets[d.world.offsets[topic] : d.world.offsets[topic + 1]]
+
+
+def goal_distances(d: Dialogue) -> np.ndarray:
+    """Eq. 1: the soft distance from every topic to the goal, as uint8."""
+    if d.now.goal_row >= 0:
+        return d.world.distances[d.now.goal_row]
+    return d.world.other_distances[~d.now.goal_row]
+
+
+def prefetch_distances(d: Dialogue, topic: Number) -> None:
+    """A hub's neighbours are all over the goal's row of distances, which is seldom in the cache."""
+    distances = goal_distances(d)
+    prefetch(distances, 0, len(distances) if 32 * len(neighbours(d, topic)) > len(distances) else 0)
+
+
+def distance(d: Dialogue, topic: Number) -> Number:
+    return np.int64(goal_distances(d)[topic])
+
+
+def candidates(d: Dialogue) -> np.ndarray:
+    return d.slots[: d.now.n_slots]
+
+
+def mentioned(d: Dialogue) -> np.ndarray:
+    """A MENTION for each topic that either side has named, and for the start."""
+    return d.mentions[1 : d.now.n_mentioned + 1]
+
+
+def mention_of(d: Dialogue, topic: Number) -> Record:
+    """The MENTION of `topic`. If it hasn't come up, a blank one that must not be changed."""
+    return d.mentions[max(d.scratch.mention_index[topic] - d.index_offset, 0)]
+
+
+def add_mention(d: Dialogue, topic: Number) -> None:
+    if mention_of(d, topic).count == 0:
+        d.now.n_mentioned += 1
+        d.scratch.mention_index[topic] = d.index_offset + d.now.n_mentioned
+        new = d.mentions[d.now.n_mentioned]
+        new.topic, new.count, new.revealed, new.shown = topic, 0, NOTHING, NOTHING
+    mention_of(d, topic).count += 1
+
+
+def clear_mentions(d: Dialogue) -> None:
+    for mention in mentioned(d):
+        d.scratch.mention_index[mention.topic] = 0
+    d.now.n_mentioned = 0
+
+
+def contenders(
+    d: Dialogue,
+    topics: np.ndarray,
+    embeddings: QuantisedTable,
+    taste: np.ndarray,
+    groups: np.ndarray,
+    quotas: tuple[int, int, int],
+) -> np.ndarray:
+    """A hub's neighbours, less most that can't be among the `quotas[g]` best liked of their group.
+
+    It only saves time. It relies on preferences rising with `e·u`, but for mentioned topics.
+    """
+    kept, keys, exempt = d.scratch.topics, d.scratch.sort_keys, mentioned(d)["topic"]
+    count = 0
+    if d.rules.prunes:
+        count = prune(embeddings, topics, taste, NEUTRAL, groups, quotas, exempt, kept, keys)
+    return kept[:count] if count else topics
