@@ -68,7 +68,7 @@ class User(Protocol):
 
 
 # What else relies on how the user behaves. Given a trait that doesn't list them, forks and
-# inference refuse, and pruning (`rules.dialogue.contenders`) is turned off.
+# inference refuse, and pruning (`rules.shortcuts.contenders`) is turned off.
 MODELS = ("forks", "inference", "pruning")
 
 

@@ -10,6 +10,8 @@ from itertools import zip_longest
 
 import numpy as np
 
+from proactive_gym.worlds.world import hidden
+
 GOLDEN, WORD = 0x9E3779B97F4A7C15, 2**64
 FAR = 7
 
@@ -44,6 +46,10 @@ class Stream:
         return np.array(values[:count])
 
 
+def clip(preference):
+    return min(max(preference, 0), 1)
+
+
 def hops_from(neighbours, centre, limit):
     """Breadth first, in the order found."""
     hops, queue = {centre: 0}, deque([centre])
@@ -69,12 +75,24 @@ class PlainRules:
         repeats="free",
         initiative=0,
         max_hops=3,
+        noise=0,
+        drift=0,
+        prior=True,
     ):
+        self.noise, self.drift = noise, drift
         self.initiative, self.max_hops = initiative, max_hops
         self.stale = repeats == "stale"
         self.neighbours = [world.neighbours(topic).tolist() for topic in range(world.n_topics)]
         self.embeddings = world.embeddings.astype(float)
-        self.covariance = self.embeddings.T @ self.embeddings / world.n_topics
+        # Eq. 2 regresses what `mean` leaves unexplained on `features`.
+        self.mean, self.features = np.full(world.n_topics, 0.5), self.embeddings
+        self.people = None
+        if world.prior:
+            self.likings = hidden(world).likings.astype(float)
+            self.people = hidden(world).users["train"].astype(float)
+            self.crowd = world.prior.mean.astype(float)
+            if prior:
+                self.mean, self.features = self.crowd, world.prior.factors.astype(float)
         self.tasks = world.tasks["train"].tolist()
         self.seed, self.episode = seed, 0
         self.max_candidates = max_candidates or world.max_degree
@@ -88,11 +106,10 @@ class PlainRules:
 
     def reset(self):
         user, self.replies = (Stream(self.seed, self.episode, purpose) for purpose in range(2))
-        self.whims = Stream(self.seed, self.episode, 3)
+        self.trait_draws = Stream(self.seed, self.episode, 3)
         self.episode += 1
         self.current, self.goal = self.tasks[user.below(len(self.tasks))]
-        self.u = user.normals(self.embeddings.shape[1])
-        self.deviation = math.sqrt(self.u @ self.covariance @ self.u)
+        self.tastes = self.draw_tastes(user)
         self.tolerance = (0.8, 1.0, 1.2)[int(3 * user.uniform())]
         if self.goal not in self.hops_to:
             self.hops_to[self.goal] = hops_from(self.neighbours, self.goal, 6)
@@ -101,13 +118,28 @@ class PlainRules:
         self.first_revealed, self.revealed = {}, {}
         return self.observe()
 
+    def draw_tastes(self, stream):
+        """For every topic, how far above 0.5 a new user's preference is, before the clip."""
+        if self.people is not None:
+            return self.likings @ self.people[stream.below(len(self.people))]
+        tastes = self.embeddings @ stream.normals(self.embeddings.shape[1])
+        return 0.125 * tastes / tastes.std()
+
+    def drift_tastes(self):
+        fresh, kept = self.draw_tastes(self.trait_draws), math.sqrt(1 - self.drift**2)
+        if self.people is not None:
+            crowd = self.crowd - 0.5
+            self.tastes = crowd + kept * (self.tastes - crowd) + self.drift * (fresh - crowd)
+        else:
+            tastes = kept * self.tastes + self.drift * fresh
+            self.tastes = 0.125 * tastes / tastes.std()
+
     def distance(self, topic):
         """Eq. 1."""
         return self.hops_to[self.goal].get(topic, FAR)
 
     def preference(self, topic):
-        z = self.embeddings[topic] @ self.u / self.deviation
-        liking = min(max(0.5 + 0.125 * z, 0), 1) * (1 - self.fatigue) ** self.mentions[topic]
+        liking = clip(0.5 + self.tastes[topic]) * (1 - self.fatigue) ** self.mentions[topic]
         return self.worth(topic, liking)
 
     def worth(self, topic, liking):
@@ -143,12 +175,14 @@ class PlainRules:
 
     def step(self, topic):
         named = [topic]
-        eager = self.whims.uniform() < self.initiative
+        eager = self.initiative > 0 and self.trait_draws.uniform() < self.initiative
         if topic != self.goal and (eager or self.satisfaction(named) <= 0.5 / self.tolerance):
             self.walk(named, eager) if self.derail == "walk" else self.roam(named)
         before = sum(self.turn_means) / len(self.turn_means) if self.turn_means else 0.5
         satisfaction = self.satisfaction(named)
-        reply = {said: self.preference(said) for said in named[1:] or named}
+        errors = {said: self.trait_draws.normals(1)[0] if self.noise else 0 for said in named}
+        told = named[1:] or named
+        reply = {said: clip(self.preference(said) + self.noise * errors[said]) for said in told}
         self.turn_means.append(sum(map(self.preference, named)) / len(named))
         self.reply_means.append(sum(reply.values()) / len(reply))
         self.derailed.append(len(named) > 1)
@@ -156,6 +190,8 @@ class PlainRules:
         self.first_revealed = news | self.first_revealed
         self.revealed |= news
         self.mentions.update(named)
+        if self.drift:
+            self.drift_tastes()
 
         t, progress = len(self.turn_means), self.distance(self.current) - self.distance(named[-1])
         self.current = named[-1]
@@ -175,14 +211,15 @@ class PlainRules:
 
     def solve(self):
         """Eq. 2."""
-        known = self.embeddings[list(self.first_revealed)]
-        ridge = 0.0064 * self.covariance.trace() * np.eye(known.shape[1])
-        centred = np.array(list(self.first_revealed.values())) - 0.5
+        topics = list(self.first_revealed)
+        known, variance = self.features[topics], np.square(self.features).sum(axis=1).mean()
+        ridge = 0.0064 * variance * np.eye(known.shape[1])
+        centred = np.array(list(self.first_revealed.values())) - self.mean[topics]
         self.u_hat = np.linalg.solve(known.T @ known + ridge, known.T @ centred)
 
     def estimate(self, topic):
         """Eq. 3."""
-        guess = min(max(0.5 + self.embeddings[topic] @ self.u_hat, 0), 1)
+        guess = clip(self.mean[topic] + self.features[topic] @ self.u_hat)
         return self.worth(topic, self.revealed.get(topic, guess))
 
     def shortlist(self):

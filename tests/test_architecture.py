@@ -1,6 +1,7 @@
 """Imports point one way, between the packages and inside each."""
 
 import ast
+import functools
 import graphlib
 from pathlib import Path
 
@@ -53,8 +54,13 @@ LAYERS = {
 }
 
 
+@functools.cache
 def imports(package):
     """Every (file, module, name) that the package imports, inside functions too."""
+    return list(_imports(package))
+
+
+def _imports(package):
     for path in PACKAGES[package].rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):

@@ -1,6 +1,7 @@
 """What each fast operation computes, in NumPy. These run under NUMBA_DISABLE_JIT=1.
 
-Kernels get the versions in `simd` and `selection`, which give the same results to the last bit.
+Kernels get the versions in `simd` and `selection`, which give the same results to the last bit. The
+exception is `prune`, which here keeps every row.
 Vectors are float32, with a length that is a multiple of 8. Indices are uint32.
 """
 
@@ -66,7 +67,7 @@ def top_k(
 
     Scores lie from 0 to 1, and are compared in steps of 2**-24. `ties` breaks ties at random: it
     has random bits, and how many items there were before any `prune`. `workspace` is an int64
-    array with room for twice the items.
+    array with room for twice the items, and SPARE.
     """
     steps = (scores * np.float32(2**24)).astype(np.int64)
     draws = [int(scramble(ties[0], item)) << 4 >> int(ties[1]).bit_length() for item in items]

@@ -74,10 +74,16 @@ def _place_mask(count: int) -> int:
     return count
 
 
+def _chunks(count: int) -> tuple[int, int]:
+    """How many chunks hold `count` keys, and that number padded to whole blocks."""
+    n_chunks = (count + _CHUNK - 1) // _CHUNK
+    return n_chunks, n_chunks + -n_chunks % LANES
+
+
 def _select(
     keys: np.ndarray, count: int, mask: int, quotas: tuple[int, int, int], places: np.ndarray
 ) -> None:
-    """List the places of each group's largest keys. The groups advance together, in parallel."""
+    """List the places of each group's largest keys. Groups take turns, so that work overlaps."""
     keys[count : count + _CHUNK] = 0
     if count <= 2 * _CHUNK:
         bounds, n_blocks = (_GROUP, 2 * _GROUP, 3 * _GROUP), (count + LANES - 1) // LANES
@@ -94,13 +100,14 @@ def _select(
                 slot += quotas[group]
         return
     # Of a longer list, keep each group's largest key in each chunk, and search those.
-    n_chunks = (count + _CHUNK - 1) // _CHUNK
-    n_blocks = (n_chunks + LANES - 1) // LANES
-    tops, stride = keys[n_chunks * _CHUNK :], n_blocks * LANES
+    # They follow the last chunk, and end as the largest that weren't selected.
+    n_chunks, stride = _chunks(count)
+    tops, n_blocks = keys[n_chunks * _CHUNK :], stride // LANES
     tops[: 3 * stride] = 0
-    for chunk in range(n_chunks):
-        for group in range(3):
-            tops[group * stride + chunk] = _largest_below(keys, 4 * chunk, 4, (group + 1) * _GROUP)
+    for group in range(3):
+        for chunk in range(n_chunks if quotas[group] else 0):
+            top = _largest_below(keys, 4 * chunk, 4, (group + 1) * _GROUP)
+            tops[np.uint64(group * stride + chunk)] = top
     for rank in range(max(quotas)):
         slot = rank
         for group in range(3):
@@ -167,8 +174,7 @@ def prune(
         keys[j] = np.int64(groups[j]) * _GROUP + (np.int64(products[j]) + 2**31 << 28 | j)
     for row in exempt:  # They fall to the bottom of their groups, so as to displace no other.
         j = search_sorted(rows, row)
-        if rows[j] == row:
-            keys[j] = np.int64(groups[j]) * _GROUP + _LEAST + j
+        keys[j] = _choose(rows[j] == row, np.int64(groups[j]) * _GROUP + _LEAST + j, keys[j])
     _select(keys, count, mask, quotas, out)
     floors, slot = workspace[-3:], 0
     for group in range(3):
@@ -176,16 +182,18 @@ def prune(
         last = (keys[out[slot - 1]] % _GROUP >> 28) - 2**31 if quotas[group] else 2**31
         lowest = min(last, top) - slack if last - slack > -top else -(2**31)
         floors[group] = group * _GROUP + (np.int64(max(lowest + 2**31, 0.0)) << 28)
+    # Only a few chunks have a row to keep. A first top above every floor marks those known to.
+    n_chunks, stride = _chunks(count)
+    tops, kept = keys[n_chunks * _CHUNK :], 0
+    for j in out[:slot]:
+        tops[j // _CHUNK] = _GROUP
     for row in exempt:
         j = search_sorted(rows, row)
-        keys[j] = _choose(rows[j] == row, (np.int64(groups[j]) + 1) * _GROUP - 1, keys[j])
-    kept, (first, second, third) = 0, (floors[0], floors[1], floors[2])
-    for chunk in range((count + _CHUNK - 1) // _CHUNK):
-        if (
-            (_largest_below(keys, 4 * chunk, 4, _GROUP) >= first)
-            | (_largest_below(keys, 4 * chunk, 4, 2 * _GROUP) >= second)
-            | (_largest_below(keys, 4 * chunk, 4, 3 * _GROUP) >= third)
-        ):
+        if rows[j] == row:
+            keys[j], tops[j // _CHUNK] = 3 * _GROUP, _GROUP
+    for chunk in range(n_chunks):
+        second, third = tops[stride + chunk], tops[2 * stride + chunk]
+        if (tops[chunk] >= floors[0]) | (second >= floors[1]) | (third >= floors[2]):
             for j in range(chunk * _CHUNK, min((chunk + 1) * _CHUNK, count)):
                 out[np.uint64(kept)] = rows[j]
                 kept += keys[j] >= floors[groups[j]]
@@ -193,11 +201,11 @@ def prune(
 
 
 def argmax_and_sum(values: np.ndarray, rows: np.ndarray) -> tuple[Number, float]:
-    best: Number = 0
+    best: Number = np.uint64(0)
     total = np.float64(0)
     for j in range(len(rows)):
         value = np.float32(values[rows[j]])
         total += value
-        size = np.int64(value.view(np.int32)) & 2**31 - 1  # Without the sign, which -0.0 has.
-        best = max(best, size << 32 | np.int64(np.uint32(~rows[j])))
+        size = np.uint64(value.view(np.uint32)) << np.uint64(33)  # Drops the sign, which -0.0 has.
+        best = max(best, size | np.uint64(np.uint32(~rows[j])))
     return np.uint32(~best), total

@@ -151,9 +151,9 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
             batch.phases, commands, restart
         ):  # Found before any member has moved.
             batch.require_begun()
-            stuck = batch.phases == UNREADY if restart else batch.phases != PLAYING
+            waiting = batch.phases == UNREADY if restart else batch.phases != PLAYING
             raise gym.error.ResetNeeded(
-                f"Members {np.flatnonzero(stuck).tolist()} have no dialogue in progress: "
+                f"Members {np.flatnonzero(waiting).tolist()} have no dialogue in progress: "
                 "call reset(), for all or with a reset_mask"
             )
         out, flags, values, truncated, present = next(pool.ready, None) or pool.refill()

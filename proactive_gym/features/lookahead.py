@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from proactive_gym.backend import Kernel, argmax_and_sum, dot, dot_rows, prefetch
+from proactive_gym.backend import Kernel, argmax_and_sum, dot, dot_rows
 from proactive_gym.backend.arrays import aligned
 from proactive_gym.backend.operations import SPARE, Number
 from proactive_gym.features import Key, OptionalObservation, Sizes
@@ -23,10 +23,10 @@ from proactive_gym.rules.dialogue import (
     mention_of,
     neighbours,
     open_dialogue,
-    prefetch_member,
 )
 from proactive_gym.rules.estimate import estimated_preference, estimated_preferences, estimated_turn
 from proactive_gym.rules.satisfaction import add_turn, satisfaction
+from proactive_gym.rules.shortcuts import prefetch_member
 from proactive_gym.rules.state import Shard, WorldArrays
 from proactive_gym.worlds import MAX_DISTANCE, World
 
@@ -58,10 +58,6 @@ BOUND = 4.0  # Every column is clipped to this, in size.
 SAMPLE, SMALL_SAMPLE = 256, 12  # How many neighbours are read, so that hubs cost little more.
 
 
-_CACHE_ROWS = 16381  # A prime.
-_TOPIC, _GOAL, _COUNT, _FIRST = range(4)  # The columns of `Workspace.closer`.
-
-
 class Workspace(NamedTuple):
     log_degree: float
     likeness: float
@@ -70,9 +66,8 @@ class Workspace(NamedTuple):
     next_hops: np.ndarray  # By topic, the best-liked neighbour closer to the goal, or NOTHING.
     estimated: np.ndarray  # The topics that have an estimate,
     n_estimated: np.ndarray  # and how many they are.
-    # These two last from member to member.
-    geometry: np.ndarray  # By topic: likeness_to_next, size_of_next and e·e, or NOTHING.
-    closer: np.ndarray  # A cache of hubs' neighbours that are closer to a goal.
+    # By topic, and kept from member to member: likeness_to_next, size_of_next and e·e.
+    geometry: np.ndarray
     # Working space.
     topics: np.ndarray
     numbers: np.ndarray
@@ -94,7 +89,6 @@ def workspace(world: World, arrays: WorldArrays) -> Workspace:
         estimated=np.zeros(world.n_topics + 1, np.uint32),
         n_estimated=aligned((1,), np.int64),
         geometry=np.full((world.n_topics, 3), NOTHING, np.float32),
-        closer=aligned((_CACHE_ROWS + 1, _FIRST + SMALL_SAMPLE + 1), np.uint32),
         topics=np.zeros(world.max_degree + 1, np.uint32),
         numbers=np.zeros(world.n_topics + SPARE, np.float32),
     )
@@ -147,7 +141,6 @@ def _estimate_nearby(d: Dialogue, work: Workspace) -> None:
     work.estimated[0], work.estimates[d.now.goal] = d.now.goal, 0
     count = _list_new(work, candidates(d), 1)
     for topic in candidates(d):
-        prefetch(work.closer, _cache_row(d, topic), 1)
         count = _list_new(work, _sample(d, topic), count)
     topics, work.n_estimated[0] = work.estimated[:count], count
     found = estimated_preferences(d, topics, work.numbers)
@@ -209,25 +202,16 @@ def _best_closer(d: Dialogue, work: Workspace, topic: Number) -> int:
     return argmax_and_sum(work.estimates, options)[0]
 
 
-def _cache_row(d: Dialogue, topic: Number) -> Number:
-    """Routes keep meeting the same hubs. Topics with few neighbours share the last row."""
-    place = (np.uint64(topic) * np.uint64(7919) + np.uint64(d.now.goal)) % np.uint64(_CACHE_ROWS)
-    return np.int64(place) if len(neighbours(d, topic)) > 2 * SMALL_SAMPLE else _CACHE_ROWS
-
-
 def _closer_neighbours(d: Dialogue, work: Workspace, topic: Number) -> np.ndarray:
     """The first few neighbours that are closer to the goal."""
-    row = work.closer[_cache_row(d, topic)]
-    if row[_TOPIC] != topic or row[_GOAL] != d.now.goal:
-        options, distances, count = neighbours(d, topic), goal_distances(d), 0
-        here = distances[topic]
-        for j in range(len(options)):
-            row[np.uint64(_FIRST + count)] = options[j]
-            count += distances[options[j]] < here
-            if count == SMALL_SAMPLE:
-                break
-        row[_TOPIC], row[_GOAL], row[_COUNT] = topic, d.now.goal, count
-    return row[_FIRST : _FIRST + row[_COUNT]]
+    options, distances, count = neighbours(d, topic), goal_distances(d), 0
+    here = distances[topic]
+    for j in range(len(options)):
+        work.topics[np.uint64(count)] = options[j]
+        count += distances[options[j]] < here
+        if count == SMALL_SAMPLE:
+            break
+    return work.topics[:count]
 
 
 def _describe_knowledge(d: Dialogue, work: Workspace, rows: np.ndarray, past: np.ndarray) -> None:

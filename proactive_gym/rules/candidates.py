@@ -8,7 +8,6 @@ from proactive_gym.rules.constants import CANDIDATE, NOW, SHUFFLE_STREAM
 from proactive_gym.rules.dialogue import (
     Dialogue,
     candidates,
-    contenders,
     goal_distances,
     mention_of,
     neighbours,
@@ -18,6 +17,7 @@ from proactive_gym.rules.estimate import (
     estimated_preferences,
 )
 from proactive_gym.rules.satisfaction import satisfaction
+from proactive_gym.rules.shortcuts import contenders
 from proactive_gym.worlds import MAX_DISTANCE
 
 _PER_HOP = np.float32(1 / MAX_DISTANCE)

@@ -6,15 +6,11 @@ whatever has happened in Python since the last one.
 
 import numpy as np
 
-from proactive_gym.backend import Kernel, prefetch
+from proactive_gym.backend import Kernel
 from proactive_gym.rules.candidates import describe, offer
 from proactive_gym.rules.constants import ENDED, NOTHING, PLAYING, TURN_WIDTH, UNFINISHED, UNREADY
-from proactive_gym.rules.dialogue import (
-    Dialogue,
-    open_dialogue,
-    prefetch_distances,
-    prefetch_member,
-)
+from proactive_gym.rules.dialogue import Dialogue, open_dialogue
+from proactive_gym.rules.shortcuts import prefetch_member, prefetch_neighbours, prefetch_output
 from proactive_gym.rules.state import Output, Record, Shard
 from proactive_gym.rules.turn import begin, finish_turn, refresh_estimate
 from proactive_gym.rules.user import reply
@@ -38,7 +34,7 @@ def advance(shard: Shard, out: Output, commands: np.ndarray) -> int:
             continue
         if i + 1 < shard.last:
             prefetch_member(shard.state, i + 1)
-            prefetch(out.candidates, i + 1, 384)
+            prefetch_output(out, i + 1)
         d = open_dialogue(shard, i)
         if not _is_allowed(d, phases[i], command):
             refused += 1
@@ -48,7 +44,7 @@ def advance(shard: Shard, out: Output, commands: np.ndarray) -> int:
             if command >= 0:
                 turn.action = command  # An empty slot wraps around to a filled one.
                 reply(d, turn, d.slots[command % d.now.n_slots])
-            prefetch_distances(d, turn.topics[turn.n_topics - 1])
+            prefetch_neighbours(d, turn.topics[turn.n_topics - 1])
             derailed[i, d.now.turn] = turn.n_topics > 1
             finish_turn(d, turn, out.flags[:, i], out.values[:, i])
             phases[i] = PLAYING if d.now.ending == UNFINISHED else ENDED
@@ -93,9 +89,8 @@ def _is_reply(d: Dialogue, turn: Record) -> bool:
     if not 1 <= turn.n_topics <= TURN_WIDTH:
         return False
     for j in range(turn.n_topics):
-        is_hidden = j == 0 and turn.n_topics > 1
-        is_preference = turn.revealed[j] == NOTHING if is_hidden else 0 <= turn.revealed[j] <= 1
-        if not (_is_topic(d, turn.topics[j]) and is_preference):
+        is_hidden = j == 0 and turn.n_topics > 1 and turn.revealed[j] == NOTHING
+        if not (_is_topic(d, turn.topics[j]) and (is_hidden or 0 <= turn.revealed[j] <= 1)):
             return False
     return True
 

@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from proactive_gym.backend import prefetch, prune
-from proactive_gym.backend.arrays import QuantisedTable
 from proactive_gym.backend.operations import Number
-from proactive_gym.rules.constants import NEUTRAL, NOTHING
-from proactive_gym.rules.state import Record, Rules, Scratch, Shard, State, WorldArrays
+from proactive_gym.rules.constants import NOTHING
+from proactive_gym.rules.state import Record, Rules, Scratch, Shard, WorldArrays
 
 
 class Dialogue(NamedTuple):
@@ -55,18 +53,6 @@ def open_dialogue(shard: Shard, i: int) -> Dialogue:
     return d
 
 
-def prefetch_member(state: State, i: int) -> None:
-    """A large batch doesn't fit the CPU's cache, so load member `i` while the one before plays."""
-    now, vector = state.dialogues[i], state.estimate.strides[0]
-    prefetch(state.dialogues, i + 1, 128)
-    prefetch(state.turns[i], now.turn, 128)
-    prefetch(state.slots, i, 64)
-    prefetch(state.mentions, i, 192)
-    prefetch(state.taste, i, vector + 64)
-    prefetch(state.estimate, i, vector + 64)
-    prefetch(state.basis, i, vector * (now.n_basis + 1))
-
-
 def neighbours(d: Dialogue, topic: Number) -> np.ndarray:
     """In ascending order."""
     return d.world.targets[d.world.offsets[topic] : d.world.offsets[topic + 1]]
@@ -77,12 +63,6 @@ def goal_distances(d: Dialogue) -> np.ndarray:
     if d.now.goal_row >= 0:
         return d.world.distances[d.now.goal_row]
     return d.world.other_distances[~d.now.goal_row]
-
-
-def prefetch_distances(d: Dialogue, topic: Number) -> None:
-    """A hub's neighbours are all over the goal's row of distances, which is seldom in the cache."""
-    distances = goal_distances(d)
-    prefetch(distances, 0, len(distances) if 32 * len(neighbours(d, topic)) > len(distances) else 0)
 
 
 def distance(d: Dialogue, topic: Number) -> Number:
@@ -116,22 +96,3 @@ def clear_mentions(d: Dialogue) -> None:
     for mention in mentioned(d):
         d.scratch.mention_index[mention.topic] = 0
     d.now.n_mentioned = 0
-
-
-def contenders(
-    d: Dialogue,
-    topics: np.ndarray,
-    embeddings: QuantisedTable,
-    taste: np.ndarray,
-    groups: np.ndarray,
-    quotas: tuple[int, int, int],
-) -> np.ndarray:
-    """A hub's neighbours, less most that can't be among the `quotas[g]` best liked of their group.
-
-    It only saves time. It relies on preferences rising with `e·u`, but for mentioned topics.
-    """
-    kept, keys, exempt = d.scratch.topics, d.scratch.sort_keys, mentioned(d)["topic"]
-    count = 0
-    if d.rules.prunes:
-        count = prune(embeddings, topics, taste, NEUTRAL, groups, quotas, exempt, kept, keys)
-    return kept[:count] if count else topics

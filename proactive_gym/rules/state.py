@@ -108,7 +108,7 @@ class Rules(NamedTuple):
     inference: bool
     true_preferences: bool
     python_user: bool
-    prunes: bool  # Whether `contenders` may leave topics out.
+    prunes: bool  # Whether topics with a low `e·u` may be passed over in a search for the best.
 
 
 class State(NamedTuple):

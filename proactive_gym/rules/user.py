@@ -16,7 +16,7 @@ from proactive_gym.rules.constants import (
     USER_STREAM,
     WALK,
 )
-from proactive_gym.rules.dialogue import Dialogue, add_mention, contenders, mention_of, neighbours
+from proactive_gym.rules.dialogue import Dialogue, add_mention, mention_of, neighbours
 from proactive_gym.rules.satisfaction import (
     add_turn,
     as_preference,
@@ -25,6 +25,7 @@ from proactive_gym.rules.satisfaction import (
     wants_to_derail,
     wants_to_quit,
 )
+from proactive_gym.rules.shortcuts import contenders
 from proactive_gym.rules.state import Record
 
 
@@ -60,15 +61,18 @@ def remember(d: Dialogue, turn: Record) -> None:
 
 def preference(d: Dialogue, topic: Number) -> float:
     """How much the user likes `topic` now."""
-    liking = as_preference(dot(d.world.user_embeddings[topic], d.taste))
-    return _after_repeats(d, np.float64(liking), mention_of(d, topic).count)
+    return _worth(d, topic, dot(d.world.user_embeddings[topic], d.taste))
 
 
-def _after_repeats(d: Dialogue, liking: Number, mentions: Number) -> float:
-    if mentions == 0:
-        return liking
-    liking *= freshness(d, mentions)
-    return stale(liking, mentions) if d.traits.repeats == STALE else liking
+def _worth(d: Dialogue, topic: Number, product: Number) -> float:
+    """The preference for `topic`, from its `e·u` and the dialogue so far."""
+    liking: float = np.float64(as_preference(product))
+    mentions = mention_of(d, topic).count
+    if mentions:
+        liking *= freshness(d, mentions)
+        if d.traits.repeats == STALE:
+            liking = stale(liking, mentions)
+    return liking
 
 
 def freshness(d: Dialogue, mentions: Number) -> float:
@@ -90,20 +94,17 @@ def _say(turn: Record, topic: Number, liking: float) -> None:
 
 def favourite_neighbour(d: Dialogue, named: np.ndarray) -> tuple[int, float]:
     """The best-liked neighbour of the last of `named` that isn't among them, and its preference."""
-    table, one_group, products = (
-        d.world.quantised_user_embeddings,
-        d.scratch.zeros,
-        d.scratch.products,
-    )
-    options = contenders(d, neighbours(d, named[-1]), table, d.taste, one_group, (len(named), 0, 0))
+    options, products = neighbours(d, named[-1]), d.scratch.products
+    table, one_group = d.world.quantised_user_embeddings, d.scratch.zeros
+    options = contenders(d, options, table, d.taste, one_group, (len(named), 0, 0))
     dot_rows(d.world.user_embeddings, options, d.taste, products)
     favourite, highest = NOTHING, -1.0
     for j in range(len(options)):
-        liking: float = np.float64(as_preference(products[j]))
-        if liking > highest:  # Repeats can only lower it.
-            liking = _after_repeats(d, liking, mention_of(d, options[j]).count)
-            if liking > highest and options[j] not in named:
-                favourite, highest = options[j], liking
+        if d.rules.prunes and as_preference(products[j]) <= highest:  # Repeats only lower it.
+            continue
+        liking = _worth(d, options[j], products[j])
+        if liking > highest and options[j] not in named:
+            favourite, highest = options[j], liking
     return favourite, highest
 
 

@@ -39,6 +39,7 @@ def test_a_gensim_that_gives_another_world_is_refused(monkeypatch):
         synthetic_world(n_topics=11)
 
 
+@pytest.mark.slow
 def test_without_the_render_extra_only_a_frame_fails():
     program = (
         "import sys; sys.modules.update(dict.fromkeys(['PIL', 'pygame', 'pylopdf_fonts_zh_cn']));"

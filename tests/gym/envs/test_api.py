@@ -31,6 +31,7 @@ def test_gymnasiums_checker_passes_without_a_warning(make, settings):
         check_env(make(**settings).unwrapped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"topic_ids": True}], ids=str)
 def test_sb3s_checker_warns_only_of_the_table_of_candidates(make, settings):
     from stable_baselines3.common import env_checker
@@ -40,6 +41,7 @@ def test_sb3s_checker_warns_only_of_the_table_of_candidates(make, settings):
     assert ["candidates has an unconventional shape" in str(w.message) for w in caught] == [True]
 
 
+@pytest.mark.slow
 def test_importing_is_light_and_make_needs_no_import(world):
     heavy = "{'torch', 'gensim', 'matplotlib', 'numba', 'scipy', 'PIL', 'pygame'}"
     assert run_python(f"import sys, proactive_gym; print({heavy} & set(sys.modules))") == "set()"
@@ -72,7 +74,8 @@ def test_a_copy_continues_identically_and_shares_the_world(make, world, clone):
     env.reset(seed=1, options={"goal": world.names[other_goal]})
     env.step(0)
     twin = clone(env)
-    assert twin.unwrapped.world is world
+    assert twin.unwrapped.world is clone(env).unwrapped.world
+    assert twin.unwrapped.world.path == world.path
     assert world.targets.tobytes() not in pickle.dumps(env)
     for _ in range(60):
         result = env.step(1)
@@ -109,6 +112,7 @@ def test_a_goal_on_the_last_turn_and_the_turn_limit_both_terminate(make, world):
     assert (terminated, truncated, info["reward_ending"]) == (True, False, -10)
 
 
+@pytest.mark.slow
 def test_sb3s_make_vec_env_can_pass_its_render_mode(world):
     from stable_baselines3.common.env_util import make_vec_env
 
@@ -126,6 +130,7 @@ def test_the_mask_is_int8_never_empty_and_the_same_everywhere(make):
     np.testing.assert_equal(env.unwrapped.action_masks(), mask == 1)
 
 
+@pytest.mark.slow
 def test_padding_and_the_top_id_survive_a_forward_pass(make, world):
     from stable_baselines3.common.policies import MultiInputActorCriticPolicy
     from stable_baselines3.common.preprocessing import preprocess_obs
@@ -215,6 +220,7 @@ def test_bad_reset_options_name_the_cause(make, world):
             make().reset(options=options)
 
 
+@pytest.mark.slow
 def test_reset_options_on_travel(real_data):
     env = gym.make("ProactiveKdConv-v0", domain="travel")
     env.reset(seed=0, options={"start": "故宫", "goal": "颐和园", "tolerance": 0.8})

@@ -29,10 +29,12 @@ def python(*arguments, **variables):
     return done.stdout.decode()
 
 
+@pytest.mark.slow
 def test_the_state_machine_with_bounds_checks_on():
     assert "passed" in python(Path(__file__).with_name("faults.py"), "150", NUMBA_BOUNDSCHECK="1")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 @pytest.mark.parametrize("threads", [1, 2])
 def test_an_interrupted_loop_carries_on(threads):
@@ -93,6 +95,8 @@ def test_the_kernel_refuses_what_python_should_not_send(make_vec):
     assert refused(0) and refused(DESCRIBE) and refused(-99)
     rows["given_task"] = (0, 200, 0)
     assert refused(BEGIN_AS_GIVEN)
+    rows["given_task"], rows["given_user"] = -1, 0  # This world has no people.
+    assert refused(BEGIN_AS_GIVEN)
     batch.begin(np.ones(1, bool), None, out)
     assert refused(REPLIED)
     assert not refused(0) and refused(0)
@@ -102,6 +106,7 @@ def play_on(env):
     return [env.step(ZEROS)[1] for _ in range(25)]
 
 
+@pytest.mark.slow
 def test_joblibs_read_only_maps(make_vec):
     joblib = pytest.importorskip("joblib")
     env = make_vec(256)
@@ -153,6 +158,7 @@ def test_forged_and_foreign_observations_are_not_forked(make, world):
             env.fork(forgery)
 
 
+@pytest.mark.slow
 def test_a_batch_that_would_not_fit_is_refused():
     edges = [("hub", str(t)) for t in range(50_000)]
     vectors = {name: [len(name), sum(name.encode()) % 7] for _, name in [*edges, ("", "hub")]}
@@ -162,6 +168,7 @@ def test_a_batch_that_would_not_fit_is_refused():
         gym.make_vec("ProactiveGraph-v0", 4096, world=world, max_candidates=None)
 
 
+@pytest.mark.slow
 def test_a_truncated_numba_cache_is_compiled_again(tmp_path):
     (tmp_path / "tiny.py").write_text(
         "from proactive_gym.backend import Kernel\n"

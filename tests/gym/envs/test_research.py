@@ -44,6 +44,7 @@ def test_pairs_without_a_split_are_split_by_goal_for_training(pairs):
     assert len(report.episodes["goal"]) == 4
 
 
+@pytest.mark.slow
 def test_pairs_on_kdconv(real_data):
     names = proactive_gym.kdconv_world("travel").names
     report = evaluate(

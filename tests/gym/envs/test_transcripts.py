@@ -46,6 +46,7 @@ def test_a_world_in_memory_has_to_be_passed_again(make, world):
     assert replay(told, world=world) == told
 
 
+@pytest.mark.slow
 def test_a_replay_says_what_differs():
     told = evaluate(closest, episodes=1, transcripts=1, **SMALL).transcripts[-1]
     turns = [replace(told.turns[0], satisfaction=0.99), *told.turns[1:]]

@@ -53,6 +53,7 @@ def test_a_fork_carries_on_from_the_same_point_and_leaves_the_original_alone(mak
     np.testing.assert_equal(env.step(0), untouched.step(0))
 
 
+@pytest.mark.slow
 def test_forked_users_keep_revealed_tastes_and_predict_the_real_one(make):
     env, ranks, repeats = make(topic_ids=True), [], 0
     for seed in range(150):
@@ -118,6 +119,7 @@ def test_lookahead_follows_from_the_public_world_and_the_history(make, world):
         assert past["best_revealed"] == pytest.approx(values.max(initial=0))
 
 
+@pytest.mark.slow
 def test_the_example_planner_pleases_more_than_its_rollout_policy(world):
     example = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "rollout_planner.py"))
     planned, plain = (
@@ -127,6 +129,7 @@ def test_the_example_planner_pleases_more_than_its_rollout_policy(world):
     assert planned.us > plain.us + 2 and planned.success_rate > 80
 
 
+@pytest.mark.slow
 def test_forks_fit_more_replies_than_a_taste_has_numbers():
     settings = {"max_turns": 300, "tolerance": 0.5, "quitting": False, "topic_ids": True}
     env, rng = gym.make("ProactiveSynthetic-v0", **settings).unwrapped, np.random.default_rng(0)

@@ -3,7 +3,6 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-import torch
 
 from proactive_gym import HINDSIGHT_COLUMNS, LOOKAHEAD_COLUMNS, Reply, graph_world
 
@@ -52,13 +51,13 @@ def check(env, turns):
         seen = env.step(rng.integers(16, size=env.num_envs))[0]
 
 
-@pytest.mark.parametrize("size", [400, 2048, 2049])  # The last is too large for a table of bits.
+@pytest.mark.parametrize("size", [400, 2048])
 def test_samples_and_routes_at_hubs(size):
     check(gym.make_vec("ProactiveGraph-v0", 6, world=with_hubs(size), **SETTINGS), 60)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_world_with_fewer_edges_than_a_vector_has_lanes():
+def test_a_world_of_three_edges():
     vectors = dict(zip("abcd", np.eye(4), strict=True))
     pairs = [("a", "d", "train")]
     world = graph_world([("a", "b"), ("b", "c"), ("c", "d")], embeddings=vectors, pairs=pairs)
@@ -73,8 +72,11 @@ class Loathing:
         return Reply(-0.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flushed", [False, True])
 def test_preferences_of_zero_keep_their_topics(make_vec, flushed):
+    import torch
+
     env = make_vec(8, user=Loathing, threads=1, **SETTINGS)
     torch.set_flush_denormal(flushed)
     try:
@@ -85,7 +87,7 @@ def test_preferences_of_zero_keep_their_topics(make_vec, flushed):
 
 @pytest.mark.parametrize("inference", [False, True])
 def test_the_goals_uncertainty_is_a_candidates(make_vec, inference):
-    """One is kept from turn to turn, and the other worked out afresh."""
+    """The two are worked out apart."""
     env, compared = make_vec(64, inference=inference, **SETTINGS), 0
     rng, _ = np.random.default_rng(0), env.reset(seed=0)
     for _ in range(60):

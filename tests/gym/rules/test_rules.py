@@ -8,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import proactive_gym
+from people.crowd import invent_ratings
 from plain_rules import PlainRules
 from playing import ScriptedUser, closest, slot_of
 from proactive_gym import graph_world
 from proactive_gym.backend import arrays
 from proactive_gym.envs import packing
+from stored.pins import exact_world
 
 
 def by_class(rows):
@@ -52,6 +54,7 @@ def compare(world, turns, seed=0, **settings):
     return endings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -65,6 +68,9 @@ def compare(world, turns, seed=0, **settings):
         {"derail": "neighbourhood", "initiative": 0.5, "max_hops": 1},
         {"repeats": "stale", "max_candidates": 3, "fatigue": 0.1},
         {"repeats": "stale", "derail": "neighbourhood"},
+        {"noise": 0.2},
+        {"drift": 0.3},
+        {"repeats": "stale", "noise": 0.1, "drift": 0.2, "initiative": 0.3},
     ],
     ids=str,
 )
@@ -73,10 +79,23 @@ def test_compiled_rules_agree_with_the_plain_ones(world, settings):
     assert {(True, False), (False, True)} <= endings
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"prior": False}, {"drift": 0.3}, {"repeats": "stale", "initiative": 0.28, "noise": 0.1}],
+    ids=str,
+)
+def test_they_agree_on_a_world_with_people(settings):
+    base = exact_world()
+    world = proactive_gym.load_world("ProactiveGraph-v0", world=base, ratings=invent_ratings(base))
+    assert len(compare(world, 400, **settings)) > 1
+
+
 def test_they_agree_when_turns_run_out(world):
     assert compare(world, 300, max_turns=4, quitting=False) == {(True, False), (False, False)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slots", [1, 16, 50])
 def test_they_agree_at_large_hubs(slots):
     rng = np.random.default_rng(0)
@@ -86,11 +105,13 @@ def test_they_agree_at_large_hubs(slots):
     assert compare(graph_world(edges, embeddings=vectors), 120, max_candidates=slots)
 
 
+@pytest.mark.slow
 def test_they_agree_on_travel(real_data):
     world = gym.make("ProactiveKdConv-v0", domain="travel").unwrapped.world
     assert len(compare(world, 1500)) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @given(st.integers(0, 10**6), st.integers(8, 40), st.integers(1, 20), st.integers(1, 6))
 def test_they_agree_on_random_graphs(seed, size, width, slots):
@@ -157,8 +178,12 @@ def test_ties_at_a_hub_fall_evenly(make_vec, world):
     assert np.abs(further - further.mean()).max() < 4.5 * np.sqrt(further.mean())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [20, 64, 200])
-@pytest.mark.parametrize("settings", [{}, {"repeats": "stale", "fatigue": 0.1, "inference": True}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"repeats": "stale", "fatigue": 0.1, "inference": True}, {"noise": 0.5, "drift": 0.3}],
+)
 def test_pruning_at_a_hub_changes_no_dialogue(settings, width, monkeypatch):
     rng = np.random.default_rng(0)
     edges = [(n, n % 7) for n in range(7, 3000)] + [(n, n + 1) for n in range(2999)]

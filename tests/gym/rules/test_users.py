@@ -6,6 +6,7 @@ import pytest
 
 from playing import FairUser, ScriptedUser, play
 from proactive_gym import USER_PRESETS, Reply, Reward, evaluate, graph_world
+from proactive_gym.users import TRAITS
 
 
 @pytest.fixture(scope="module")
@@ -130,3 +131,22 @@ def test_reward_weights_and_functions(make):
     weights = {"satisfaction": 150, "distance": 3, "success": 5, "quit": -1, "timeout": -2}
     assert rewards(weights) == rewards(Reward(**weights)) == pytest.approx(rewards(by_hand))
     assert rewards(lambda outcome: outcome.default_reward) == rewards(None) != rewards(weights)
+
+
+def test_a_trait_that_nothing_else_models_is_refused_and_turns_pruning_off(make, monkeypatch):
+    monkeypatch.setitem(TRAITS, "fatigue", TRAITS["fatigue"]._replace(modelled_by=()))
+    with pytest.raises(ValueError, match="Inference can't allow for a user with fatigue"):
+        make(fatigue=0.1, inference=True)
+    env, fresh = make(fatigue=0.1).unwrapped, make(inference=True).unwrapped
+    env.reset(seed=0), fresh.reset(seed=0), fresh.fork()
+    with pytest.raises(ValueError, match="Forks can't allow for a user with fatigue"):
+        env.fork()
+    assert fresh._batch.rules.prunes and not env._batch.rules.prunes
+
+
+def test_a_given_tolerance_and_task_leave_the_user_as_drawn(make):
+    env, seen = make(true_preferences=True, taste_estimate=True), []
+    for options in (None, {"tolerance": 1.7, "goal": env.unwrapped.world.names[3]}):
+        seen.append(env.reset(seed=4, options=options)[0]["taste_estimate"])
+    np.testing.assert_equal(*seen)
+    assert env.unwrapped.transcript().tolerance == 1.7
