@@ -53,6 +53,7 @@ nav:
       - reference/architecture.md
   - Results:
       - results/leaderboard.md
+      - results/persuasion.md
       - results/paper.md
       - results/people.md
       - results/tiage.md

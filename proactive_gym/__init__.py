@@ -11,6 +11,7 @@ from proactive_gym.evaluation.policies import Player
 from proactive_gym.evaluation.report import Report
 from proactive_gym.evaluation.run import evaluate
 from proactive_gym.evaluation.text_groups import TextGroups
+from proactive_gym.features.goal_effects import ACCEPTANCE_COLUMNS, GOAL_EFFECT_COLUMNS
 from proactive_gym.features.lookahead import HINDSIGHT_COLUMNS, LOOKAHEAD_COLUMNS
 from proactive_gym.metrics import balance, hypervolume
 from proactive_gym.policy import Policy
@@ -46,9 +47,11 @@ from proactive_gym.wrappers.adapters import (
 from proactive_gym.wrappers.text_view import TextView
 
 __all__ = [
+    "ACCEPTANCE_COLUMNS",
     "CANDIDATE_COLUMNS",
     "DEFAULT_ENV",
     "DIALOGUE_COLUMNS",
+    "GOAL_EFFECT_COLUMNS",
     "HINDSIGHT_COLUMNS",
     "LOOKAHEAD_COLUMNS",
     "MAX_DISTANCE",

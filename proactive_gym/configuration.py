@@ -10,6 +10,7 @@ import gymnasium as gym
 
 from proactive_gym import worlds
 from proactive_gym.registry import ENTRY_POINT, IDS, Suite
+from proactive_gym.rewards import Reward, resolve_reward
 from proactive_gym.settings import OBSERVATION_SETTINGS, Settings
 from proactive_gym.users import TRAITS, SimulatedUser, resolve_user
 from proactive_gym.utils import checks
@@ -54,6 +55,10 @@ class Setup:
         return SimulatedUser(**IDS[self.source].traits)
 
     @property
+    def usual_reward(self) -> Reward:
+        return Reward() if self.settings.vector_reward else Reward(**IDS[self.source].reward)
+
+    @property
     def changes(self) -> list[str]:
         """What makes the task another than its id's own. The world is known only for a track."""
         settings, usual, fingerprint = self.settings, Settings(), IDS[self.source].fingerprint
@@ -94,8 +99,10 @@ def _builder(source: str) -> Callable[..., World]:
     return getattr(worlds, IDS[source].builder)
 
 
-def is_suite(env_id: str) -> bool:
-    return IDS[_registered(env_id, {})[0]].track is not None
+def suite_of(env_id: str) -> str | None:
+    """The name of the suite whose track this id is."""
+    entry = IDS[_registered(env_id, {})[0]]
+    return entry.suite.name if entry.track else None
 
 
 def world_options(env_id: str) -> tuple[str, ...]:
@@ -117,6 +124,8 @@ def configure(env_id: str, arguments: Mapping[str, Any]) -> Setup:
         {key: given[key] for key in group if key in given} for group in (_NAMES, TRAITS, names)
     )
     own["user"] = resolve_user(given.get("user"), traits, IDS[source].traits)
+    if not own.get("vector_reward"):
+        own["reward"] = resolve_reward(own.get("reward"), IDS[source].reward)
     settings = Settings(**own)
     return Setup(source, given, settings, _places(source, settings.world, options))
 

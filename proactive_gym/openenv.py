@@ -30,11 +30,12 @@ class TextAction(Action):
 
 
 class TextObservation(Observation):
-    """`gcr` and `us` come with the last one only."""
+    """`outcome`, `gcr` and `us` come with the last one only."""
 
     text: str
     options: list[str]
     unparsable: bool = False
+    outcome: str | None = None
     gcr: float | None = None
     us: float | None = None
 
@@ -65,6 +66,7 @@ class TextEnvironment(Environment):
             unparsable=bool(info["unparsable"]),
             reward=reward,
             done=ended,
+            outcome=self._view.get_wrapper_attr("transcript")().outcome if ended else None,
             gcr=100 * float(info["goal_completion"]) if ended else None,
             us=100 * float(info["satisfaction"]) if ended else None,
         )

@@ -1,4 +1,4 @@
-"""The environment ids: the paper's task, and the suite's tracks."""
+"""The environment ids: the paper's task, and the suites' tracks."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ class Suite(NamedTuple):
     version: int
 
 
-CORE = Suite("core", 1)
+CORE, PERSUASION = Suite("core", 1), Suite("persuasion", 1)
 
 
 class Id(NamedTuple):
@@ -28,6 +28,7 @@ class Id(NamedTuple):
     track: str | None = None
     fingerprint: str | None = None  # Of the track's world.
     suite: Suite = CORE  # If it is a track.
+    reward: Mapping[str, float] = {}  # The weights that aren't the paper's.
 
 
 _STALE = {"repeats": "stale"}
@@ -46,6 +47,19 @@ IDS = {
     ),
     "ProactiveSuite/People-v0": Id("mindreader_world", {}, _STALE, "people", _MINDREADER),
     "ProactiveSuite/Restless-v0": Id("mindreader_world", {}, _RESTLESS, "restless", _MINDREADER),
+}
+_PERSUADABLE = {**_STALE, "quitting": False, "influence": 0.3, "acceptance": 0.65, "leaving": 0.05}
+# A dialogue's return is 1 if the goal is accepted, less a number that no agent can change.
+ACCEPTANCE_REWARD = {
+    **dict.fromkeys(("satisfaction", "distance", "quit", "timeout", "refusal"), 0.0),
+    **{"success": 1.0, "approach": 0.05, "warming": 2.0},
+}
+IDS |= {
+    env_id.replace("ProactiveSuite", "ProactivePersuasion"): each._replace(
+        traits=_PERSUADABLE, suite=PERSUASION, reward=ACCEPTANCE_REWARD
+    )
+    for env_id, each in IDS.items()
+    if each.track and each.traits == _STALE
 }
 SUITES: dict[str, dict[str, str]] = {
     name: {

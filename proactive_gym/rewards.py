@@ -9,13 +9,20 @@ from proactive_gym.utils import checks, plugins
 
 @dataclass(frozen=True)
 class Reward:
-    """The paper's section 3.4, with the weights of its section 4.2.3."""
+    """The paper's section 3.4, with the weights of its section 4.2.3.
+
+    `approach` is paid for each hop toward the goal, and `warming` for each rise in the user's
+    preference for it. Both are settled at the end, so that their sum depends only on the start.
+    """
 
     satisfaction: float = 100.0
     distance: float = 1.0
     success: float = 20.0
     quit: float = -10.0
     timeout: float = -10.0
+    refusal: float = -10.0
+    approach: float = 0.0
+    warming: float = 0.0
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -38,6 +45,10 @@ class Outcome(NamedTuple):
     terminated: bool
     default_reward: float
 
+    @property
+    def goal_refused(self) -> Any:
+        return (self.distance == 0) ^ self.is_success
+
 
 RewardFunction = Callable[[Outcome], float]
 
@@ -56,13 +67,13 @@ class over_arrays:
         return self.function(outcome)
 
 
-def resolve_reward(reward: Any) -> Reward | RewardFunction:
-    """The reward that `gym.make` was given."""
+def resolve_reward(reward: Any, usual: Mapping[str, float] = {}) -> Reward | RewardFunction:
+    """The reward that `gym.make` was given, over its id's `usual` weights."""
     if reward is None:
-        return Reward()
+        return Reward(**usual)
     if isinstance(reward, Mapping):
         checks.known("reward weight", reward, (weight.name for weight in fields(Reward)))
-        return Reward(**reward)
+        return Reward(**{**usual, **reward})
     reward = plugins.instance(reward, "reward")
     if not (isinstance(reward, Reward) or callable(reward)):
         raise ValueError(f"reward must be a Reward, a dict of weights or a function: {reward!r}")

@@ -43,6 +43,7 @@ class Settings:
         lookahead: Observe what lies beyond each candidate too.
         relation_ids: Observe the relation that leads to each candidate too.
         taste_estimate: Observe the estimate of the user's taste vector too.
+        goal_effects: Observe each candidate's effect on the goal, and its chance of acceptance.
         prior: On a world with people, start the estimate from the training people's tastes.
             False gives the paper's Eq. 2.
         inference: Let the estimate also learn from which topics a derailing user passed over.
@@ -64,6 +65,7 @@ class Settings:
     lookahead: bool = _optional_observation()
     relation_ids: bool = _optional_observation()
     taste_estimate: bool = _optional_observation()
+    goal_effects: bool = _optional_observation()
     prior: bool = True
     inference: bool = False
     true_preferences: bool = False
@@ -114,7 +116,7 @@ class Settings:
 
     @property
     def traits(self) -> SimulatedUser:
-        """The built-in user's. For a Python user, all but `repeats` are the defaults."""
+        """The built-in user's. For a Python user, all but the public rules are the defaults."""
         return self.user.traits if self.has_python_user else self.user
 
     @property

@@ -38,7 +38,10 @@ class TranscriptTurn:
 
 @dataclass(frozen=True)
 class Transcript:
-    """`outcome` is "success", "quit", "timeout" or "unfinished"; `distance` is at the start."""
+    """`outcome` is "success", "refused", "quit", "timeout" or "unfinished".
+
+    `distance` is at the start.
+    """
 
     env_id: str
     env_kwargs: dict[str, Any]

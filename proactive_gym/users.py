@@ -78,6 +78,7 @@ class Trait(NamedTuple):
     check: Callable[[str, Any], Any]  # From its name and value, the tidied value.
     pack: Callable[[Any], Any] | None = float  # From that, what the rules see in `d.traits`.
     modelled_by: tuple[str, ...] = ()  # Those of MODELS that allow for it.
+    is_public: bool = False  # A rule of the task, which holds for a user in Python too.
 
 
 def _trait(default: Any, *parts: Any, **named: Any) -> Any:
@@ -130,9 +131,12 @@ class SimulatedUser:
     noise: float = _trait(0.0, _share, modelled_by=MODELS)
     drift: float = _trait(0.0, _share, modelled_by=MODELS)
     tolerance_range: tuple[float, float] | None = _trait(None, _range, None, modelled_by=MODELS)
-    repeats: str = _trait("free", *_choice(REPEATS), modelled_by=MODELS)
+    repeats: str = _trait("free", *_choice(REPEATS), modelled_by=MODELS, is_public=True)
     initiative: float = _trait(0.0, _share, modelled_by=MODELS)
     max_hops: int = _trait(MAX_USER_TOPICS, _hops, int, modelled_by=MODELS)
+    influence: float = _trait(0.0, _share, modelled_by=MODELS, is_public=True)
+    acceptance: float = _trait(0.0, _share, modelled_by=MODELS, is_public=True)
+    leaving: float = _trait(0.0, _share, modelled_by=MODELS)
 
     def __post_init__(self) -> None:
         for name, trait in TRAITS.items():
@@ -159,6 +163,7 @@ def require_modelled(user: SimulatedUser, model: str) -> None:
 
 
 TRAITS: dict[str, Trait] = {each.name: each.metadata["trait"] for each in fields(SimulatedUser)}
+PUBLIC_TRAITS = tuple(name for name, trait in TRAITS.items() if trait.is_public)
 USER_PRESETS = MappingProxyType(
     {
         "default": SimulatedUser(),
@@ -195,7 +200,7 @@ def names_a_model(user: Any) -> bool:
 
 
 class OwnUser(NamedTuple):
-    """A user in Python. It has no traits, but the rule for repeats still shapes the estimates."""
+    """A user in Python. Its only traits are the public rules, for estimates and endings."""
 
     user: User
     traits: SimulatedUser
@@ -224,6 +229,7 @@ def resolve_user(
         return SimulatedUser(**{**usual, **chosen, **traits})
     if not isinstance(user, User):
         raise ValueError(f"user needs reset(world, tolerance, rng) and reply(turn): got {user!r}")
-    if others := [name for name in traits if name != "repeats"]:
+    if others := [name for name in traits if name not in PUBLIC_TRAITS]:
         raise ValueError(f"{', '.join(others)}: only the built-in user has traits, not your own")
-    return OwnUser(user, SimulatedUser(repeats={**usual, **traits}.get("repeats", "free")))
+    public = {name: value for name, value in {**usual, **traits}.items() if name in PUBLIC_TRAITS}
+    return OwnUser(user, SimulatedUser(**public))

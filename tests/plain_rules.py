@@ -78,7 +78,11 @@ class PlainRules:
         noise=0,
         drift=0,
         prior=True,
+        influence=0,
+        acceptance=0,
+        leaving=0,
     ):
+        self.influence, self.acceptance, self.leaving = influence, acceptance, leaving
         self.noise, self.drift = noise, drift
         self.initiative, self.max_hops = initiative, max_hops
         self.stale = repeats == "stale"
@@ -116,6 +120,8 @@ class PlainRules:
         self.turn_means, self.reply_means, self.derailed = [], [], []
         self.mentions = Counter([self.current])
         self.first_revealed, self.revealed = {}, {}
+        # How far influence has moved each preference: in truth, and by what was revealed.
+        self.moved, self.known_moved = np.zeros((2, len(self.neighbours)))
         return self.observe()
 
     def draw_tastes(self, stream):
@@ -134,12 +140,17 @@ class PlainRules:
             tastes = kept * self.tastes + self.drift * fresh
             self.tastes = 0.125 * tastes / tastes.std()
 
+    def cosines(self, topic):
+        lengths = np.linalg.norm(self.embeddings, axis=1)
+        return self.embeddings @ self.embeddings[topic] / lengths / lengths[topic]
+
     def distance(self, topic):
         """Eq. 1."""
         return self.hops_to[self.goal].get(topic, FAR)
 
     def preference(self, topic):
-        liking = clip(0.5 + self.tastes[topic]) * (1 - self.fatigue) ** self.mentions[topic]
+        liking = clip(0.5 + self.tastes[topic] + self.moved[topic])
+        liking *= (1 - self.fatigue) ** self.mentions[topic]
         return self.worth(topic, liking)
 
     def worth(self, topic, liking):
@@ -180,6 +191,11 @@ class PlainRules:
             self.walk(named, eager) if self.derail == "walk" else self.roam(named)
         before = sum(self.turn_means) / len(self.turn_means) if self.turn_means else 0.5
         satisfaction = self.satisfaction(named)
+        leaves = False
+        if self.leaving and len(self.turn_means) + 1 < self.max_turns:
+            factor = 1.2 if self.preference(topic) < 0.5 else 0.8
+            leaves = self.trait_draws.uniform() < factor * self.leaving
+        accepts = self.preference(self.goal) >= self.acceptance
         errors = {said: self.trait_draws.normals(1)[0] if self.noise else 0 for said in named}
         told = named[1:] or named
         reply = {said: clip(self.preference(said) + self.noise * errors[said]) for said in told}
@@ -187,17 +203,23 @@ class PlainRules:
         self.reply_means.append(sum(reply.values()) / len(reply))
         self.derailed.append(len(named) > 1)
         news = {said: p for said, p in reply.items() if not (self.stale and self.mentions[said])}
+        news = {said: p - self.known_moved[said] for said, p in news.items()}
         self.first_revealed = news | self.first_revealed
         self.revealed |= news
+        firsts = {said: self.preference(said) for said in told if not self.mentions[said]}
+        for said, liking in firsts.items():
+            self.moved += self.influence * (liking - 0.5) * self.cosines(said)
+            self.known_moved += self.influence * (reply[said] - 0.5) * self.cosines(said)
         self.mentions.update(named)
         if self.drift:
             self.drift_tastes()
 
         t, progress = len(self.turn_means), self.distance(self.current) - self.distance(named[-1])
         self.current = named[-1]
-        success = self.goal in named
-        quits = self.quitting and not success and satisfaction <= 0.4 / self.tolerance
-        ended = success or quits or t == self.max_turns
+        arrived = self.goal in named
+        success = arrived and accepts
+        quits = not arrived and (leaves or (self.quitting and satisfaction <= 0.4 / self.tolerance))
+        ended = arrived or quits or t == self.max_turns
         reward = 100 * (satisfaction - before) + math.exp(-0.02 * t) * progress
         reward += 20 if success else -10 if ended else 0
         info = {
@@ -219,8 +241,8 @@ class PlainRules:
 
     def estimate(self, topic):
         """Eq. 3."""
-        guess = clip(self.mean[topic] + self.features[topic] @ self.u_hat)
-        return self.worth(topic, self.revealed.get(topic, guess))
+        own = self.revealed.get(topic, self.mean[topic] + self.features[topic] @ self.u_hat)
+        return self.worth(topic, clip(own + self.known_moved[topic]))
 
     def shortlist(self):
         options, here = list(self.neighbours[self.current]), self.distance(self.current)

@@ -1,7 +1,7 @@
 """The agents that come with the project, by name."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 #: A saved run for each agent that ships with weights, in a folder of its name.
 SHIPPED = Path(__file__).parent / "weights"
@@ -43,6 +43,18 @@ ZOO: dict[str, Entry] = {
         "navigator:NavigatorWithoutLookahead", "`navigator` with only what `ipro-tuned` observes"
     ),
     "oracle": _entry("navigator:Oracle", "Told the user's true preferences", reference=True),
+    "warm-then-pitch": _entry(
+        "persuasion.scripts:WarmThenPitch", "Liked topics near the goal, until it seems welcome"
+    ),
+    "ipg": _entry("persuasion.scripts:IPG", "The chance of a like times the gain toward the goal"),
+    "planner": _entry("persuasion.planner:Planner", "A beam search on the estimates"),
+    "persuader": _entry("persuasion.persuader:Persuader", "Our best agent at persuasion"),
+    "persuader-oracle": _entry(
+        "persuasion.persuader:PersuaderOracle", "Told the user's true preferences", reference=True
+    ),
+    "ipro-tuned-persuasion": _entry(
+        "ipro:IProTunedPersuasion", "I-Pro's policy, trained to persuade"
+    ),
     "llm": _entry("llm:LLMAgent", "A language model, as in llm[model=NAME,base_url=URL]"),
     "ppo": _entry("sb3.stock:StockPPO", "Stable-Baselines3's PPO, without masks"),
     "dqn": _entry("sb3.stock:StockDQN", "Stable-Baselines3's DQN, without masks"),
@@ -50,3 +62,11 @@ ZOO: dict[str, Entry] = {
 }
 
 MODEL_USER = "proactive_agents.llm:LLMUser"
+
+# These names promise an agent that was trained for the task, so each suite has its own.
+_BY_SUITE = {"persuasion": {"ipro-tuned": "ipro-tuned-persuasion", "oracle": "persuader-oracle"}}
+
+
+def name_in_suite(name: Any, suite: str | None) -> Any:
+    """The agent that commands and `obtain` take `name` for, on that suite's tracks."""
+    return _BY_SUITE.get(suite or "", {}).get(name, name) if isinstance(name, str) else name

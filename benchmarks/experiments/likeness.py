@@ -2,8 +2,8 @@
 
     python benchmarks/experiments/likeness.py > benchmarks/results/likeness.csv
 
-It needs mindreader/, redial/, opendialkg/ and kdconv/ in that folder. Every interval is a 95%
-bootstrap over dialogues, or over people for tastes.
+It needs mindreader/, redial/, opendialkg/ and kdconv/ in PROACTIVE_GYM_DATA. Every interval is a
+95% bootstrap over dialogues, or over people for tastes.
 """
 
 import csv

@@ -16,7 +16,7 @@ from proactive_gym.utils.extras import MissingExtraError, naming_the_extra
 from proactive_gym.utils.terminal import printable
 
 COMMANDS = {
-    "suite": "score agents on the benchmark's tracks",
+    "suite": "score agents on the tracks of the core suite, or of the persuasion suite",
     "bench": "compare agents on one world and print the table",
     "train": "train an agent and save it",
     "sweep": "run agents x worlds x tolerances x seeds x settings from a TOML file",

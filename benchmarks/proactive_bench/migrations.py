@@ -18,6 +18,7 @@ def upgrade_run(record: dict[str, Any]) -> dict[str, Any]:
     track = record.get("track")
     record = {
         "protocol": 1,
+        "scoring": "area",
         "track": None,
         "suite": track and {"name": "core", "version": 1},
         "departures": [f"{record.get('env')} is not a track"],

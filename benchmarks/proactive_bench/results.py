@@ -24,7 +24,7 @@ Row = dict[str, Any]
 Tolerance = float | None  # None stands for all of them together,
 MIXED = "mixed"  # which CSV files call this.
 OBJECTIVES = ("gcr", "us")
-_TASK = ("env", "track", "split", "evaluation_seed", "episodes")
+_TASK = ("env", "track", "scoring", "split", "evaluation_seed", "episodes")
 
 
 @dataclass
@@ -84,6 +84,7 @@ class Run:
         return {
             "suite": suite,
             "suite_version": suite_version,
+            "scoring": self.record["scoring"],
             "protocol": self.protocol,
             "version": self.version,
         }
@@ -174,6 +175,10 @@ class Section:
         return self.first.record["track"]
 
     @property
+    def scoring(self) -> metrics.Scoring:
+        return metrics.SCORINGS[self.first.record["scoring"]]
+
+    @property
     def tolerances(self) -> list[float]:
         return sorted(self.first.record["tolerances"])
 
@@ -236,7 +241,7 @@ class Section:
             rows[agent] = {
                 "agent": agent,
                 "tolerance": tolerance,
-                **_estimates(_scores(runs, tolerance), baselines, clusters),
+                **_estimates(_scores(runs, tolerance), baselines, clusters, self.scoring),
                 **metrics.measure(episodes),
                 "pareto_gcr": np.nan,
                 "pareto_us": np.nan,
@@ -387,11 +392,13 @@ def _label(tolerance: Tolerance) -> str:
     return MIXED if tolerance is None else repr(tolerance)
 
 
-def _estimates(scores: Scores, baselines: dict[str, Scores], clusters: np.ndarray) -> Row:
+def _estimates(
+    scores: Scores, baselines: dict[str, Scores], clusters: np.ndarray, scoring: metrics.Scoring
+) -> Row:
     intervals = {
         "gcr": metrics.mean_interval(scores.gcr, clusters),
         "us": metrics.mean_interval(scores.us, clusters),
-        "score": metrics.score_interval(metrics.score_by_user([scores]), clusters),
+        "score": scoring.interval(scoring.by_user([scores]), clusters),
         "balance": balance.interval(scores, baselines, clusters),
     }
     return {

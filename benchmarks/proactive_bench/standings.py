@@ -38,11 +38,12 @@ class Standings:
         clusters: np.ndarray,
         made_by: dict[str, Any],
     ) -> None:
-        """`made_by` has the condition, the suite, the protocol and the version."""
+        """`made_by` has the condition, the suite, the scoring, the protocol and the version."""
         self.name, self.samples, self.clusters, self.made_by = name, samples, clusters, made_by
+        self.scoring = metrics.SCORINGS[made_by["scoring"]]
         for row in rows:
             for column, scores in zip(("score", "best_score"), samples[row["agent"]], strict=True):
-                value, low, high = metrics.score_interval(scores, clusters)
+                value, low, high = self.scoring.interval(scores, clusters)
                 row |= {column: value, f"{column}_low": low, f"{column}_high": high}
         self.rows = sorted(rows, key=lambda row: -row["score"])
 
@@ -68,27 +69,28 @@ class Standings:
             for agent, other in itertools.combinations(areas, 2)
         ]
         table = statistics.tests_table(tests, ["track", "agent", "other"])
-        return table.assign(condition=self.made_by["condition"])
+        return table.assign(**{key: self.made_by[key] for key in ("condition", "suite")})
 
 
 def of_section(section: Section, condition: str | None = None) -> Standings:
     """An agent with a run missing is left out, as its other runs would give a wrong score."""
-    families = defaultdict(list)
+    families, scoring = defaultdict(list), section.scoring
     for row in section.rows().values():
         families[row["family"]].append(row)
     rows, samples = [], {}
     for family, group in families.items():
         if family in section.incomplete:
             continue
-        points = [row for row in group if row["role"] == "frontier"] or group
+        several = scoring.max_settings > 1 and len(group) > 1
+        points = [row for row in group if (row["role"] == "frontier") == several]
         best, first = max(points, key=lambda row: row["score"]), section.agents[family][0]
         runs = [run for row in group for run in section.agents[row["agent"]]]
         departures = list(dict.fromkeys(reason for run in runs for reason in run.departures))
-        if len(points) > metrics.MAX_SETTINGS:
-            departures.append(f"over {metrics.MAX_SETTINGS} settings")
+        if len(points) > scoring.max_settings:
+            departures.append(f"over {scoring.max_settings} settings")
         samples[family] = Sample(
-            metrics.score_by_user([section.scores(row["agent"]) for row in points]),
-            metrics.score_by_user([section.scores(best["agent"])]),
+            scoring.by_user([section.scores(row["agent"]) for row in points]),
+            scoring.by_user([section.scores(best["agent"])]),
         )
         rows.append(
             {

@@ -75,6 +75,7 @@ def make_batch_worlds(setup: Setup, size: int) -> list[BatchWorld]:
         )
     people = "train" if setup.is_fork else settings.split
     prior = settings.prior or settings.true_preferences  # The truth is in the prior's terms.
-    packing = Packing(settings.split, people, prior, max(map(width_of, worlds)))
+    needs_cosines = bool(settings.traits.influence or settings.goal_effects)
+    packing = Packing(settings.split, people, prior, max(map(width_of, worlds)), needs_cosines)
     parts = zip(worlds, shares(size, len(worlds)), strict=True)
     return [BatchWorld(world, packing, members) for world, members in parts]

@@ -27,6 +27,7 @@ class Packing(NamedTuple):
     people: str  # the split of the users, on a world with people
     prior: bool
     width: int  # that of the batch's widest vectors
+    directions: bool  # Whether anything needs cosines.
 
 
 def width_of(world: World) -> int:
@@ -49,7 +50,7 @@ def pack_world(world: World, packing: Packing) -> WorldArrays:
     degrees = np.arange(world.max_degree + 1).clip(1)
     embeddings = user_embeddings = _widened(world.padded_embeddings, width)
     vectors, variance = world.embeddings, float(world.covariance.trace(dtype=np.float64))
-    users = read_only(np.empty((0, width), np.float32))
+    users = no_rows = read_only(np.empty((0, width), np.float32))
     prior, crowd = np.zeros((2, width), np.float32)
     if world.prior:
         user_embeddings = _widened(hidden(world).likings, width)
@@ -67,6 +68,7 @@ def pack_world(world: World, packing: Packing) -> WorldArrays:
         embeddings=embeddings,
         prior=prior,
         user_embeddings=user_embeddings,
+        directions=_widened(world.directions, width) if packing.directions else no_rows,
         quantised_embeddings=quantised,
         quantised_user_embeddings=for_users,
         users=users,

@@ -14,7 +14,7 @@ from proactive_gym.rendering import draw
 from proactive_gym.rewards import Reward
 from proactive_gym.rules.constants import ENDINGS
 from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
-from proactive_gym.users import TRAITS
+from proactive_gym.users import PUBLIC_TRAITS, TRAITS
 
 
 def outcomes(batch: Dialogues) -> np.ndarray:
@@ -52,13 +52,13 @@ def _arguments(batch: Dialogues, part: BatchWorld) -> dict[str, Any]:
     settings, usual = batch.settings, batch.setup.usual_user
     if settings.has_python_user:
         arguments["user"] = FROM_PYTHON
-        if settings.traits.repeats != usual.repeats:
-            arguments["repeats"] = settings.traits.repeats
+        ours, theirs = vars(settings.traits), vars(usual)
+        arguments |= {name: ours[name] for name in PUBLIC_TRAITS if ours[name] != theirs[name]}
     elif settings.user != usual:
         arguments["user"] = _as_json(dataclasses.asdict(settings.user))
     if type(settings.reward) is not Reward:
         arguments["reward"] = FROM_PYTHON
-    elif settings.reward != Reward():
+    elif settings.reward != batch.setup.usual_reward:
         arguments["reward"] = _as_json(dataclasses.asdict(settings.reward))
     return arguments
 

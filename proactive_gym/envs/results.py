@@ -13,11 +13,13 @@ from proactive_gym.rules.state import Output, new_output
 _BLOCK_BYTES, _BLOCK_STEPS = 2**18, 64
 
 
-def as_info(mask: np.ndarray, present: np.ndarray, flags: Any, values: Any) -> dict[str, Any]:
+def as_info(
+    mask: np.ndarray, present: np.ndarray, flags: Any, values: Any, can_refuse: bool
+) -> dict[str, Any]:
     """Beside each key, `_key` says which members it holds for. A loop would take twice as long."""
-    _, invalid, derailed, quits, success = flags
+    _, invalid, derailed, quits, success, refused = flags
     _, satisfaction, completion, for_satisfaction, for_distance, for_ending, _ = values
-    return {
+    info = {
         "_action_mask": present,
         "_invalid_action": present,
         "_user_derailed": present,
@@ -39,6 +41,9 @@ def as_info(mask: np.ndarray, present: np.ndarray, flags: Any, values: Any) -> d
         "reward_distance": for_distance,
         "reward_ending": for_ending,
     }
+    if can_refuse:
+        info["goal_refused"], info["_goal_refused"] = refused, present
+    return info
 
 
 class OutputPool:

@@ -23,6 +23,7 @@ from proactive_gym.rules.constants import (
     FOR_ENDING,
     FOR_SATISFACTION,
     GOAL_COMPLETION,
+    GOAL_REFUSED,
     INVALID_ACTION,
     IS_SUCCESS,
     PLAYING,
@@ -51,6 +52,7 @@ class ProactiveEnv(gym.Env):
 
     def _attach(self, batch: Dialogues) -> None:
         self._batch = batch
+        self._can_refuse = batch.settings.traits.acceptance > 0
         self._pays_vector = batch.settings.vector_reward
         if self._pays_vector:
             objectives.declare(self)
@@ -142,6 +144,8 @@ class ProactiveEnv(gym.Env):
             "reward_distance": values[FOR_DISTANCE],
             "reward_ending": values[FOR_ENDING],
         }
+        if self._can_refuse:
+            info["goal_refused"] = flags[GOAL_REFUSED]
         if self.render_mode == "human":
             self.render()
         reward = objectives.vector_rewards(self._out)[0] if self._pays_vector else values[REWARD]

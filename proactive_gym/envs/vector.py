@@ -67,6 +67,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         self.world_index = np.repeat(
             range(len(self.worlds)), [len(part.members) for part in batch.parts]
         )
+        self._can_refuse = batch.settings.traits.acceptance > 0
         self._pays_vector = batch.settings.vector_reward
         if self._pays_vector:
             objectives.declare(self)
@@ -122,7 +123,13 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         self._seed(seed, members)
         out = self._batch.new_output()
         self._batch.begin(members, options, out)
-        info = as_info(out.action_mask * members[:, None], members.copy(), out.flags, out.values)
+        info = as_info(
+            out.action_mask * members[:, None],
+            members.copy(),
+            out.flags,
+            out.values,
+            self._can_refuse,
+        )
         return observations.observe(self._batch, out), info
 
     def _seed(self, seed: Any, members: np.ndarray) -> None:
@@ -168,7 +175,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
                 final = self._final(out, terminated)
                 restarts = np.where(terminated, np.int64(BEGIN), SKIP)
             seen = observations.observe(batch, out, None, restarts)
-        info = as_info(seen["action_mask"].copy(), present, flags, values)
+        info = as_info(seen["action_mask"].copy(), present, flags, values, self._can_refuse)
         if final:
             info |= final
         elif self._pays_vector:
@@ -188,7 +195,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
         return {
             "final_obs": final_obs,
             "_final_obs": ended.copy(),
-            "final_info": as_info(*last),
+            "final_info": as_info(*last, self._can_refuse),
             "_final_info": ended.copy(),
         }
 

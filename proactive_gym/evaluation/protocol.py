@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from proactive_gym import metrics
 from proactive_gym.configuration import Setup
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.options import parse_seed
@@ -124,6 +125,10 @@ def _with_new_users(setup: Setup, seed: int, count: int, rounds: int) -> np.ndar
             first_meetings.setdefault(user, number)
         numbers += _LOOKED_AT_ONCE
     return np.array([*first_meetings.values()][:wanted])
+
+
+def scoring_of(setup: Setup) -> metrics.Scoring:
+    return metrics.ACCEPTED if setup.settings.traits.acceptance else metrics.AREA
 
 
 def departures(setup: Setup, episodes: int | str, seed: int) -> tuple[str, ...]:

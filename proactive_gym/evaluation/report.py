@@ -33,6 +33,7 @@ class Report:
     suite: Suite | None = None  # The track's, as a name and a version.
     moves: dict[str, np.ndarray] = field(default_factory=dict)  # Episodes by turns, then -1.
     provenance: dict[str, Any] = field(default_factory=dict)  # As "agent" and "user" state theirs.
+    scoring: str = metrics.AREA.name
     protocol: int = PROTOCOL
     version: str = field(default_factory=our_version)
 
@@ -43,14 +44,21 @@ class Report:
 
     @property
     def score(self) -> float:
-        """GCR / 100 * (US - 50), or 0: see `hypervolume`."""
-        return metrics.hypervolume([(self.gcr, self.us)])
+        """GCR / 100 * (US - 50), or 0. Where the goal can be refused, the percentage accepted."""
+        if self.scoring == metrics.AREA.name:  # To the last digit.
+            return metrics.hypervolume([(self.gcr, self.us)])
+        return self._score.value
 
     @property
     def score_interval(self) -> tuple[float, float]:
+        return self._score[1:]
+
+    @cached_property
+    def _score(self) -> metrics.Interval:
+        scoring = metrics.SCORINGS[self.scoring]
         gcr, us = (metrics.by_user(self.episodes, name) for name in ("gcr", "us"))
-        scores = metrics.score_by_user([metrics.Scores(gcr[None], us[None])])
-        return metrics.score_interval(scores, metrics.clusters(self.episodes))[1:]
+        scores = scoring.by_user([metrics.Scores(gcr[None], us[None])])
+        return scoring.interval(scores, metrics.clusters(self.episodes))
 
     @property
     def gcr(self) -> float:
@@ -142,7 +150,10 @@ class Report:
             "Score {:.2f} [{:.2f}, {:.2f}], ".format(self.score, *self.score_interval)
             + "GCR {:.1f} [{:.1f}, {:.1f}], ".format(self.gcr, *self.gcr_interval)
             + "US {:.1f} [{:.1f}, {:.1f}], ".format(self.us, *self.us_interval)
-            + "".join(f"{each.describe(self.metrics[each.name])}, " for each in metrics.METRICS)
+            + "".join(
+                f"{each.describe(self.metrics[each.name])}, "
+                for each in metrics.measured_in([self.metrics])
+            )
             + f"{self._about_answers()}{len(self.episodes['gcr'])} episodes"
             + (f". Not a suite score: {'; '.join(self.departures)}" if self.departures else "")
         )

@@ -127,6 +127,11 @@ class Rollout:
             "invalid_actions": self._invalid_actions,
             **{column.__name__: column(walks) for column in WALK_COLUMNS},
         }
+        if threshold := batch.settings.traits.acceptance:
+            table["refused"] = (table["outcome"] == "refused").astype(np.int64)
+            if not batch.settings.has_python_user:
+                unwilling = rows["first_goal_preference"] < threshold
+                table["won_over"] = (unwilling & (table["outcome"] == "success")).astype(np.int64)
         if world.prior and not batch.settings.has_python_user:
             table["person"] = rows["user"] // hidden(world).summary["draws"]
         return table

@@ -83,4 +83,5 @@ def evaluate(
             for role, each in players.items()
             if (stated := with_defaults(each, Policy).provenance())
         },
+        protocol.scoring_of(setup).name,
     )

@@ -13,6 +13,7 @@ from proactive_gym.backend import Kernel, axpby, dot
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, SPREAD, STALE, TURN_WIDTH, WALK
 from proactive_gym.rules.dialogue import Dialogue, mention_of, open_dialogue
 from proactive_gym.rules.estimate import extend_basis, gain_for
+from proactive_gym.rules.persuasion import leaving_chance, moved_by
 from proactive_gym.rules.satisfaction import add_turn, wants_to_derail, wants_to_quit
 from proactive_gym.rules.state import Record, Rules, Shard, WorldArrays
 from proactive_gym.rules.turn import rewind
@@ -97,7 +98,7 @@ def _fit_and_weigh(
     for t in range(len(turns)):
         for j in range(turns[t].n_topics):
             _condition(d, turns[t], j, len(turns) - t, tastes, errors[:, t, j])
-        remember(d, turns[t])
+        _remember_as_revealed(d, turns[t])
 
     rewind(d)
     for t in range(len(turns)):
@@ -113,7 +114,14 @@ def _fit_and_weigh(
             if chance != 1.0:
                 log_likelihoods[k] += math.log(chance)
             totals[k] = add_turn(totals[k], turn.preferences[: turn.n_topics])
-        remember(d, turn)
+        _remember_as_revealed(d, turn)
+
+
+def _remember_as_revealed(d: Dialogue, turn: Record) -> None:
+    """All draws share one memory, so it takes the replies at their word."""
+    for j in range(turn.n_topics):
+        turn.preferences[j] = turn.revealed[j]
+    remember(d, turn)
 
 
 def _condition(
@@ -133,8 +141,9 @@ def _condition(
     scale += (noise_variance + _CLIPPED_VARIANCE * is_clipped) * unit
     if scale <= _LEAST_VARIANCE * dot(embedding, embedding):
         return
+    moved = moved_by(d, d.influence, turn.topics[j])
     for k in range(len(tastes)):
-        wanted = revealed / share - NEUTRAL + math.sqrt(noise_variance) * errors[k]
+        wanted = revealed / share - NEUTRAL - moved + math.sqrt(noise_variance) * errors[k]
         axpby((wanted - dot(tastes[k], embedding)) / scale, gain, 1.0, tastes[k])
     extend_basis(d, 1.0 / math.sqrt(scale))
 
@@ -152,4 +161,4 @@ def _likelihood(d: Dialogue, turn: Record) -> float:
         chance = d.traits.initiative + _IMPOSSIBLE
     if wants_to_quit(d.traits, satisfaction_with(d, turn), d.now.tolerance):
         chance *= _IMPOSSIBLE
-    return chance
+    return chance * max(1 - leaving_chance(d.traits, turn.preferences[0]), _IMPOSSIBLE)

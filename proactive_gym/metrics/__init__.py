@@ -1,10 +1,13 @@
 """What is measured of episodes: the metrics, the score, and their intervals."""
 
-from proactive_gym.metrics.catalogue import METRICS, Metric, measure
+from proactive_gym.metrics.catalogue import METRICS, Metric, measure, measured_in
 from proactive_gym.metrics.intervals import Interval, by_user, clusters, error, mean_interval
 from proactive_gym.metrics.score import (
-    MAX_SETTINGS,
+    ACCEPTED,
+    AREA,
+    SCORINGS,
     Scores,
+    Scoring,
     balance,
     hypervolume,
     score_by_user,
@@ -12,11 +15,14 @@ from proactive_gym.metrics.score import (
 )
 
 __all__ = [
-    "MAX_SETTINGS",
+    "ACCEPTED",
+    "AREA",
     "METRICS",
+    "SCORINGS",
     "Interval",
     "Metric",
     "Scores",
+    "Scoring",
     "balance",
     "by_user",
     "clusters",
@@ -24,6 +30,7 @@ __all__ = [
     "hypervolume",
     "mean_interval",
     "measure",
+    "measured_in",
     "score_by_user",
     "score_interval",
 ]

@@ -3,7 +3,8 @@
 This file decides no training, so a change to it only has the evaluations played again.
 """
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,8 +68,20 @@ METRICS = (
     Metric(
         "success_rate",
         "Success %",
-        "Dialogues that reached the goal, however late.",
+        "Dialogues that reached the goal, however late, and where the user didn't refuse it.",
         _percent_ending("success"),
+    ),
+    Metric(
+        "won_over_rate",
+        "Won over %",
+        "Dialogues in which the user accepted the goal, but would have refused it at the start.",
+        lambda e: 100 * e["won_over"].mean(),
+    ),
+    Metric(
+        "refusal_rate",
+        "Refused %",
+        "Dialogues in which the user refused the goal.",
+        lambda e: 100 * e["refused"].mean(),
     ),
     Metric("quit_rate", "Quit %", "Dialogues that the user left.", _percent_ending("quit")),
     Metric("turns", "Turns", "The mean length of a dialogue.", lambda e: e["turns"].mean()),
@@ -101,8 +114,14 @@ METRICS = (
 
 
 def measure(episodes: Episodes) -> dict[str, float]:
-    """Every metric. One whose column is newer than these episodes is NaN."""
-    missing = np.array([np.nan])
-    columns = {column.__name__: missing for column in WALK_COLUMNS}
-    columns |= {name: np.asarray(episodes[name]) for name in episodes}
+    """Every metric. One is NaN if the episodes lack its column, as they do where it can't apply."""
+    columns = defaultdict(
+        lambda: np.array([np.nan]), {k: np.asarray(episodes[k]) for k in episodes}
+    )
     return {metric.name: float(metric.compute(columns)) for metric in METRICS}
+
+
+def measured_in(rows: Iterable[Mapping[str, Any]]) -> list[Metric]:
+    """Those that some row has a number for."""
+    rows = list(rows)
+    return [each for each in METRICS if any(np.isfinite(row[each.name]) for row in rows)]

@@ -1,13 +1,13 @@
-"""GCR and US as one number: the suite's score, and balance for the paper's ids."""
+"""An agent's episodes as one number: each suite's score, and balance for the paper's ids."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from proactive_gym.metrics.intervals import Interval, as_matrix, error, unseen_share
+from proactive_gym.metrics.intervals import Interval, as_matrix, error, mean_interval, unseen_share
 
 NEUTRAL_US = 50.0
 MAX_SETTINGS = 11  # Of an agent with a trade-off, in the suite's score.
@@ -83,3 +83,44 @@ def score_interval(scores: ArrayLike, goals: ArrayLike) -> Interval:
     )
     floors = [0, unseen_share(matrix) * (100 - NEUTRAL_US)]
     return Interval(value, *np.maximum([value - half_width, value + half_width], floors).tolist())
+
+
+def accepted_by_user(settings: Sequence[Scores]) -> np.ndarray:
+    """[seeds, episodes], with 100 where the goal was accepted."""
+    (only,) = settings
+    return 100.0 * (only.gcr > 0)
+
+
+class Scoring(NamedTuple):
+    """A way to score an agent."""
+
+    name: str  # What results call it.
+    title: str  # Its heading in tables.
+    definition: str
+    max_settings: int
+    by_user: Callable[[Sequence[Scores]], np.ndarray]  # As `score_by_user`.
+    interval: Callable[[ArrayLike, ArrayLike], Interval]
+    digits: int
+
+
+AREA = Scoring(
+    "area",
+    "Score",
+    "The score is GCR / 100 × (US − 50) or, for an agent with several settings, the area that they "
+    "cover together.",
+    MAX_SETTINGS,
+    score_by_user,
+    score_interval,
+    digits=2,
+)
+#: Wherever the user may refuse the goal.
+ACCEPTED = Scoring(
+    "accepted",
+    "Accepted %",
+    "The score is the percentage of dialogues in which the user accepted the goal.",
+    1,
+    accepted_by_user,
+    mean_interval,
+    digits=1,
+)
+SCORINGS = {each.name: each for each in (AREA, ACCEPTED)}

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 ENDINGS = {
     "success": "Reached the goal",
+    "refused": "The user refused the goal",
     "quit": "The user quit",
     "timeout": "Out of turns",
     "unfinished": "Unfinished",

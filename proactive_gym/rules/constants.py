@@ -10,6 +10,7 @@ SPREAD = people.SPREAD  # The standard deviation of a user's preferences over al
 RIDGE = 0.0064  # Eq. 2's beta, as a share of the embeddings' total variance.
 COOPERATION, QUITTING = 0.5, 0.4  # Eq. 10's Qc and Qq, at a tolerance of 1.
 STALE_DECAY = 0.8  # What each further repeat leaves of a stale topic's worth.
+LEAVING_AFTER_DISLIKE, LEAVING_OTHERWISE = 1.2, 0.8  # Factors on the trait `leaving`.
 TIME_DECAY = 0.02  # Lambda, in the reward and Eq. 12.
 MAX_USER_TOPICS = 3
 TURN_WIDTH = 1 + MAX_USER_TOPICS
@@ -26,8 +27,8 @@ N_STREAMS = 4
 
 # A member's phase. Only one that is PLAYING can take a turn.
 UNREADY, PLAYING, ENDED = range(3)
-ENDINGS = ("unfinished", "success", "quit", "timeout")
-UNFINISHED, SUCCESS, QUIT, TIMEOUT = range(len(ENDINGS))
+ENDINGS = ("unfinished", "success", "quit", "timeout", "refused")
+UNFINISHED, SUCCESS, QUIT, TIMEOUT, REFUSED = range(len(ENDINGS))
 
 
 def column_indices(columns: tuple[str, ...]) -> Any:
@@ -39,8 +40,8 @@ CANDIDATE_COLUMNS = ("distance", "progress", "preference", "mentions", "is_goal"
 DIALOGUE_COLUMNS = ("turn", "distance", "satisfaction", "goal_preference")
 CANDIDATE, NOW = column_indices(CANDIDATE_COLUMNS), column_indices(DIALOGUE_COLUMNS)
 
-FLAGS = ("terminated", "invalid_action", "user_derailed", "user_quit", "is_success")
-TERMINATED, INVALID_ACTION, USER_DERAILED, USER_QUIT, IS_SUCCESS = range(len(FLAGS))
+FLAGS = ("terminated", "invalid_action", "user_derailed", "user_quit", "is_success", "goal_refused")
+TERMINATED, INVALID_ACTION, USER_DERAILED, USER_QUIT, IS_SUCCESS, GOAL_REFUSED = range(len(FLAGS))
 VALUES = (
     "reward",
     "satisfaction",

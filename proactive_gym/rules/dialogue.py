@@ -21,6 +21,8 @@ class Dialogue(NamedTuple):
     slots: np.ndarray
     taste: np.ndarray
     estimate: np.ndarray
+    influence: np.ndarray
+    known_influence: np.ndarray  # Noise in what is revealed makes it differ from the true one.
     basis: np.ndarray
     mentions: np.ndarray
     index_offset: int
@@ -44,6 +46,8 @@ def open_dialogue(shard: Shard, i: int) -> Dialogue:
         state.slots[i],
         state.taste[i],
         state.estimate[i],
+        state.influences[i, 0],
+        state.influences[i, 1],
         state.basis[i],
         state.mentions[i],
         index[-1],
@@ -89,6 +93,7 @@ def add_mention(d: Dialogue, topic: Number) -> None:
         d.scratch.mention_index[topic] = d.index_offset + d.now.n_mentioned
         new = d.mentions[d.now.n_mentioned]
         new.topic, new.count, new.revealed, new.shown = topic, 0, NOTHING, NOTHING
+        new.moved = 0
     mention_of(d, topic).count += 1
 
 

@@ -12,25 +12,30 @@ from proactive_gym.backend import axpby, dot, dot_rows
 from proactive_gym.backend.operations import Number
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, RIDGE, STALE
 from proactive_gym.rules.dialogue import Dialogue, mention_of, mentioned
+from proactive_gym.rules.persuasion import add_moves, moved_by
 from proactive_gym.rules.satisfaction import add_turn, as_preference, stale
 from proactive_gym.rules.state import Record
 
 
 def reset_estimate(d: Dialogue) -> None:
     axpby(1.0, d.world.prior, 0.0, d.estimate)
+    d.known_influence[:] = 0
     d.now.n_basis = d.now.n_bounds = 0
     d.now.revealed_sum = d.now.inferred_sum = 0.0
 
 
 def learn(d: Dialogue, turn: Record) -> None:
-    """Take in what a turn revealed. Each topic enters Eq. 2 once."""
+    """Take in what a turn revealed. Each topic enters Eq. 2 once, less the influence on it."""
+    turn.moved = moved_by(d, d.known_influence, turn.topics[0])
     first = int(turn.revealed[0] == NOTHING)
     for j in range(first, turn.n_topics):
         mention = mention_of(d, turn.topics[j])
         if d.traits.repeats == STALE and mention.count > 1:  # It says nothing of their taste.
             continue
+        mention.moved = moved_by(d, d.known_influence, mention.topic)
         if mention.revealed == NOTHING:
-            _regress(d, d.world.embeddings[mention.topic], np.float64(turn.revealed[j]))
+            own = np.float64(turn.revealed[j]) - mention.moved
+            _regress(d, d.world.embeddings[mention.topic], own)
         mention.revealed = mention.shown = turn.revealed[j]
     d.now.revealed_sum = add_turn(d.now.revealed_sum, turn.revealed[first : turn.n_topics])
 
@@ -59,10 +64,11 @@ def extend_basis(d: Dialogue, weight: float) -> None:
     d.now.n_basis += 1
 
 
-def show_staleness(d: Dialogue) -> None:
-    """The stale rule is public, so the agent sees what each mentioned topic is worth now."""
+def show_mentioned(d: Dialogue) -> None:
+    """Staleness and influence are public, so the agent sees what these topics are worth now."""
     for mention in mentioned(d):
-        mention.shown = stale(_fresh_estimate(d, mention), mention.count)
+        fresh = _fresh_estimate(d, mention, moved_by(d, d.known_influence, mention.topic))
+        mention.shown = stale(fresh, mention.count) if d.traits.repeats == STALE else fresh
 
 
 def _known_or_estimated(known: Number, product: Number) -> Number:
@@ -71,19 +77,23 @@ def _known_or_estimated(known: Number, product: Number) -> Number:
     return max(known, as_preference(product) * np.float32(known < 0))
 
 
-def _fresh_estimate(d: Dialogue, mention: Record) -> Number:
-    product = dot(d.world.embeddings[mention.topic], d.estimate)
-    return _known_or_estimated(mention.revealed, product)
+def _fresh_estimate(d: Dialogue, mention: Record, moved: Number) -> Number:
+    """As if the topic were new, and influence had `moved` it so far."""
+    known = mention.revealed
+    if d.traits.influence and known != NOTHING:
+        return as_preference(known - np.float32(NEUTRAL) + moved - mention.moved)
+    return _known_or_estimated(known, dot(d.world.embeddings[mention.topic], d.estimate) + moved)
 
 
 def estimated_preference(d: Dialogue, topic: Number) -> Number:
-    product = dot(d.world.embeddings[topic], d.estimate)
+    product = dot(d.world.embeddings[topic], d.estimate) + moved_by(d, d.known_influence, topic)
     return _known_or_estimated(mention_of(d, topic).shown, product)
 
 
 def estimated_preferences(d: Dialogue, topics: np.ndarray, found: np.ndarray) -> np.ndarray:
     """`estimated_preference` for each of `topics`, written into the start of `found`."""
     dot_rows(d.world.embeddings, topics, d.estimate, found)
+    add_moves(d, d.known_influence, topics, found)
     for j in range(len(topics)):
         found[j] = _known_or_estimated(mention_of(d, topics[j]).shown, found[j])
     return found[: len(topics)]
@@ -95,7 +105,7 @@ def estimated_turn(d: Dialogue, turn: Record) -> np.ndarray:
     for j in range(turn.n_topics):
         found[j] = turn.revealed[j]
     if found[0] == NOTHING:
-        found[0] = _fresh_estimate(d, mention_of(d, turn.topics[0]))
+        found[0] = _fresh_estimate(d, mention_of(d, turn.topics[0]), turn.moved)
         if d.traits.repeats == STALE and turn.earlier_mentions:
             found[0] = stale(found[0], np.int64(turn.earlier_mentions))
     return found

@@ -13,6 +13,7 @@ from proactive_gym.backend.operations import Number
 from proactive_gym.rules.constants import MAX_BOUNDS, NEUTRAL, WALK
 from proactive_gym.rules.dialogue import Dialogue, mention_of, neighbours
 from proactive_gym.rules.estimate import estimated_turn, extend_basis, gain_for
+from proactive_gym.rules.persuasion import add_moves, moved_by
 from proactive_gym.rules.satisfaction import add_turn, personal_threshold
 from proactive_gym.rules.state import Record
 
@@ -49,6 +50,7 @@ def _bound_passed_over(d: Dialogue, turn: Record) -> None:
         options = neighbours(d, turn.topics[hop - 1])
         dot_rows(d.world.embeddings, options, d.estimate, d.scratch.products)
         products = d.scratch.products[: len(options)]
+        add_moves(d, d.known_influence, options, products)
         for j in range(len(options)):
             if mention_of(d, options[j]).count:
                 products[j] = -math.inf
@@ -68,6 +70,7 @@ def _bound(d: Dialogue, topic: Number, most: Number, deviation: float) -> None:
     gain = gain_for(d, embedding)
     variance = taste_variance * max(np.float64(dot(gain, embedding)), 0.0)
     variance = variance + deviation**2 + _EXACT_DEVIATION**2
+    most -= moved_by(d, d.known_influence, topic)
     z = (most - NEUTRAL - dot(d.estimate, embedding)) / math.sqrt(variance)
     z = max(z, -4.0)  # Another kind of user may break the bound by any amount.
     # A standard Gaussian cut off above z: how far its mean falls, and its variance.

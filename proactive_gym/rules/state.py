@@ -31,6 +31,8 @@ DIALOGUE = np.dtype(
         ("satisfaction_sum", np.float64),  # the true US,
         ("revealed_sum", np.float64),  # the paper's eus, of the revealed preferences alone,
         ("inferred_sum", np.float64),  # and US as `inference` estimates it.
+        ("first_goal_preference", np.float64),  # The truth, before the first turn,
+        ("goal_preference", np.float64),  # and now. Only kept up if a rule needs them.
         ("start", np.int32),
         ("goal", np.int32),
         ("goal_row", np.int32),  # A row of `distances`, or ~row of `other_distances`.
@@ -56,6 +58,7 @@ MENTION = np.dtype(
         ("topic", np.int32),
         ("count", np.int32),
         ("revealed", np.float32),  # Or NOTHING.
+        ("moved", np.float32),  # How much of that was influence.
         ("shown", np.float32),  # What the agent sees in place of its estimate, or NOTHING.
     ]
 )
@@ -66,6 +69,7 @@ TURN = np.dtype(
         ("preferences", np.float64, TURN_WIDTH),  # The truth.
         ("satisfaction", np.float64),
         ("reward", np.float64),
+        ("moved", np.float32),  # The known influence on the agent's topic.
         ("action", np.int32),
         ("n_topics", np.int16),
         ("quits", np.bool_),
@@ -83,6 +87,7 @@ class WorldArrays(NamedTuple):
     embeddings: np.ndarray  # The paper's E, of which the estimate is made.
     prior: np.ndarray  # The estimate before any reply.
     user_embeddings: np.ndarray  # Of which true preferences are made. Without people, E again.
+    directions: np.ndarray  # The graph's embeddings at a length of 1, or no rows if unused.
     quantised_embeddings: QuantisedTable
     quantised_user_embeddings: QuantisedTable
     users: np.ndarray  # Real people's tastes, or no rows.
@@ -121,6 +126,7 @@ class State(NamedTuple):
     slots: np.ndarray  # The shortlist's topics.
     taste: np.ndarray  # The hidden u, scaled so that a preference is 0.5 + e·u.
     estimate: np.ndarray  # Eq. 2's estimate of it.
+    influences: np.ndarray  # See persuasion.py: the true sum, and the one that the agent knows.
     basis: np.ndarray  # See estimate.py.
     mentions: np.ndarray  # Entry 0 stands for every topic not yet mentioned.
 
@@ -176,10 +182,11 @@ def new_state(size: int, world: WorldArrays, rules: Rules, n_slots: int) -> Stat
         slots=np.zeros((size, n_slots), np.uint32),
         taste=vectors[:size],
         estimate=vectors[size : 2 * size],
+        influences=np.zeros((size, 2, width * (rules.traits.influence > 0)), np.float32),
         basis=vectors[2 * size :].reshape(size, rows, width),
         mentions=np.zeros((size, mentions), MENTION),
     )
-    state.mentions[:, 0] = (NOTHING, 0, NOTHING, NOTHING)
+    state.mentions[:, 0] = (NOTHING, 0, NOTHING, 0, NOTHING)
     return state
 
 

@@ -13,11 +13,13 @@ from proactive_gym.rules.constants import (
     FOR_ENDING,
     FOR_SATISFACTION,
     GOAL_COMPLETION,
+    GOAL_REFUSED,
     INVALID_ACTION,
     IS_SUCCESS,
     NEUTRAL,
     NOTHING,
     QUIT,
+    REFUSED,
     REWARD,
     SATISFACTION,
     SATISFACTION_GAIN,
@@ -31,13 +33,15 @@ from proactive_gym.rules.constants import (
     USER_STREAM,
 )
 from proactive_gym.rules.dialogue import Dialogue, add_mention, clear_mentions, distance
-from proactive_gym.rules.estimate import learn, reset_estimate, show_staleness
+from proactive_gym.rules.estimate import learn, reset_estimate, show_mentioned
 from proactive_gym.rules.inference import infer
+from proactive_gym.rules.persuasion import accepts, add_influence
 from proactive_gym.rules.satisfaction import satisfaction
 from proactive_gym.rules.state import Record
 from proactive_gym.rules.user import (
     become_person,
     draw_user,
+    preference,
     remember,
     satisfaction_with,
     tolerance_at,
@@ -65,6 +69,7 @@ def begin(d: Dialogue, as_given: bool, flags: np.ndarray, values: np.ndarray) ->
     else:
         now.tolerance = tolerance_at(d, uniform(streams, USER_STREAM))
     rewind(d)
+    now.first_goal_preference = now.goal_preference = _goal_preference(d)
     flags[:] = False
     values[:] = 0.0
     values[SATISFACTION] = NEUTRAL
@@ -75,6 +80,7 @@ def rewind(d: Dialogue) -> None:
     d.now.current, d.now.ending = d.now.start, UNFINISHED
     d.now.turn = d.now.repeats = 0
     d.now.satisfaction_sum = 0.0
+    d.influence[:] = 0
     reset_estimate(d)
     clear_mentions(d)
     add_mention(d, d.now.start)
@@ -87,6 +93,7 @@ def finish_turn(d: Dialogue, turn: Record, flags: np.ndarray, values: np.ndarray
     learn(d, turn)
     if d.rules.inference:
         infer(d, turn)
+    add_influence(d, turn, turn.revealed, d.known_influence)
 
     last = turn.topics[turn.n_topics - 1]
     progress = distance(d, now.current) - distance(d, last)
@@ -103,6 +110,12 @@ def finish_turn(d: Dialogue, turn: Record, flags: np.ndarray, values: np.ndarray
         weights.satisfaction * gain,
         weights.distance * decay * progress,
     )
+    if weights.approach or weights.warming:
+        # Each is a potential, which is 0 once the dialogue has ended (Ng et al., 1999).
+        goes_on, before, hops = now.ending == UNFINISHED, now.goal_preference, distance(d, last)
+        now.goal_preference = _goal_preference(d) if goes_on else d.traits.acceptance
+        for_satisfaction += weights.warming * (now.goal_preference - before)
+        for_distance += weights.approach * (hops + progress - hops * goes_on)
     turn.reward = for_satisfaction + for_distance + for_ending
 
     flags[TERMINATED] = now.ending != UNFINISHED
@@ -110,6 +123,7 @@ def finish_turn(d: Dialogue, turn: Record, flags: np.ndarray, values: np.ndarray
     flags[USER_DERAILED] = turn.n_topics > 1
     flags[USER_QUIT] = now.ending == QUIT
     flags[IS_SUCCESS] = now.ending == SUCCESS
+    flags[GOAL_REFUSED] = now.ending == REFUSED
     values[REWARD] = turn.reward
     values[SATISFACTION] = turn.satisfaction
     values[SATISFACTION_GAIN] = gain
@@ -119,10 +133,20 @@ def finish_turn(d: Dialogue, turn: Record, flags: np.ndarray, values: np.ndarray
     values[FOR_ENDING] = for_ending
 
 
+def _goal_preference(d: Dialogue) -> float:
+    """The true one, if a rule needs it and the user is ours."""
+    is_needed = d.traits.acceptance or d.rules.reward.warming
+    return (
+        preference(d, d.now.goal) if is_needed and not d.rules.python_user else d.traits.acceptance
+    )
+
+
 def _ending(d: Dialogue, turn: Record) -> tuple[int, float]:
     """How the dialogue stands after `turn`, and the reward for that."""
     if d.now.current == d.now.goal:
-        return SUCCESS, d.rules.reward.success
+        if accepts(d.traits, turn.preferences[turn.n_topics - 1]):
+            return SUCCESS, d.rules.reward.success
+        return REFUSED, d.rules.reward.refusal
     if turn.quits:
         return QUIT, d.rules.reward.quit
     if d.now.turn == len(d.turns):
@@ -134,5 +158,5 @@ def refresh_estimate(d: Dialogue) -> None:
     """Bring what the agent is shown up to date."""
     if d.rules.true_preferences:
         axpby(1.0, d.taste, 0.0, d.estimate)
-    if d.traits.repeats == STALE:
-        show_staleness(d)
+    if d.traits.repeats == STALE or d.traits.influence:
+        show_mentioned(d)

@@ -17,6 +17,7 @@ from proactive_gym.rules.constants import (
     WALK,
 )
 from proactive_gym.rules.dialogue import Dialogue, add_mention, mention_of, neighbours
+from proactive_gym.rules.persuasion import add_influence, add_moves, leaving_chance, moved_by
 from proactive_gym.rules.satisfaction import (
     add_turn,
     as_preference,
@@ -42,6 +43,8 @@ def reply(d: Dialogue, turn: Record, topic: Number) -> None:
         else:
             _roam(d, turn)
     turn.quits = wants_to_quit(traits, satisfaction_with(d, turn), d.now.tolerance)
+    if traits.leaving > 0 and d.now.turn + 1 < len(d.turns):
+        turn.quits |= uniform(streams, TRAIT_STREAM) < leaving_chance(traits, turn.preferences[0])
 
     for j in range(turn.n_topics):
         error = traits.noise * normal_pair(streams, TRAIT_STREAM)[0] if traits.noise > 0 else 0.0
@@ -57,15 +60,17 @@ def remember(d: Dialogue, turn: Record) -> None:
     turn.earlier_mentions = min(mention_of(d, turn.topics[0]).count, 255)
     for j in range(turn.n_topics):
         add_mention(d, turn.topics[j])
+    add_influence(d, turn, turn.preferences, d.influence)
 
 
 def preference(d: Dialogue, topic: Number) -> float:
     """How much the user likes `topic` now."""
-    return _worth(d, topic, dot(d.world.user_embeddings[topic], d.taste))
+    product = dot(d.world.user_embeddings[topic], d.taste) + moved_by(d, d.influence, topic)
+    return _worth(d, topic, product)
 
 
 def _worth(d: Dialogue, topic: Number, product: Number) -> float:
-    """The preference for `topic`, from its `e·u` and the dialogue so far."""
+    """The preference for `topic`, from `e·u` plus any influence, and the dialogue so far."""
     liking: float = np.float64(as_preference(product))
     mentions = mention_of(d, topic).count
     if mentions:
@@ -98,6 +103,7 @@ def favourite_neighbour(d: Dialogue, named: np.ndarray) -> tuple[int, float]:
     table, one_group = d.world.quantised_user_embeddings, d.scratch.zeros
     options = contenders(d, options, table, d.taste, one_group, (len(named), 0, 0))
     dot_rows(d.world.user_embeddings, options, d.taste, products)
+    add_moves(d, d.influence, options, products)
     favourite, highest = NOTHING, -1.0
     for j in range(len(options)):
         if d.rules.prunes and as_preference(products[j]) <= highest:  # Repeats only lower it.

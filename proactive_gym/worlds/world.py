@@ -88,6 +88,13 @@ class World:
         return [self.path, *map(self.path.with_name, self._header.get("bases", ()))]
 
     @cached_property
+    def directions(self) -> np.ndarray:
+        """`padded_embeddings` at a length of 1, so that a dot product is a cosine."""
+        vectors = self.padded_embeddings
+        lengths = np.sqrt(np.square(vectors).sum(axis=1, keepdims=True, dtype=np.float64))
+        return read_only(vectors / lengths.clip(1e-30).astype(np.float32))
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return store.unpack_strings(self._arrays["names"])
 

@@ -205,3 +205,24 @@ def test_progress_in_a_file_is_a_few_lines(workdir, capsys):
     assert main(command.split()) == 0
     progress = capsys.readouterr().err
     assert "12/12" in progress and "\r" not in progress and progress.count("/12") <= 3
+
+
+@pytest.mark.slow
+def test_the_persuasion_suite_is_scored_reported_and_verified(workdir, capsys):
+    command = "suite --suite persuasion --tracks synthetic --agents pop-gcr,ipro-tuned,ipg"
+    assert main([*command.split(), "--episodes", "100", *QUIET]) == 0
+    assert "Accepted %" in capsys.readouterr().out
+    table = pd.read_csv("out/suite.csv").query("track == 'synthetic'").set_index("agent")
+    assert set(table["suite"]) == {"persuasion"} and set(table["settings"]) == {1}
+    assert table["score"].tolist() == pytest.approx(table["success_rate"].tolist())
+    assert table["observes"]["ipro-tuned"].endswith("goal effects, inference")
+    assert main(["report", "out"]) == main(["verify", "out", "--rerun", "--seed", "5"]) == 0
+    assert "Won over %" in Path("out/report/index.html").read_text("utf-8")
+
+
+def test_two_suites_in_one_sweep_keep_their_own_scores(workdir):
+    ids = (DEFAULT_ENV, proactive_gym.SUITES["persuasion"]["synthetic"])
+    sweep(agents=["pop-gcr"], worlds=[{"env": env, "label": env} for env in ids], episodes="all")
+    table = pd.read_csv("out/suite.csv").query("track == 'synthetic'").set_index("suite")
+    assert table["comparable"].all() and table["scoring"].tolist() == ["area", "accepted"]
+    assert table["score"]["core"] == pytest.approx(evaluate(proactive_agents.load("pop-gcr")).score)

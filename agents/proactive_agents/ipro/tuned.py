@@ -11,6 +11,7 @@ from proactive_agents.agent import Batch
 from proactive_agents.ipro.policy import rank_score, ranks, scaled_factors, turns_played
 from proactive_agents.learning.neural import Tensors, mlp
 from proactive_agents.learning.varied import VariedAgent
+from proactive_gym import ACCEPTANCE_COLUMNS
 
 
 class TunedRankScore(nn.Module):
@@ -73,3 +74,22 @@ class IProTuned(VariedAgent):
         scores = super().score(batch)
         self.diagnostics = {"goal_weight": self.network.goal_weight.cpu().numpy()}
         return scores
+
+
+class IProTunedPersuasion(IProTuned):
+    """For a goal that can be refused. Its fifth factor is the chance of acceptance."""
+
+    env_kwargs: Mapping[str, Any] = {"inference": True, "goal_effects": True}
+    needs = ("acceptance",)
+    frontier: Mapping[str, Sequence[Any]] = {}
+    runtime_options = ("device",)
+
+    def __init__(
+        self, varied_worlds: int = 0, learning_rate: float = 1e-2, device: str = "cpu"
+    ) -> None:
+        super().__init__(0.0, varied_worlds, learning_rate, device)
+
+    def inputs(self, batch: Batch, tradeoff: np.ndarray) -> Batch:
+        chance = batch["acceptance"][:, ACCEPTANCE_COLUMNS.index("chance")]
+        critics = {key: batch[key] for key in ("goal_effects", "acceptance")}
+        return super().inputs(batch, chance) | critics

@@ -16,8 +16,10 @@ from torch import nn
 from proactive_agents.agent import Batch
 from proactive_agents.learning import rollouts
 from proactive_agents.learning.neural import mlp, one_thread_an_operation
-from proactive_agents.learning.rollouts import HORIZON, Players, Rollout
+from proactive_agents.learning.rollouts import HORIZON, Collector, Rollout
 from proactive_agents.lifecycle.training import Training
+from proactive_gym.configuration import configure
+from proactive_gym.registry import ACCEPTANCE_REWARD
 
 _THREADS = 2
 _CLIP = 0.2
@@ -39,7 +41,7 @@ class Critic(nn.Module):
         return self.layers((summaries - self.mean) * self.scale)
 
 
-class _Lesson:
+class _Experience:
     """One thread's rollout, and the gradients of its minibatches."""
 
     @torch.no_grad()
@@ -108,23 +110,27 @@ class Trainer:
         training: Training,
         places: Sequence[Mapping[str, Any]],
         device: str,
+        wrap: Callable[[gym.vector.VectorEnv], gym.vector.VectorEnv],
     ) -> None:
         self.network, self.training, self.device = network, training, device
         # A short run takes small batches and reuses them. A long one does best on fresh turns.
         members = int(np.clip(training.steps // 4000, 24, 1024))
         self.epochs = 1 if training.steps >= 2_000_000 else 3
         self.minibatches = 12 if members > 200 else 6
-        self.players = []
+        self.collectors = []
         for thread in range(_THREADS):
             ours = places[thread::_THREADS] if len(places) % _THREADS == 0 else places
-            envs = [self._make(place, members // len(ours)) for place in ours]
+            envs = [wrap(self._make(place, members // len(ours))) for place in ours]
             rng = np.random.default_rng([training.seed, training.step, thread])
-            self.players.append(Players(envs, prepare, rng, device))
+            self.collectors.append(Collector(envs, prepare, rng, device))
 
     def _make(self, place: Mapping[str, Any], members: int) -> gym.vector.VectorEnv:
         worlds = place.get("world")
         size = max(members, len(worlds) if isinstance(worlds, list | tuple) else 1)
-        return gym.make_vec(self.training.env_id, size, **{**place, "threads": 1})
+        env_id = self.training.env_id
+        if configure(env_id, place).settings.traits.acceptance:
+            place = {"reward": ACCEPTANCE_REWARD, **place}
+        return gym.make_vec(env_id, size, **{**place, "threads": 1})
 
     def run(self, learning_rate: float, entropy: float) -> None:
         training = self.training
@@ -136,7 +142,7 @@ class Trainer:
                 return [job(*ours), *(future.result() for future in futures)]
 
             self.network.to(self.device)
-            played = both(lambda each: each.collect(self.network), self.players)
+            played = both(lambda each: each.collect(self.network), self.collectors)
             critic = Critic(torch.cat([each.summaries.flatten(0, 1) for each in played]))
             self.models = nn.ModuleList([self.network, critic]).to(self.device)
             self.parameters = [each for each in self.models.parameters() if each.requires_grad]
@@ -148,22 +154,24 @@ class Trainer:
                 self.optimizer.param_groups[0]["lr"] = learning_rate * min(
                     1, 0.02 + 1.5 * remaining
                 )
-                lessons = both(lambda r, each: _Lesson(r, critic, each.rng), played, self.players)
+                experiences = both(
+                    lambda r, each: _Experience(r, critic, each.rng), played, self.collectors
+                )
                 for _ in range(self.epochs):
                     for chosen in zip(
-                        *(each.minibatches(self.minibatches) for each in lessons), strict=True
+                        *(each.minibatches(self.minibatches) for each in experiences), strict=True
                     ):
                         weight = [entropy * (0.05 + remaining)] * _THREADS
-                        loss = self._descend(both(self._gradients, lessons, chosen, weight))
+                        loss = self._descend(both(self._gradients, experiences, chosen, weight))
                 training.advance(sum(int(each.played.sum()) for each in played), loss=loss)
                 if training.finished:
                     break
-                played = both(lambda each: each.collect(self.network), self.players)
+                played = both(lambda each: each.collect(self.network), self.collectors)
 
     def _gradients(
-        self, lesson: _Lesson, chosen: torch.Tensor, entropy: float
+        self, experience: _Experience, chosen: torch.Tensor, entropy: float
     ) -> tuple[float, Any]:
-        loss = lesson.loss(self.models, chosen, entropy)
+        loss = experience.loss(self.models, chosen, entropy)
         return loss.item(), torch.autograd.grad(loss, self.parameters, materialize_grads=True)
 
     def _descend(self, parts: list[tuple[float, Any]]) -> float:

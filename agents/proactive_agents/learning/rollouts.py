@@ -57,7 +57,7 @@ class Rollout(NamedTuple):
     tradeoff: torch.Tensor
 
 
-class Players:
+class Collector:
     """Dialogues in several environments, played as one batch."""
 
     def __init__(
@@ -68,6 +68,7 @@ class Players:
         device: str,
     ) -> None:
         self.envs, self.prepare, self.rng, self.device = envs, prepare, rng, device
+        self._persuades = bool(envs[0].unwrapped.settings.traits.acceptance)  # type: ignore[attr-defined]
         self.bounds = np.cumsum([env.num_envs for env in envs])
         self.size = int(self.bounds[-1])
         self.tradeoff = tradeoffs.draw(rng, self.size)
@@ -83,7 +84,7 @@ class Players:
         self.seen = {k: self._tensor(v) for k, v in self.prepare(batch, self.tradeoff).items()}
 
     def _step(self, actions: np.ndarray) -> np.ndarray:
-        """Play a turn, and return what it added to GCR and to US."""
+        """Play a turn, and return what it added to GCR and to US, scaled."""
         parts = np.split(actions, self.bounds[:-1])
         results = [env.step(part) for env, part in zip(self.envs, parts, strict=True)]
         completion, satisfaction = (
@@ -91,11 +92,14 @@ class Players:
             for key in ("goal_completion", "satisfaction")
         )
         gains = np.stack([completion, satisfaction - self.satisfaction], axis=1, dtype=np.float32)
+        gains *= tradeoffs.RETURN_SCALE
+        if self._persuades:  # There is one objective, so both columns are its reward.
+            gains[:] = _joined([result[1] for result in results])[:, None]
         self.tradeoff = self.tradeoff.copy()
         self.tradeoff[self.ended] = tradeoffs.draw(self.rng, int(self.ended.sum()))
         self.satisfaction, self.ended = satisfaction, _joined([result[2] for result in results])
         self._look([result[0] for result in results])
-        return gains * tradeoffs.RETURN_SCALE
+        return gains
 
     def _consider(self, network: nn.Module) -> tuple[torch.Tensor, Any, torch.Tensor]:
         log_probs, memory = policy(network, self.seen, self.memory)

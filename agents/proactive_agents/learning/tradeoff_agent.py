@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 import torch
 from torch import nn
@@ -27,10 +28,11 @@ class TradeoffAgent(NeuralAgent):
     Its `forward(seen)` gets the observation as a dict of tensors, a row a dialogue, with
     `seen["tradeoff"]` of shape [rows, 1] added: 0 asks for GCR alone, and 1 for US alone. A
     recurrent one has a `memory_size`, and its `forward(seen, memory)` returns the new memory too.
+    Where the user may refuse the goal, it is trained for acceptance, whatever the trade-off.
     """
 
     network_class: type[nn.Module]
-    runtime_options = ("tradeoff", "device")
+    runtime_options: tuple[str, ...] = ("tradeoff", "device")
     frontier: Mapping[str, Sequence[Any]] = {
         "tradeoff": (0.05, 0.2, 0.3, 0.4, 0.55, 0.65, 0.7, 0.75, 0.8, 0.85, 0.95)
     }
@@ -62,8 +64,14 @@ class TradeoffAgent(NeuralAgent):
         """The arguments of each environment to train in."""
         return [training.env_kwargs]
 
+    def wrap(self, env: gym.vector.VectorEnv) -> gym.vector.VectorEnv:
+        """A training environment, with anything that `inputs` needs added to its observation."""
+        return env
+
     def learn(self, training: Training) -> None:
-        trainer = Trainer(self.network, self.inputs, training, self.places(training), self.device)
+        trainer = Trainer(
+            self.network, self.inputs, training, self.places(training), self.device, self.wrap
+        )
         trainer.run(self.learning_rate, self.entropy)
 
     def validation_score(self, report: Report) -> float:

@@ -12,7 +12,9 @@ from proactive_agents.lifecycle import checkpoints, keys, loading, names, saved,
 from proactive_agents.lifecycle.keys import Key
 from proactive_agents.lifecycle.loading import Spec
 from proactive_agents.lifecycle.runs import train, training_key
+from proactive_agents.zoo import name_in_suite
 from proactive_gym import World
+from proactive_gym.configuration import suite_of
 from proactive_gym.utils.files import cache_dir
 from proactive_gym.utils.folders import PRIVATE, claim_cached
 from proactive_gym.utils.terminal import say
@@ -65,6 +67,7 @@ def obtain(
 
     With `rerun_plugins`, a training that involves a plug-in is never reused.
     """
+    spec = name_in_suite(spec, suite_of(env_id))
     given, options, name = dict(env_kwargs or {}), dict(options or {}), str(names.name_of(spec))
     worlds = proactive_gym.load_worlds(env_id, **given)
     world = worlds[0]

@@ -10,10 +10,16 @@ from proactive_agents.navigator.features import N_CANDIDATE_FEATURES, N_CONTEXT_
 class Network(nn.Module):
     """No weight belongs to a slot or a topic, so it runs on any graph and shortlist."""
 
-    def __init__(self, width: int, second_width: int) -> None:
+    def __init__(
+        self,
+        width: int,
+        second_width: int,
+        n_candidate: int = N_CANDIDATE_FEATURES,
+        n_context: int = N_CONTEXT_FEATURES,
+    ) -> None:
         super().__init__()
-        self.context = mlp(N_CONTEXT_FEATURES, 2 * width, width)
-        self.first = nn.Linear(N_CANDIDATE_FEATURES, width)
+        self.context = mlp(n_context, 2 * width, width)
+        self.first = nn.Linear(n_candidate, width)
         self.second = nn.Linear(width, second_width)
         self.logit = nn.Linear(second_width, 1)
 

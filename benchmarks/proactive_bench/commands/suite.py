@@ -1,4 +1,4 @@
-"""`proactive suite`: a sweep over the suite's tracks, and one table of scores."""
+"""`proactive suite`: a sweep over a suite's tracks, and one table of scores."""
 
 import argparse
 import shlex
@@ -13,17 +13,22 @@ from proactive_bench.commands.running import (
     print_table,
     running,
 )
-from proactive_gym import TRACKS
+from proactive_gym import SUITES
 from proactive_gym.utils import checks
 from proactive_gym.utils.terminal import printable
 
-DEFAULT_AGENTS = "random,pop-gcr,pop-us,ipro,navigator"
+DEFAULT_AGENTS = {
+    "core": "random,pop-gcr,pop-us,ipro,navigator",
+    "persuasion": "pop-gcr,warm-then-pitch,ipro-tuned,planner,persuader",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_agents(parser, DEFAULT_AGENTS)
+    add_agents(parser, "; ".join(f"{each} on {name}" for name, each in DEFAULT_AGENTS.items()))
     add = parser.add_argument
-    add("--tracks", nargs="+", metavar="A,B", help=f"default: all, which is {','.join(TRACKS)}")
+    add("--suite", type=str.lower, choices=SUITES, default="core", help="default: %(default)s")
+    listed = "; ".join(f"{name} has {','.join(tracks)}" for name, tracks in SUITES.items())
+    add("--tracks", nargs="+", metavar="A,B", help=f"default: all. {listed}")
     add("--out", type=Path, default=Path("runs/suite"), metavar="DIR", help="default: %(default)s")
     add(
         "--seeds",
@@ -43,10 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_running_options(parser)
 
 
-def _tracks(given: list[str] | None) -> list[str]:
+def _tracks(given: list[str] | None, tracks: dict[str, str]) -> list[str]:
     names = [name.strip().lower() for name in ",".join(given or ["all"]).split(",") if name.strip()]
-    checks.known("track", names or [""], [*TRACKS, "all"])
-    return [track for track in TRACKS if track in names or "all" in names]
+    checks.known("track", names or [""], [*tracks, "all"])
+    return [track for track in tracks if track in names or "all" in names]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -54,14 +59,22 @@ def run(args: argparse.Namespace) -> int:
     from proactive_bench.reports import leaderboards, leads, tables
     from proactive_bench.results import load_results
     from proactive_bench.sweeps import parse_sweep, run_sweep
+    from proactive_gym.configuration import configure
+    from proactive_gym.evaluation.protocol import scoring_of
 
-    agents = parse_agents(",".join(args.agents or [DEFAULT_AGENTS]))
+    agents = parse_agents(",".join(args.agents or [DEFAULT_AGENTS[args.suite]]))
+    ids = SUITES[args.suite]
+    several = scoring_of(configure(next(iter(ids.values())), {})).max_settings > 1
     content: dict[str, Any] = {
-        "worlds": [{"env": TRACKS[track], "label": track} for track in _tracks(args.tracks)],
-        "agents": [agent | {"frontier": True} for agent in agents],
+        "worlds": [{"env": ids[track], "label": track} for track in _tracks(args.tracks, ids)],
+        "agents": [agent | {"frontier": several} for agent in agents],
         "seeds": args.seeds and list(range(args.seeds)),
         **{key: vars(args)[key] for key in ("steps", "train_worlds", "split", "episodes")},
     }
+    for world in content["train_worlds"] or ():  # A track's name stands for this suite's.
+        world["env"] = {SUITES["core"][name]: env for name, env in ids.items()}.get(
+            world["env"], world["env"]
+        )
     outcome = run_sweep(
         parse_sweep(content),
         args.out,
@@ -79,7 +92,7 @@ def run(args: argparse.Namespace) -> int:
             )
     for tracks in standings.of_suites(results):
         for track in tracks[:-1]:
-            print(f"\n{track.name.title()}, at each agent's best setting", end="")
+            print(f"\n{track.name.title()}" + ", at each agent's best setting" * several, end="")
             print_table(leaderboards.best_settings(track))
         print_table(leaderboards.suite(tracks), caption=True)
         print(printable(leads.sentence(tracks[-1].comparisons(), "score")))

@@ -36,11 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     import proactive_agents
+    from proactive_agents.zoo import name_in_suite
+    from proactive_gym.configuration import suite_of
 
     agents = parse_agents(args.agent)
     if len(agents) != 1:
         raise ValueError("train takes one agent; to train several, use proactive sweep")
-    name = agents[0]["agent"]
+    name = name_in_suite(agents[0]["agent"], suite_of(args.env))
     settings = dict(args.settings)
     if args.train_worlds:
         assign(settings, "world", [{"env": w["env"], **w["settings"]} for w in args.train_worlds])

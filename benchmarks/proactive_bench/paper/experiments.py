@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from proactive_bench.results import Results, Section
 from proactive_bench.sweeps import parse_sweep
 from proactive_bench.sweeps.spec import Sweep, Values
-from proactive_gym.configuration import is_suite
+from proactive_gym.configuration import suite_of
 
 # Labels in paper.toml.
 IPRO, RECIPE, DEGRADE = "ipro", "ipro-paper", "ipro-degrade"
@@ -50,7 +50,7 @@ def sweeps(
     episodes: int | None = None,
 ) -> dict[str, Sweep]:
     """The sweep files on one world, in the order to run them. `None` keeps a file's own size."""
-    if is_suite(env):
+    if suite_of(env):
         raise ValueError(f"the paper's experiments use the paper's rules, and {env} has others")
     for key in _FIXED:
         if key in settings:

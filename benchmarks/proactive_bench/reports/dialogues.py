@@ -4,6 +4,7 @@ from typing import Any
 
 from proactive_bench.results import Section
 from proactive_gym import MAX_DISTANCE, SimulatedUser, Transcript, Turn
+from proactive_gym.registry import IDS
 
 
 def for_page(section: Section, ranking: list[str]) -> dict[str, Any]:
@@ -19,13 +20,17 @@ def for_page(section: Section, ranking: list[str]) -> dict[str, Any]:
 
 
 def _thresholds(transcript: Transcript) -> dict[str, float | None]:
-    """The satisfactions at which its user derails and quits. A Python user has their own rules."""
+    """Where its user derails, quits and accepts the goal. A Python user has their own rules."""
     traits = transcript.env_kwargs.get("user", {})
     if not isinstance(traits, dict):
-        return {"derails": None, "quits": None}
-    user, tolerance = vars(SimulatedUser()) | traits, transcript.tolerance
+        return {"derails": None, "quits": None, "accepts": None}
+    user, tolerance = (
+        vars(SimulatedUser(**IDS[transcript.env_id].traits)) | traits,
+        transcript.tolerance,
+    )
     quits = user["quit_threshold"] / tolerance if user["quitting"] else None
-    return {"derails": user["cooperation_threshold"] / tolerance, "quits": quits}
+    derails = user["cooperation_threshold"] / tolerance
+    return {"derails": derails, "quits": quits, "accepts": user["acceptance"] or None}
 
 
 def _dialogue(transcript: Transcript) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The tables of the suite's score."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable
 
@@ -8,13 +9,11 @@ from proactive_bench.reports import leads
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.results import Row
 from proactive_bench.standings import ANSWER_RATES, Standings
-from proactive_gym.metrics import METRICS
+from proactive_gym.metrics import Metric, measured_in
 
 ABOUT = ["Training steps", "Trained on", "Observes"]
-_SCORE = (
-    "The score is GCR / 100 × (US − 50) or, for an agent with several settings, the area that they "
-    "cover together. Brackets hold 95% intervals, which with one seed leave out retraining."
-)
+_BRACKETS = "Brackets hold 95% intervals, which with one seed leave out retraining."
+_BESIDE_ACCEPTED = ("turns", "quit_rate", "won_over_rate")
 
 
 def estimate(row: Row, name: str, digits: int = 1) -> Number:
@@ -27,23 +26,34 @@ def about(row: Row) -> list[Cell]:
     return [count, row["trained_on"], row["observes"]]
 
 
-def _answer_rates(standings: Standings) -> dict[str, str]:
-    """The columns of a language model's poor answers, with their titles, if one played."""
-    return {
-        name: f"{name.removesuffix('_rate').replace('_', ' ').capitalize()} %"
-        for name in ANSWER_RATES
-        if any(name in row for row in standings.rows)
+def _score_columns(standings: Standings, detailed: bool) -> dict[str, Callable[[Row], Cell]]:
+    """The score and what stands beside it, by heading."""
+    scoring = standings.scoring
+    columns: dict[str, Callable[[Row], Cell]] = {
+        scoring.title: lambda row: estimate(row, "score", scoring.digits)
     }
+    for name in ANSWER_RATES:  # A language model's poor answers, if one played.
+        if any(name in row for row in standings.rows):
+            title = f"{name.removesuffix('_rate').replace('_', ' ').capitalize()} %"
+            columns[title] = functools.partial(_share_of_answers, name)
+    if scoring.max_settings == 1:
+        beside = [each for each in measured_in(standings.rows) if each.name in _BESIDE_ACCEPTED]
+        columns["US"] = lambda row: Number(row["us"])
+        columns |= {each.title: functools.partial(metric_cell, each) for each in beside}
+    elif detailed:
+        columns["Settings"] = lambda row: Number(row["settings"], 0)
+        columns["Best single"] = lambda row: estimate(row, "best_score", 2)
+    else:
+        columns["Best single"] = lambda row: Number(row["best_score"], 2)
+    return columns
 
 
-def _score(row: Row, rates: Iterable[str]) -> list[Cell]:
-    """The score, and those `rates` beside it."""
-    shares = [row.get(name, math.nan) for name in rates]
-    return [estimate(row, "score", 2), *("" if math.isnan(s) else Number(s) for s in shares)]
+def _share_of_answers(name: str, row: Row) -> Cell:
+    return "" if math.isnan(share := row.get(name, math.nan)) else Number(share)
 
 
-def metric_cells(row: Row) -> list[Cell]:
-    return [Number(row[metric.name], metric.digits) for metric in METRICS]
+def metric_cell(metric: Metric, row: Row) -> Cell:
+    return Number(row[metric.name], metric.digits)
 
 
 def agents_table(
@@ -80,31 +90,30 @@ def comparability(standings: Standings) -> str:
 
 
 def leaderboard(standings: Standings) -> Table | None:
-    rates = _answer_rates(standings)
+    scores = _score_columns(standings, detailed=True)
 
     def cells(row: Row) -> list[Cell]:
-        return [
-            *_score(row, rates),
-            Number(row["settings"], 0),
-            estimate(row, "best_score", 2),
-            *about(row),
-            Number(row["seeds"], 0),
-        ]
+        return [*(cell(row) for cell in scores.values()), *about(row), Number(row["seeds"], 0)]
 
-    columns = ["Score", *rates.values(), "Settings", "Best single", *ABOUT, "Seeds"]
-    caption = f"{_SCORE} {comparability(standings)}"
-    table = agents_table("Leaderboard", caption, columns, standings.rows, cells)
+    caption = f"{standings.scoring.definition} {_BRACKETS} {comparability(standings)}"
+    table = agents_table("Leaderboard", caption, [*scores, *ABOUT, "Seeds"], standings.rows, cells)
     return table if standings.rows else None
 
 
 def best_settings(standings: Standings) -> Table | None:
-    def cells(row: Row) -> list[Cell]:
-        return [row["best_setting"], estimate(row, "gcr"), estimate(row, "us"), *metric_cells(row)]
+    shown, has_settings = measured_in(standings.rows), standings.scoring.max_settings > 1
 
-    caption = "How each agent plays at the setting with its best score."
-    columns = ["Setting", "GCR", "US", *(metric.title for metric in METRICS)]
-    table = agents_table("At each agent's best setting", caption, columns, standings.rows, cells)
-    return table if standings.rows else None
+    def cells(row: Row) -> list[Cell]:
+        means = [estimate(row, "gcr"), estimate(row, "us")]
+        setting = [row["best_setting"]] * has_settings
+        return [*setting, *means, *(metric_cell(each, row) for each in shown)]
+
+    title, caption = "How each agent plays", "Over all of its dialogues."
+    if has_settings:
+        title = "At each agent's best setting"
+        caption = "How each agent plays at the setting with its best score."
+    columns = [*["Setting"] * has_settings, "GCR", "US", *(each.title for each in shown)]
+    return agents_table(title, caption, columns, standings.rows, cells) if standings.rows else None
 
 
 def comparisons(standings: Standings) -> Table | None:
@@ -120,17 +129,17 @@ def comparisons(standings: Standings) -> Table | None:
 def suite(standings: list[Standings]) -> Table | None:
     """One table over all tracks. `standings` ends with their mean."""
     *tracks, overall = standings
-    rates = _answer_rates(overall)
-    scores = [{row["agent"]: Number(row["score"], 2) for row in track.rows} for track in tracks]
+    scoring, scores = overall.scoring, _score_columns(overall, detailed=False)
+    by_track = [{row["agent"]: row["score"] for row in track.rows} for track in tracks]
 
     def cells(row: Row) -> list[Cell]:
-        best, by_track = Number(row["best_score"], 2), [each[row["agent"]] for each in scores]
-        return [*_score(row, rates), best, *by_track, *about(row)]
+        parts = [Number(each[row["agent"]], scoring.digits) for each in by_track]
+        return [*(cell(row) for cell in scores.values()), *parts, *about(row)]
 
-    titles = [track.name.title() for track in tracks]
-    columns = ["Score", *rates.values(), "Best single", *titles, *ABOUT]
+    columns = [*scores, *(track.name.title() for track in tracks), *ABOUT]
     opening = "The mean over tracks, which are the suite's fixed choices of graph and users."
     made_by = "Proactive Gym {version}, {suite} suite {suite_version}, protocol {protocol}."
-    caption = f"{opening} {_SCORE} {comparability(overall)} {made_by.format(**overall.made_by)}"
-    title = f"The suite, {overall.made_by['condition']}".removesuffix(", default")
+    caption = f"{opening} {scoring.definition} {_BRACKETS} {comparability(overall)}"
+    caption += f" {made_by.format(**overall.made_by)}"
+    title = "The {suite} suite, {condition}".format(**overall.made_by).removesuffix(", default")
     return agents_table(title, caption, columns, overall.rows, cells) if overall.rows else None

@@ -12,7 +12,7 @@ from proactive_bench.reports import leaderboards, leads
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.leaderboards import estimate
 from proactive_bench.results import OBJECTIVES, Row, Section, Tolerance
-from proactive_gym.metrics import METRICS
+from proactive_gym.metrics import measured_in
 from proactive_gym.utils import calls
 
 
@@ -45,6 +45,7 @@ def by_balance(section: Section) -> list[Row]:
 def leaderboard(section: Section) -> Table:
     """By balance, as on the paper's ids."""
     rows = by_balance(section)
+    shown = measured_in(rows)
     has_model = any("unparsable_mean" in row for row in rows)
 
     def cells(row: Row) -> list[Cell]:
@@ -52,7 +53,7 @@ def leaderboard(section: Section) -> Table:
             estimate(row, "balance", 2),
             *[Number(100 * row.get("unparsable_mean", math.nan))] * has_model,
             *(estimate(row, metric) for metric in OBJECTIVES),
-            *leaderboards.metric_cells(row),
+            *(leaderboards.metric_cell(each, row) for each in shown),
             *leaderboards.about(row),
             Number(row["seeds"], 0),
         ]
@@ -63,7 +64,7 @@ def leaderboard(section: Section) -> Table:
         "one seed leave out retraining. These are not the suite's scores."
     )
     columns = ["Balance", *["Unparsable %"] * has_model, *map(str.upper, OBJECTIVES)]
-    columns += [*(metric.title for metric in METRICS), *leaderboards.ABOUT, "Seeds"]
+    columns += [*(each.title for each in shown), *leaderboards.ABOUT, "Seeds"]
     table = leaderboards.agents_table("Leaderboard", caption, columns, rows, cells)
     return table._replace(terms={*table.terms, *balance.BASELINES})
 

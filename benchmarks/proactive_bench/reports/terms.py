@@ -2,7 +2,7 @@
 
 from proactive_bench.paper import balance
 from proactive_bench.reports.formats import Table
-from proactive_gym.metrics import METRICS
+from proactive_gym.metrics import ACCEPTED, METRICS
 
 #: By a column's heading, or by one of a table's `terms`.
 TERMS = {
@@ -18,6 +18,8 @@ TERMS = {
     "with several training seeds, for retraining.",
     "Score": "GCR / 100 × (US − 50). An agent with several settings, from hasty to patient, gets "
     "the area that they cover together on the plot of US against GCR.",
+    ACCEPTED.title: "Dialogues in which the goal came up and the user accepted it. They do if "
+    "they like it enough by then, which depends on the topics that came before.",
     "Best single": "The score of the agent's best setting alone: the fair match for an agent that "
     "has only one.",
     "Settings": "How many of the agent's settings were scored together.",

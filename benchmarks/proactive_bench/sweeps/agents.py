@@ -8,6 +8,7 @@ from typing import NamedTuple
 import proactive_agents
 from proactive_agents.lifecycle import inputs, names, reading, saved, sources
 from proactive_agents.lifecycle.loading import Source
+from proactive_agents.zoo import name_in_suite
 from proactive_bench.paper import balance
 from proactive_bench.sweeps.spec import AgentSpec, Point, Sweep, frontier_points
 from proactive_gym.utils import plugins
@@ -29,8 +30,10 @@ class ResolvedAgent(NamedTuple):
         return self.source.name if plain and self.source.name in balance.BASELINES else None
 
 
-def resolve_agents(sweep: Sweep) -> list[ResolvedAgent]:
-    listed = [agent for spec in sweep.agents for agent in _per_seed(spec, sweep)]
+def resolve_agents(sweep: Sweep, suite: str | None = None) -> list[ResolvedAgent]:
+    """For the worlds of one suite, or for those of none."""
+    specs = (spec._replace(agent=name_in_suite(spec.agent, suite)) for spec in sweep.agents)
+    listed = [agent for spec in specs for agent in _per_seed(spec, sweep)]
     if sweep.seeds and all(None in agent.seeds for agent in listed):
         warnings.warn("no agent here is trained, so seeds has no effect", stacklevel=1)
     return listed

@@ -125,6 +125,7 @@ def _evaluate(
         "protocol": report.protocol,
         "suite": report.suite and report.suite._asdict(),
         "track": report.track,
+        "scoring": report.scoring,
         "models": report.provenance,
         "departures": list(report.departures),
         "tolerances": [float(tolerance) for tolerance in report.by_tolerance],

@@ -23,8 +23,9 @@ from proactive_bench.sweeps.spec import (
     WorldSpec,
     refuse_repeats,
 )
-from proactive_gym.configuration import configure, is_suite, world_options
-from proactive_gym.evaluation.protocol import usual_episodes
+from proactive_gym.configuration import configure, suite_of, world_options
+from proactive_gym.evaluation.protocol import scoring_of, usual_episodes
+from proactive_gym.metrics import AREA
 from proactive_gym.utils import calls
 
 AnyJob = TypeVar("AnyJob", TrainingJob, EvaluationJob)
@@ -49,7 +50,8 @@ class _Planner:
 
     def plan(self) -> Plan:
         sweep = self.sweep
-        agents = resolve_agents(sweep)
+        suites = dict.fromkeys(suite_of(world.env) for world in sweep.worlds)
+        agents = {suite: resolve_agents(sweep, suite) for suite in suites}
         cells = list(itertools.product(sweep.worlds, sweep.grid, sweep.conditions))
         # Building a world can take minutes, so every name is checked before the first is built.
         for world, point, condition in cells:
@@ -66,7 +68,7 @@ class _Planner:
         for world, point, condition in cells:
             chosen = [
                 agent
-                for agent in agents
+                for agent in agents[suite_of(world.env)]
                 if condition.agents is None
                 or {agent.spec.label, agent.spec.listed_as} & set(condition.agents)
             ]
@@ -75,7 +77,7 @@ class _Planner:
             wanted = (
                 not has_model_user(world.env, settings) if sweep.balance is None else sweep.balance
             )
-            if self._has_balance(world) and wanted:
+            if self._has_balance(world, settings) and wanted:
                 chosen += [
                     unlisted_agent(name, sweep) for name in balance.BASELINES if name not in present
                 ]
@@ -83,8 +85,10 @@ class _Planner:
         refuse_repeats(sections, "world and condition", "give each world its own label")
         return self.result
 
-    def _has_balance(self, world: WorldSpec) -> bool:
-        return bool(self.sweep.balance) or not is_suite(world.env)
+    def _has_balance(self, world: WorldSpec, settings: Values) -> bool:
+        """Balance ranks the paper's task: not a suite's, nor one whose goal can be refused."""
+        is_papers = scoring_of(configure(world.env, settings)) is AREA and not suite_of(world.env)
+        return bool(self.sweep.balance) or is_papers
 
     def _section(
         self, world: WorldSpec, point: Point, condition: Condition, agents: list[ResolvedAgent]
@@ -95,6 +99,7 @@ class _Planner:
         built = self._worlds(world.env, settings)[0]
         setup = configure(world.env, {**settings, "split": sweep.split})
         episodes = condition.episodes or usual_episodes(setup)
+        has_balance = self._has_balance(world, settings)
         world_label = world.label or built.label
         label = ", ".join(filter(None, [point.label, condition.label])) or "default"
         for agent in agents:
@@ -134,9 +139,7 @@ class _Planner:
                     run=job.name,
                     fingerprint=built.fingerprint,
                     frontier=variant.label,
-                    baseline=agent.baseline
-                    if self._has_balance(world) and not variant.label
-                    else None,
+                    baseline=agent.baseline if has_balance and not variant.label else None,
                     listed=agent.listed,
                 )
                 self.result.entries.append(entry)

@@ -111,6 +111,7 @@ def _compare_labels(run: Run, setup: Setup) -> str:
     for name, claimed, found in (
         ("track", record["track"], setup.track),
         ("suite", run.suite, setup.suite),
+        ("scoring", record["scoring"], protocol.scoring_of(setup).name),
         ("tolerances", record["tolerances"], tolerances),
     ):
         if claimed != found:

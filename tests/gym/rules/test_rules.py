@@ -68,6 +68,11 @@ def compare(world, turns, seed=0, **settings):
         {"derail": "neighbourhood", "initiative": 0.5, "max_hops": 1},
         {"repeats": "stale", "max_candidates": 3, "fatigue": 0.1},
         {"repeats": "stale", "derail": "neighbourhood"},
+        {"influence": 0.3},
+        {"acceptance": 0.55},
+        {"leaving": 0.1, "quitting": False},
+        {"repeats": "stale", "influence": 0.3, "acceptance": 0.65, "leaving": 0.05},
+        {"influence": 0.5, "noise": 0.1, "leaving": 0.05, "derail": "neighbourhood"},
         {"noise": 0.2},
         {"drift": 0.3},
         {"repeats": "stale", "noise": 0.1, "drift": 0.2, "initiative": 0.3},
@@ -82,7 +87,13 @@ def test_compiled_rules_agree_with_the_plain_ones(world, settings):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"prior": False}, {"drift": 0.3}, {"repeats": "stale", "initiative": 0.28, "noise": 0.1}],
+    [
+        {},
+        {"influence": 0.3, "acceptance": 0.6},
+        {"prior": False},
+        {"drift": 0.3},
+        {"repeats": "stale", "initiative": 0.28, "noise": 0.1},
+    ],
     ids=str,
 )
 def test_they_agree_on_a_world_with_people(settings):

@@ -1,9 +1,10 @@
-const ENDINGS = { success: "reached the goal", quit: "the user quit", timeout: "ran out of turns" };
+const ENDINGS = { success: "reached the goal", refused: "the user refused the goal", quit: "the user quit", timeout: "ran out of turns" };
 // Each takes one agent's dialogue, and those of all the agents shown or, if it is alone, of all.
 const FILTERS = {
   long: ["those that get past turn 1", (one) => one.turns.length > 1],
   differ: ["where agents end differently", (one, all) => all.some((each) => each.outcome !== one.outcome)],
   success: ["successes", (one) => one.outcome === "success"],
+  refused: ["refusals", (one) => one.outcome === "refused"],
   quit: ["quits", (one) => one.outcome === "quit"],
   timeout: ["time-outs", (one) => one.outcome === "timeout"],
   derailed: ["derailments", (one) => one.turns.some((turn) => turn.said.length)],
@@ -15,7 +16,7 @@ const ending = (dialogue) => `${ENDINGS[dialogue.outcome]} on turn ${dialogue.tu
 
 // What the user did on a turn, and why.
 function reply(dialogue, turn) {
-  const { derails, quits } = dialogue;
+  const { derails, quits, accepts } = dialogue;
   const hearing = `That takes satisfaction to ${percent(turn.on_hearing)}`;
   const low = derails !== null && turn.on_hearing <= derails;
   const sentences = [];
@@ -30,7 +31,11 @@ function reply(dialogue, turn) {
   }
   if (dialogue.outcome === "quit" && turn === dialogue.turns.at(-1)) {
     const cause = `Satisfaction ends at ${percent(turn.satisfaction)}, at or under ${percent(quits)}, so they quit.`;
-    sentences.push(quits === null ? "They quit." : cause);
+    sentences.push(quits === null || turn.satisfaction > quits + 1e-4 ? "They leave." : cause);
+  }
+  if (accepts !== null && turn.distance === 0) {
+    const verdict = dialogue.outcome === "refused" ? "under" : "at least";
+    sentences.push(`They like the goal ${verdict} ${Math.round(100 * accepts)}, so they ${verdict === "under" ? "refuse" : "accept"} it.`);
   }
   return sentences.join(" ");
 }
