@@ -87,8 +87,8 @@ def obtain(
     reason = "it involves Python objects, which can't be compared with earlier ones"
     with ExitStack() as stack:
         if key:
-            doubt = key.doubt if rerun_plugins else ""
-            if not doubt and (agent := _reuse(name, key, world)):
+            reason_to_rerun = key.reason_to_rerun if rerun_plugins else ""
+            if not reason_to_rerun and (agent := _reuse(name, key, world)):
                 return agent
             try:
                 stack.enter_context(claim_cached(root() / key.name))
@@ -101,10 +101,10 @@ def obtain(
             agent.saved_in = None
             return agent
         # Another process may have trained it while this one waited.
-        if not doubt and (agent := _reuse(name, key, world)):
+        if not reason_to_rerun and (agent := _reuse(name, key, world)):
             return agent
-        say(f"Training {name}{_why(key, doubt)}.")
-        with _replacing(key, resume=not doubt) as folder:
+        say(f"Training {name}{_why(key, reason_to_rerun)}.")
+        with _replacing(key, resume=not reason_to_rerun) as folder:
             return train(spec, env_id, settings, folder, progress=progress, **run)
 
 
@@ -113,13 +113,13 @@ def _reuse(name: str, key: Key, world: World) -> Any:
     if not holds(folder, key):
         return None
     agent = loading.load(folder, world=world)
-    caveat = f", though {key.doubt}" if key.doubt else ""
+    caveat = f", though {key.reason_to_rerun}" if key.reason_to_rerun else ""
     say(f"Reusing {name} from {folder}: {UNCHANGED}{caveat}.")
     return agent
 
 
-def _why(key: Key, doubt: str) -> str:
-    if doubt and holds(root() / key.name, key):
-        return f" again: {doubt}. To keep one set of weights, use proactive train"
+def _why(key: Key, reason_to_rerun: str) -> str:
+    if reason_to_rerun and holds(root() / key.name, key):
+        return f" again: {reason_to_rerun}. To keep one set of weights, use proactive train"
     earlier = keys.latest_of_each_family(root()).get(key.family)
     return f" again: {key.differences(earlier)}" if earlier else ", which isn't in the cache"

@@ -60,7 +60,7 @@ class Key(NamedTuple):
         return [name for name in self.plugins if name.startswith("__main__:")]
 
     @property
-    def doubt(self) -> str:
+    def reason_to_rerun(self) -> str:
         """Why an equal key doesn't prove an equal result, if it doesn't."""
         return f"{', '.join(self.plugins)} may read files that we can't see" if self.plugins else ""
 

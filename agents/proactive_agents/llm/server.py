@@ -200,8 +200,8 @@ def _refused_field(error: NoAnswerError, sent: Collection[str]) -> str | None:
     if error.status in (None, 429):
         return None
     named = [field for field, name in _OPTIONAL.items() if re.search(name, str(error), re.I)]
-    guesses = ["logprobs", "response_format"] if error.status in BAD_REQUEST else []
-    return next((field for field in named + guesses if field in sent), None)
+    optional = ["logprobs", "response_format"] if error.status in BAD_REQUEST else []
+    return next((field for field in named + optional if field in sent), None)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -55,10 +55,10 @@ def sentence(tests: pd.DataFrame, metric: str) -> str:
     opening = f"{first.agent} has the best {metric}, {size} ahead of {first.other}."
     if unclear := [test.other for test in leads if not _is_clear(test)]:
         others = " Its lead over the others is clear." * (len(unclear) < len(leads))
-        doubt = (
+        caveat = (
             f"Allowing for every pair tested, its lead over {', '.join(unclear)} could be chance."
         )
-        return f"{opening} {doubt}{others}"
+        return f"{opening} {caveat}{others}"
     p = p_value(max(test.p_holm for test in leads))
     bound = p.text if p.value < p.least else f"≤ {p.text}"
     return f"{opening} Its lead over every rival is clear (p {bound})."

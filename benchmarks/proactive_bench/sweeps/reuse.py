@@ -52,31 +52,33 @@ class Work:
             return self._reuse(job, "Reusing")
         shared = cache.holds(cache.root() / job.name, job.key)
         # Only the folder that a plug-in was trained in takes its weights on trust.
-        if shared and not job.key.doubt:
+        if shared and not job.key.reason_to_rerun:
             self.cached.append(job)
             return self._reuse(job, "Reusing from the cache")
-        return self._redo(job, job.key.doubt if here or shared else "")
+        return self._redo(job, job.key.reason_to_rerun if here or shared else "")
 
     def _must_run(self, job: Job, retrained: set[str]) -> bool:
         if not (record := self._records[job.name]):
             return self._redo(job, "")
-        if self._refresh and (most_calls(job).calls or job.key.doubt):
+        if self._refresh and (most_calls(job).calls or job.key.reason_to_rerun):
             return self._redo(job, _REFRESH)
         if self._same_models.get(job.name) is False:
             return self._redo(job, _MODEL_CHANGED)
         if changed := reading.changed(record["files_read"]):
             return self._redo(job, f"{changed[0]}, which a plug-in read, changed")
         if self._doubts(job):
-            return self._redo(job, job.key.doubt)
+            return self._redo(job, job.key.reason_to_rerun)
         if job.training in retrained:
             return self._redo(job, "its agent is trained again")
         return self._reuse(job, "Reusing")
 
     def _doubts(self, job: Job) -> bool:
-        return bool(job.key.unsourced or (job.kind in self._rerun_plugins and job.key.doubt))
+        return bool(
+            job.key.unsourced or (job.kind in self._rerun_plugins and job.key.reason_to_rerun)
+        )
 
     def _reuse(self, job: Job, verb: str) -> bool:
-        caveat = ", unless a plug-in reads files that we can't see" * bool(job.key.doubt)
+        caveat = ", unless a plug-in reads files that we can't see" * bool(job.key.reason_to_rerun)
         if self._same_models.get(job.name, True) is None:
             caveat += ", but its language model couldn't be checked"
         self._notes[verb, cache.UNCHANGED + caveat].append(job.title)

@@ -62,6 +62,6 @@ def _usual_scale(seen: set[float], stated: set[float]) -> tuple[float, float | N
         apart = len(seen) > 2 and not any(top / 2 < value < high for value in seen)
         if low > 0 and high <= top and (stated == {top} or (high > top - 1 and not apart)):
             return least, None, f"out of {top}: {least} or more is a like, and less a dislike"
-    doubt = "0 could be the worst rating or a missing one" if low == 0 else "the scale is unclear"
+    cause = "0 could be the worst rating or a missing one" if low == 0 else "the scale is unclear"
     fix = f"Give the least rating that is a like, as like_from=. {_ADVICE}"
-    raise ValueError(f"ratings: they run from {low:g} to {high:g}, and {doubt}. {fix}")
+    raise ValueError(f"ratings: they run from {low:g} to {high:g}, and {cause}. {fix}")
