@@ -38,6 +38,7 @@ LAYERS = {
         "learning",
         "sb3",
         "ipro baselines navigator llm tiage",
+        "persuasion",
         "chat",
         "__init__",
     ],
@@ -70,6 +71,7 @@ def _imports(package):
                 yield from ((path, node.module, alias.name) for alias in node.names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("package", "banned"),
     [
@@ -90,6 +92,7 @@ def test_the_environment_is_used_through_its_public_names(package):
         "backend",
         "constants",
         "satisfaction",
+        "persuasion",
         "configuration",
         "envs",
         "evaluation",

@@ -23,6 +23,7 @@ def commands(code):
             yield shlex.split(line, comments=True)[1:]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @every_page
 def test_snippets_run(page, tmp_path, monkeypatch):
@@ -55,6 +56,7 @@ def test_links_lead_somewhere(page):
             assert anchor in slugs, f"{file}#{anchor}"
 
 
+@pytest.mark.slow
 def test_result_tables_are_those_of_the_results_files():
     command = [sys.executable, ROOT / "benchmarks/publish/update.py", "--check"]
     done = subprocess.run(command, capture_output=True, text=True)
@@ -64,6 +66,7 @@ def test_result_tables_are_those_of_the_results_files():
         assert not re.search(r"\| -?\d[\d.,]* [|\[]", by_hand), page.name
 
 
+@pytest.mark.slow
 def test_the_site_builds_in_strict_mode_with_every_page(tmp_path):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     settings = Path(shutil.copy(ROOT / "mkdocs.yml", tmp_path)).read_text("utf-8")

@@ -80,6 +80,7 @@ def test_diagnostics_give_the_factors_in_the_papers_units():
     assert degrees[0] > degrees[1]
 
 
+@pytest.mark.slow
 def test_the_papers_recipe(tmp_path, monkeypatch):
     models = []
     monkeypatch.setattr(agents, "fit", lambda model, training: models.append(model))
@@ -91,6 +92,7 @@ def test_the_papers_recipe(tmp_path, monkeypatch):
     assert IProPaper.env_kwargs == {"max_candidates": None}
 
 
+@pytest.mark.slow
 def test_the_policy_works_in_plain_sb3_code(observations):
     model = MaskedDQN(IProPolicy, SB3VecEnv(ENV, 8, n_topics=200), buffer_size=500, seed=0)
     batch = observations()
@@ -99,6 +101,7 @@ def test_the_policy_works_in_plain_sb3_code(observations):
     assert after.shape == (32,) and (after != before).all() and ((after > 0) & (after < 1)).all()
 
 
+@pytest.mark.slow
 def test_the_shipped_weights_on_travel(real_data):
     ipro, pop = (
         evaluate(load(name), "ProactiveKdConv-v0", domain="travel", episodes=1000)

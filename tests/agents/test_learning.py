@@ -32,6 +32,7 @@ def trained(tmp_path_factory):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "metric", "gain"),
     [
@@ -50,6 +51,7 @@ def test_it_learns(trained, name, metric, gain, tmp_path, monkeypatch):
     assert scores[1] > scores[0] + gain
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TIED)
 def test_a_baseline_refuses_another_world(trained, name):
     with pytest.raises(ValueError, match="cannot play on"):

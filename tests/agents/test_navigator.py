@@ -17,6 +17,7 @@ def scores(policy, env_id=ENV, **settings):
     return report.gcr, report.us
 
 
+@pytest.mark.slow
 def test_it_learns_a_small_world(tmp_path):
     trained = train("navigator", ENV, SMALL, tmp_path, steps=20_000, progress=False)
     (gcr, us), aimless = (scores(a, episodes=300, **SMALL) for a in (trained, load("random")))
@@ -60,6 +61,7 @@ def test_it_does_not_bounce_where_repeats_are_free(tradeoff):
     assert evaluate(load("navigator", tradeoff=tradeoff), ENV, episodes=300).bounce_rate < 2
 
 
+@pytest.mark.slow
 def test_a_varied_world_comes_again_with_uneven_embeddings():
     even, uneven = varied_world(6), varied_world(7)
     np.testing.assert_equal(even.targets, uneven.targets)
@@ -67,6 +69,7 @@ def test_a_varied_world_comes_again_with_uneven_embeddings():
     assert lengths[1].std() / lengths[1].mean() > 2 * lengths[0].std() / lengths[0].mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "floor"), [("navigator", 7.2), ("ipro-tuned", 4.4), ("explore-then-dash", 4.8)]
 )

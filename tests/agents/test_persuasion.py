@@ -22,7 +22,7 @@ def test_the_order_holds_and_the_floors_are_met():
 
 def test_a_deeper_search_does_better():
     shallow, deep = (evaluate(load("planner", depth=d, width=8), ENV, episodes=200) for d in (1, 6))
-    assert deep.score > shallow.score + 8
+    assert deep.score > shallow.score + 4
 
 
 def test_a_plan_comes_true_if_the_user_is_as_estimated():

@@ -116,6 +116,7 @@ def test_replay_memory_holds_no_padding(observations):
     assert store.get(rows)["action_mask"].sum() == batch["action_mask"][rows].sum()
 
 
+@pytest.mark.slow
 def test_maskable_ppo_keeps_its_masks_in_subprocesses():
     env, invalid = SubprocVecEnv([make] * 2), []
     try:
@@ -133,6 +134,7 @@ def test_maskable_ppo_keeps_its_masks_in_subprocesses():
     assert evaluate(model, ENV, episodes=20, **SMALL).invalid_action_rate == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ppo", "dqn", "maskable-ppo"])
 def test_stock_algorithms_are_saved_without_pickle(name, tmp_path, observations, monkeypatch):
     batch, played, get_weights = observations(), {}, StockAgent.get_weights

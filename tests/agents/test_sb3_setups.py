@@ -121,6 +121,7 @@ def test_masked_dqn_saves_and_loads_as_dqn_does(tmp_path):
     assert again.learn(64).replay_buffer.size() > model.replay_buffer.size() > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["model.zip", "runs/model.zip"])
 def test_a_zip_is_not_opened_and_the_message_wraps_it(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -139,6 +140,7 @@ def test_a_time_limit_on_a_batch_says_what_to_use():
         gym.make_vec(ENV, 2, max_episode_steps=5)
 
 
+@pytest.mark.slow
 def test_a_class_from_a_notebooks_cell(tmp_path):
     cell = """
 import proactive_agents as agents

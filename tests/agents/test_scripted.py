@@ -44,6 +44,7 @@ def test_random_is_uniform_over_filled_slots_and_has_its_own_generator():
     assert (np.random.get_state()[1] == before).all()
 
 
+@pytest.mark.slow
 def test_stall_then_dash_waits_and_lies_between_the_pop_agents():
     settings = {"n_topics": 200, "episodes": 200}
     dash, liked = (
@@ -60,6 +61,7 @@ def test_a_flattened_observation_is_refused_clearly():
         proactive_agents.load("pop-gcr").predict(observation)
 
 
+@pytest.mark.slow
 def test_scripted_agents_do_not_import_torch():
     code = "import sys, proactive_agents as a; a.load('pop-gcr'); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

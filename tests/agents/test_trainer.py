@@ -62,6 +62,7 @@ def quick(spec, out, steps=2000, **arguments):
     return train(spec, DEFAULT_ENV, SMALL, out, steps=steps, progress=False, **arguments)
 
 
+@pytest.mark.slow
 def test_a_bare_network_learns_a_frontier(networks, tmp_path):
     quick("my_networks:Plain", tmp_path / "run", 200_000)
     hasty, kind = (
@@ -71,6 +72,7 @@ def test_a_bare_network_learns_a_frontier(networks, tmp_path):
     assert hasty.invalid_action_rate == 0
 
 
+@pytest.mark.slow
 def test_memory_is_kept_within_a_dialogue_and_cleared_between_them(networks, tmp_path):
     agent = quick("my_networks:Recurrent", tmp_path / "run")
     env, state = gym.make(DEFAULT_ENV, **SMALL), None
@@ -97,6 +99,7 @@ def test_a_device_that_is_not_there_is_refused():
         load("navigator", device="cuda:99")
 
 
+@pytest.mark.slow
 def test_two_threads_repeat_for_a_seed(tmp_path):
     first, again, other = (
         quick("navigator", tmp_path / str(i), seed=seed).get_weights()
@@ -120,6 +123,7 @@ def interrupt(spec, out, monkeypatch, **arguments):
     return (out / "curve.csv").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["navigator", "ipro-tuned", "ipro", "ppo", "deeppath", "nicf"])
 def test_an_interrupted_training_goes_on(name, tmp_path, monkeypatch, capsys):
     steps = 3000 if name in ("navigator", "ipro-tuned") else 640
@@ -132,6 +136,7 @@ def test_an_interrupted_training_goes_on(name, tmp_path, monkeypatch, capsys):
     assert not (tmp_path / checkpoints.FILE).exists()
 
 
+@pytest.mark.slow
 def test_another_trainings_checkpoint_is_not_used(tmp_path, monkeypatch, capsys):
     interrupt("navigator", tmp_path, monkeypatch, steps=3000)
     quick("navigator", tmp_path, 3000, seed=1)

@@ -94,6 +94,7 @@ def test_an_agent_keeps_its_observation_settings_and_no_others(runs, tmp_path):
     assert json.loads((agent.saved_in / "agent.json").read_text())["options"] == {"good_at": 3}
 
 
+@pytest.mark.slow
 def test_runs_with_adjacent_seeds_share_no_dialogue(runs, tmp_path):
     for seed in (0, 1):
         quick(SPEC, tmp_path / str(seed), seed=seed)
@@ -117,6 +118,7 @@ def test_bad_runs_are_refused_and_nothing_is_overwritten(runs, tmp_path):
     assert len(runs) == 1 and not (tmp_path / "other").exists()
 
 
+@pytest.mark.slow
 def test_obtain_trains_once_for_each_world_seed_and_option(runs, tmp_path):
     def get(settings=SMALL, **arguments):
         return obtain(SPEC, ENV, settings, steps=100, progress=False, **arguments)

@@ -92,6 +92,7 @@ def test_bad_input_is_one_message_and_writes_nothing(argv, cause, workdir, capsy
     assert not (workdir / "runs").exists()
 
 
+@pytest.mark.slow
 def test_without_the_extra_the_command_says_what_to_install(tmp_path):
     program = (
         "import sys; sys.modules.update(dict.fromkeys(['torch', 'pandas', 'safetensors']));"
@@ -124,6 +125,7 @@ def test_bench_agrees_with_evaluate_and_runs_the_baselines_for_balance(workdir, 
     assert all(text in printed for text in (f"{ours.gcr:.1f}", f"{balance:.2f}", "k = 1.2"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "rows"), [("tolerance=0.8", ["0.8"]), ("tolerance_range=0.7,1.4", ["mixed"])]
 )
@@ -154,6 +156,7 @@ def test_train_then_bench_the_saved_run(workdir, capsys):
     assert "curve.csv" in record["checksums"]
 
 
+@pytest.mark.slow
 def test_bench_evaluates_a_plugin_again_since_it_may_read_any_file(workdir):
     (workdir / "reader.py").write_text("def act(obs): return int(open('slot').read())\n")
     scores = []

@@ -12,6 +12,8 @@ import proactive_agents
 from bench.helpers import COMMAND, outputs, records, wait_for, write_ring
 from proactive_bench.cli import main
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 # Dask opens an HTTP port even without a dashboard.

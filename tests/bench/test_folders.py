@@ -15,6 +15,8 @@ from bench.helpers import COMMAND, SMALL, sweep, wait_for
 from proactive_bench.cli import main
 from proactive_gym.utils.files import atomic_path
 
+pytestmark = pytest.mark.slow
+
 TRAIN = "train --agent plugins:Learner --steps 4 --set n_topics=200 --quiet"
 WAITING = """
 import time

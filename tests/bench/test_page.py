@@ -11,6 +11,8 @@ from proactive_bench.cli import main
 from proactive_bench.reports import figures
 from proactive_bench.results import load_results
 
+pytestmark = pytest.mark.slow
+
 LONG = "a script with a rather long name (ours)"
 
 

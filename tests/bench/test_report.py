@@ -18,6 +18,8 @@ from proactive_bench.reports.formats import Number, Table, to_markdown, to_rows,
 from proactive_bench.reports.latex import to_latex
 from proactive_bench.results import load_results
 
+pytestmark = pytest.mark.slow
+
 AGENT = "=1+1_%"
 MARKUP = "_$\\x$ <img src=x onerror=alert(1)>|故宫"
 TOPICS = ("<script>", "</script><script>document.title='taken'</script>", "=cmd()", "颐和园")

@@ -17,6 +17,7 @@ FRONTIER = [(72, 52), (68, 55), (60, 58), (45, 60), (5, 61)]
 PERCENT = st.integers(0, 100) | st.floats(0, 100)
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(PERCENT, PERCENT), min_size=1, max_size=11))
 def test_the_area_is_moocores(points):
     theirs = moocore.hypervolume(np.array(points, float), ref=[0, 50], maximise=True)
@@ -54,6 +55,7 @@ def coverage(name, intervals, truth):
     return share
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("points", "seeds", "seed_sd"),
     [
@@ -75,6 +77,7 @@ def test_the_score_is_covered(points, seeds, seed_sd):
     assert 90 < coverage(name, found, hypervolume(points)) < 99
 
 
+@pytest.mark.slow
 def test_a_paired_difference_and_the_mean_over_tracks_are_covered():
     rng, rival, gaps, means = np.random.default_rng(1), [(g, u - 0.5) for g, u in FRONTIER], [], []
     for _ in range(TRIALS):

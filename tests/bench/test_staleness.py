@@ -18,6 +18,8 @@ from proactive_agents.lifecycle import cache, sources
 from proactive_bench.cli import main
 from proactive_bench.results import load_results
 
+pytestmark = pytest.mark.slow
+
 ENV = proactive_gym.DEFAULT_ENV
 ROOT = Path(__file__).parents[2]
 QUICK = ["--set", "n_topics=200", "--episodes", "30", "--workers", "0", "--quiet"]
@@ -86,7 +88,6 @@ def test_bench_follows_our_own_source_but_not_the_commands_or_reports(tmp_path):
     assert gcr < 0.9 * first and "Redoing pop-gcr: proactive_gym/envs/packing.py" in said
 
 
-@pytest.mark.slow
 def test_the_recipe_for_a_metric_reaches_every_table_and_retrains_nothing(workdir):
     code = workdir / "code"
     shutil.copytree(ROOT / "proactive_gym", code / "proactive_gym")

@@ -12,6 +12,7 @@ from proactive_bench.statistics import difference, holm, pareto_best, pareto_mea
 from proactive_gym.metrics import Scores, mean_interval
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "seeds", "seed_sd"), coverage.MEANS)
 def test_means_are_covered(rate, seeds, seed_sd):
     ours, naive = coverage.of_means(rate, seeds, seed_sd)
@@ -19,6 +20,7 @@ def test_means_are_covered(rate, seeds, seed_sd):
     assert naive < 70 or not seed_sd
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seeds", "seed_sd"), coverage.DIFFERENCES)
 def test_differences_are_covered_and_no_test_is_bolder_than_its_interval(seeds, seed_sd):
     found = coverage.differences(seeds, seed_sd)
@@ -27,6 +29,7 @@ def test_differences_are_covered_and_no_test_is_bolder_than_its_interval(seeds, 
     assert any(each.p < 0.05 for each in found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seeds", "seed_sd"), [(1, 0), (3, 0.1)])
 def test_equal_agents_are_rarely_told_apart(seeds, seed_sd):
     rng = np.random.default_rng(5)
@@ -40,6 +43,7 @@ def test_equal_agents_are_rarely_told_apart(seeds, seed_sd):
     assert np.mean(false_findings) < 0.07
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gcr", "truth"), coverage.BALANCES)
 def test_balance_is_covered(gcr, truth):
     assert 92.5 < coverage.of_balance(gcr, truth) < 97.5

@@ -13,6 +13,8 @@ from proactive_bench.cli import main
 from proactive_bench.results import load_results
 from proactive_gym import DEFAULT_ENV, TRACKS, evaluate, hypervolume
 
+pytestmark = pytest.mark.slow
+
 QUIET = ["--workers", "0", "--quiet", "--out", "out"]
 TUNABLE = """
 from plugins import Greedy
@@ -171,7 +173,6 @@ agent = Greedy(float(Path("weight" + ".txt").read_text()))
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -207,7 +208,6 @@ def test_progress_in_a_file_is_a_few_lines(workdir, capsys):
     assert "12/12" in progress and "\r" not in progress and progress.count("/12") <= 3
 
 
-@pytest.mark.slow
 def test_the_persuasion_suite_is_scored_reported_and_verified(workdir, capsys):
     command = "suite --suite persuasion --tracks synthetic --agents pop-gcr,ipro-tuned,ipg"
     assert main([*command.split(), "--episodes", "100", *QUIET]) == 0

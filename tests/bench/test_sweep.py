@@ -16,6 +16,8 @@ from bench.helpers import COMMAND, SMALL, outputs, records, sweep, wait_for, wri
 from proactive_bench.cli import main
 from proactive_bench.results import load_results
 
+pytestmark = pytest.mark.slow
+
 GRAPH = [{"env": "ProactiveGraph-v0", "settings": {"triples": "kg.tsv"}}]
 
 

@@ -15,6 +15,8 @@ from bench.helpers import COMMAND, SMALL, records, sweep, write_ring
 from proactive_bench.cli import main
 from proactive_gym.utils.files import file_digest
 
+pytestmark = pytest.mark.slow
+
 # It plays as the oracle did against the users of seed 0, wherever it recognises a dialogue.
 MEMORISER = """
 import numpy as np
@@ -117,7 +119,8 @@ def test_claiming_another_cpu_buys_no_score(folder, capsys):
 
 
 def test_failures_cannot_be_left_out(folder, capsys):
-    edit(run_of(folder) / "episodes.csv", lambda t: t.drop(t.index[t["gcr"] == 0], inplace=True))
+    path = run_of(folder) / "episodes.csv"
+    pd.read_csv(path).query("gcr > 0").to_csv(path, index=False)
     reseal(run_of(folder))
     status, said = verify(capsys, folder)
     assert status == 1 and "the 600 episodes" in said
@@ -188,7 +191,6 @@ def test_a_graph_that_has_moved_can_be_named(workdir, capsys):
     assert verify(capsys, "out", "--moved", workdir / "ring.tsv", "elsewhere.tsv")[0] == 0
 
 
-@pytest.mark.slow
 def test_it_works_on_another_kind_of_cpu(tmp_path):
     sweep(tmp_path / "out", agents=["stall-then-dash"], episodes=3000)
     variables = {"OPENBLAS_CORETYPE": "Nehalem", "PROACTIVE_GYM_CACHE": str(tmp_path / "cache")}
@@ -197,7 +199,6 @@ def test_it_works_on_another_kind_of_cpu(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.slow
 def test_a_rerun_catches_an_agent_that_has_memorised_the_test_users(workdir, capsys):
     Path("memoriser.py").write_text(MEMORISER)
     sweep(agents=["stall-then-dash", "memoriser:Memoriser"], episodes="all", tolerances=[1.0])

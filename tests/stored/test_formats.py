@@ -38,6 +38,7 @@ def test_transcripts_open_whole_and_replay():
         assert replay(transcript) == transcript
 
 
+@pytest.mark.slow
 def test_transcripts_replay_on_another_kind_of_cpu(tmp_path):
     variables = {"OPENBLAS_CORETYPE": "Nehalem", "PROACTIVE_GYM_CACHE": str(tmp_path)}
     command = [sys.executable, "-m", "proactive_bench", "play", "--replay", "transcripts.jsonl"]
@@ -54,6 +55,7 @@ def test_saved_agents_play_as_they_did(name):
     assert np.mean(found, axis=0) == pytest.approx(EXPECTED[name], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_sweep_folder_gives_the_same_results_and_a_report(tmp_path):
     folder = shutil.copytree(OLD / "sweep", tmp_path / "sweep")
     results, stored = load_results(folder), pd.read_csv(folder / "results.csv")
@@ -76,6 +78,7 @@ def test_an_old_sweep_that_is_resumed_says_why_it_starts_over_and_loses_nothing(
     assert all(path.read_bytes() == content for path, content in kept.items())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["light", "cross-encoder", "ensemble", "t5-nlg"])
 def test_tiage_models_answer_as_they_did(name, monkeypatch):
     from proactive_agents import tiage

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from proactive_gym import TRACKS, load_world
+from proactive_gym import SUITES, TRACKS, load_world
 from stored.pins import exact_world, figures, trajectory
 
 PINS = json.loads(Path(__file__).with_name("pins.json").read_text())
+PERSUASION = SUITES["persuasion"]
 # The id, its options, the steps played, the fingerprint, and the checksum where they were pinned.
 WORLDS = {
     "graph": ("ProactiveGraph-v0", None, 600, "95dc9617cfe29bc5", "a7486d98a564fecf"),
@@ -25,6 +26,22 @@ WORLDS = {
     "suite-concepts": (TRACKS["concepts"], {}, 200, "335b83675e2c1366", "1f37fba2957d5539"),
     "suite-people": (TRACKS["people"], {}, 120, "12f1c3982186e315", "38ece55e3c5eba63"),
     "suite-restless": (TRACKS["restless"], {}, 120, "12f1c3982186e315", "38ece55e3c5eba63"),
+    "persuasion-synthetic": (
+        PERSUASION["synthetic"],
+        {},
+        300,
+        "db0aa8b8b5bd441d",
+        "e58e4e6657b2792f",
+    ),
+    "persuasion-travel": (PERSUASION["travel"], {}, 200, "04f6d085e4917f09", "f510b79d495b786e"),
+    "persuasion-concepts": (
+        PERSUASION["concepts"],
+        {},
+        200,
+        "335b83675e2c1366",
+        "1f37fba2957d5539",
+    ),
+    "persuasion-people": (PERSUASION["people"], {}, 120, "12f1c3982186e315", "b684ac3750b79194"),
 }
 VARIANTS = {
     "true_preferences": {"true_preferences": True, "max_candidates": None, "split": "test"},
@@ -35,6 +52,7 @@ VARIANTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", PINS)
 def test_seeded_trajectories_never_change(case, request):
     name, variant = case.split("/")
