@@ -74,7 +74,8 @@ def verbatim(name):
 
 
 def headline():
-    shown = ["navigator", "ipro-tuned", "explore-then-dash", "ipro", "ipro-paper", "pop-gcr"]
+    shown = ["navigator", "navigator-no-lookahead", "ipro-tuned", "explore-then-dash"]
+    shown += ["prior-only", "ipro", "ipro-paper", "pop-gcr"]
     rows = ranked(read("suite", f"track == 'all' and agent in {shown}"), "score")
     return markdown(
         ["Agent", "Score", "Best single", *ABOUT],
@@ -100,13 +101,63 @@ def suite():
     )
 
 
-def suite_leads():
-    by_track = read("suite-comparisons").groupby("track", sort=False)
-    firsts = ((name, next(tests.itertuples())) for name, tests in by_track)
+def _leads(name, digits):
+    by_track = read(f"{name}-comparisons").groupby("track", sort=False)
+    firsts = ((track, next(tests.itertuples())) for track, tests in by_track)
     return markdown(
         ["Track", "Leader", "Second", "Lead", "p"],
-        ([name, test.agent, test.other, *leads.cells(test, 2)[:2]] for name, test in firsts),
+        ([track, test.agent, test.other, *leads.cells(test, digits)[:2]] for track, test in firsts),
     )
+
+
+def suite_leads():
+    return _leads("suite", 2)
+
+
+def persuasion_leads():
+    return _leads("persuasion", 1)
+
+
+def persuasion_headline():
+    shown = ["persuader", "planner", "ipg", "warm-then-pitch", "ipro-tuned", "navigator", "pop-gcr"]
+    rows = ranked(read("persuasion", f"track == 'all' and agent in {shown}"), "score")
+    return markdown(
+        ["Agent", "Accepted %", "Won over %", *ABOUT],
+        ([label(r), estimate(r, "score"), Number(r["won_over_rate"]), *about(r)] for r in rows),
+    )
+
+
+def persuasion():
+    scores = read("persuasion").set_index(["agent", "track"])["score"]
+    tracks = read("persuasion", "track != 'all'")["track"].unique()
+    beside = {"won_over_rate": "Won over %", "quit_rate": "Left %", "us": "US", "turns": "Turns"}
+    return markdown(
+        ["Agent", "Accepted %", *map(str.title, tracks), *beside.values(), *ABOUT],
+        (
+            [
+                label(row),
+                estimate(row, "score"),
+                *(Number(scores[row["agent"], track]) for track in tracks),
+                *(Number(row[name]) for name in beside),
+                *about(row),
+            ]
+            for row in ranked(read("persuasion", "track == 'all'"), "score")
+        ),
+    )
+
+
+def both_suites():
+    core, persuading = (
+        read(name, "track == 'all' and role != 'oracle'").set_index("agent")["score"]
+        for name in ("suite", "persuasion")
+    )
+    scores = pd.concat([core, persuading], axis=1, join="inner", keys=["core", "persuasion"])
+    ranks = scores.rank(ascending=False, method="min").sort_values("core")
+    table = markdown(
+        ["Agent", "Place in the core suite", "Place in the persuasion suite"],
+        ([agent, *(Number(each, 0) for each in row)] for agent, row in ranks.iterrows()),
+    )
+    return f"{table}\nSpearman's correlation is {scores.corr('spearman').iloc[0, 1]:.2f}.\n"
 
 
 def equal():
@@ -254,6 +305,7 @@ def metrics():
 
 _MADE = [metrics, headline, suite, suite_leads, equal, claims, paper_leaderboard, table_1, table_2]
 _MADE += [rivals, robustness, worlds, speed]
+_MADE += [persuasion_headline, persuasion, persuasion_leads, both_suites]
 
 
 def block(name):

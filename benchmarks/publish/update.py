@@ -3,7 +3,8 @@
     python benchmarks/publish/update.py [--runs DIR] [--check]
 
 A page asks for one with `<!-- generated: NAME -->` and `<!-- end -->`. `--runs` first takes new
-results and figures from those of DIR's `paper`, `suite`, `equal` and `worlds` that exist.
+results and figures from those of DIR's `paper`, `suite`, `persuasion`, `equal` and `worlds` that
+exist.
 """
 
 import argparse
@@ -24,6 +25,8 @@ SOURCES = {
     **{name: f"paper/paper/{name}.csv" for name in _PAPER},
     "suite": "suite/suite.csv",
     "suite-comparisons": "suite/report/suite-comparisons.csv",
+    "persuasion": "persuasion/suite.csv",
+    "persuasion-comparisons": "persuasion/report/suite-comparisons.csv",
     "equal": "equal/suite.csv",
     "equal-comparisons": "equal/report/suite-comparisons.csv",
     "worlds": "worlds/results.csv",
