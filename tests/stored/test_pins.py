@@ -47,7 +47,7 @@ VARIANTS = {
     "true_preferences": {"true_preferences": True, "max_candidates": None, "split": "test"},
     "stale": {"repeats": "stale", "relation_ids": True, "taste_estimate": True},
     "test": {"split": "test"},
-    # At MindReader's hubs, another CPU's last digits would change who makes the shortlist.
+    # At hubs, another CPU's last digits would change who makes the shortlist.
     "unlisted": {"split": "test", "max_candidates": None},
 }
 
