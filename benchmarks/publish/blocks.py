@@ -130,7 +130,8 @@ def persuasion_headline():
 def persuasion():
     scores = read("persuasion").set_index(["agent", "track"])["score"]
     tracks = read("persuasion", "track != 'all'")["track"].unique()
-    beside = {"won_over_rate": "Won over %", "quit_rate": "Left %", "us": "US", "turns": "Turns"}
+    titles = {each.name: each.title for each in METRICS} | {"us": "US"}
+    beside = {name: titles[name] for name in ("won_over_rate", "quit_rate", "us", "turns")}
     return markdown(
         ["Agent", "Accepted %", *map(str.title, tracks), *beside.values(), *ABOUT],
         (

@@ -25,12 +25,11 @@ _LOGISTIC = 1.702  # The logistic function at this times z is within 0.01 of the
 
 
 class Options(NamedTuple):
-    """The last three were chosen on the valid split."""
+    """The last two were chosen on the valid split."""
 
     depth: int
     width: int
     per_candidate: bool  # Whether each candidate has a beam of its own, or all share one.
-    uncertainty_share: float = 1.0  # How much of the goal's uncertainty a value allows for.
     # A beam keeps the walks that raise the goal most, with these for:
     liking_bonus: float = 0.1  # the last topic's liking, which promises more like it,
     hop_cost: float = 0.01  # and each hop that is left.
@@ -297,7 +296,7 @@ def _consider(
 def _record(s: _Search, slot: int, stay: float, margin: float, turns: int) -> None:
     plan = s.plans[slot]
     if stay > plan[PLAN.value]:
-        deviation = s.options.uncertainty_share * s.seen.acceptance[s.row, GOAL.deviation]
+        deviation = np.float64(s.seen.acceptance[s.row, GOAL.deviation])
         z = max(margin / max(deviation, 0.01), -20.0)
         value = stay / (1 + math.exp(-_LOGISTIC * z))
         if value > plan[PLAN.value]:
