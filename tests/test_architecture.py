@@ -45,7 +45,7 @@ LAYERS = {
     "proactive_bench": [
         "__init__ migrations store spreadsheet statistics",
         "paper.balance",
-        "results standings exports",
+        "run results standings exports",
         "sweeps verification",
         "reports",
         "paper",

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from proactive_bench.results import Run, Tolerance
+from proactive_bench.run import Run, Tolerance
 
 FACTORS = {
     "turn": "Dialogue turn",

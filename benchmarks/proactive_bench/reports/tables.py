@@ -11,7 +11,8 @@ from proactive_bench.paper import balance
 from proactive_bench.reports import leaderboards, leads
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.leaderboards import estimate
-from proactive_bench.results import OBJECTIVES, Row, Section, Tolerance
+from proactive_bench.results import OBJECTIVES, Row, Section
+from proactive_bench.run import Tolerance
 from proactive_gym.metrics import measured_in
 from proactive_gym.utils import calls
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from proactive_agents.lifecycle import inputs
 from proactive_bench import store
-from proactive_bench.results import Run
+from proactive_bench.run import Run
 from proactive_gym import Transcript, replay
 from proactive_gym.configuration import Setup, configure
 from proactive_gym.evaluation import protocol

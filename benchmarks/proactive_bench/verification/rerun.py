@@ -11,7 +11,8 @@ import proactive_gym
 from proactive_agents.lifecycle import names, sources, trust
 from proactive_agents.lifecycle.runs import seed_globals
 from proactive_bench import standings, statistics
-from proactive_bench.results import Results, Run, Section
+from proactive_bench.results import Results, Section
+from proactive_bench.run import Run
 from proactive_bench.verification.episodes import Moved, has_own_user, relocated, task_settings
 from proactive_gym.utils import calls, plugins
 from proactive_gym.utils.progress import progress_bar

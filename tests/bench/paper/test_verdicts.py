@@ -11,7 +11,8 @@ from proactive_bench.paper import goal_weight, published, rivals, robustness
 from proactive_bench.paper.claims import claims
 from proactive_bench.paper.experiments import Evidence
 from proactive_bench.paper.verdicts import HELD, REVERSED, UNCLEAR, UNTESTED, Check, Claim
-from proactive_bench.results import Run, Section
+from proactive_bench.results import Section
+from proactive_bench.run import Run
 from proactive_bench.statistics import Difference, difference
 from proactive_bench.store import Entry
 
