@@ -6,7 +6,7 @@ from typing import Any
 from proactive_gym.rendering.text import format_distance
 from proactive_gym.rules.constants import CANDIDATE, NOW, TURN_WIDTH
 from proactive_gym.settings import Settings
-from proactive_gym.text.speaker import speaker_of
+from proactive_gym.text.templates import templates_of
 from proactive_gym.users import SimulatedUser
 from proactive_gym.utils import checks
 from proactive_gym.utils.terminal import printable
@@ -156,24 +156,24 @@ def _words(
     first: int,
     user_texts: Sequence[str],
 ) -> list[str]:
-    speaker, names = speaker_of(world), world.names
+    templates, names = templates_of(world), world.names
     start, goal = (int(observation[key][0]) for key in ("start_id", "goal_id"))
-    lines = [f"Goal: {names[goal]}. {speaker.about(goal, _GOAL_FACTS)}"]
+    lines = [f"Goal: {names[goal]}. {templates.about(goal, _GOAL_FACTS)}"]
     current, mentioned = start, {start}
     for number, said in enumerate(turns):
         topic = said[0][0]
         if number >= first:
             own = user_texts[number] if number < len(user_texts) else ""
-            reply = own or speaker.reply(said, topic in mentioned, (start, goal, topic, number))
-            lines += [f"You: {speaker.shift(current, topic, number)}", f"User: {reply}"]
+            reply = own or templates.reply(said, topic in mentioned, (start, goal, topic, number))
+            lines += [f"You: {templates.shift(current, topic, number)}", f"User: {reply}"]
         current = said[-1][0]
         mentioned.update(each for each, _ in said)
     left = len(observation["derailed"]) - len(turns)
     clock = _FEW[left - 1] if 0 < left <= len(_FEW) else "There is plenty of time."
     lines += [f"Current topic: {names[current]}. {clock}", "Options:"]
     for slot, topic in enumerate(options):
-        facts = speaker.join(
-            speaker.fact(current, topic), speaker.about(topic, _OPTION_FACTS, current)
+        facts = templates.join(
+            templates.fact(current, topic), templates.about(topic, _OPTION_FACTS, current)
         )
         lines.append(f"{slot}. {names[topic]}: {facts}")
     return lines

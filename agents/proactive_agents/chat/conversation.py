@@ -13,7 +13,7 @@ from proactive_gym.configuration import configure
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.evaluation.policies import PolicyRunner, settings_for
 from proactive_gym.evaluation.rollout import Rollout, moves_by
-from proactive_gym.text.speaker import speaker_of
+from proactive_gym.text.templates import templates_of
 from proactive_gym.utils.terminal import printable
 
 MAX_LINE = 1000
@@ -36,16 +36,16 @@ class Person:
 
     def reset(self, world: World, tolerance: float, rng: Any) -> None:
         if world is not self.world:
-            self.world, self.speaker = world, speaker_of(world)
-            self.listener = Listener(world, None if self.speaker.chinese else self.detector)
+            self.world, self.templates = world, templates_of(world)
+            self.listener = Listener(world, None if self.templates.chinese else self.detector)
         self.interpreter = self.model and Interpreter(self.model, self.listener)
         self.lines, self.comment = [], ""
 
     def reply(self, turn: Turn) -> Reply:
-        speaker, number, interpreter = self.speaker, len(self.lines) // 2, self.interpreter
-        opening = speaker.phrases.opening.format(speaker.world.names[turn.previous])
-        line = speaker.join(
-            self.comment or opening, speaker.shift(turn.previous, turn.topic, number)
+        templates, number, interpreter = self.templates, len(self.lines) // 2, self.interpreter
+        opening = templates.phrases.opening.format(templates.world.names[turn.previous])
+        line = templates.join(
+            self.comment or opening, templates.shift(turn.previous, turn.topic, number)
         )
         if interpreter:
             interpreter.answers = []
@@ -53,7 +53,7 @@ class Person:
         self.say(line)
         text, heard = self._listen(turn, [*self.lines, line])
         self.lines += [line, text]
-        self.comment, self.heard = wording.comment(speaker, heard, turn.topic, number), heard
+        self.comment, self.heard = wording.comment(templates, heard, turn.topic, number), heard
         answers = interpreter.answers if interpreter else ()
         return Reply(heard.liking, heard.topics, heard.leaves, text=text, answers=answers)
 
@@ -62,21 +62,21 @@ class Person:
 
     def _listen(self, turn: Turn, context: list[str]) -> tuple[str, Heard]:
         """Ask until there is an answer to act on. Asking again costs the agent no turn."""
-        speaker, hear = self.speaker, (self.interpreter or self.listener).hear
+        templates, hear = self.templates, (self.interpreter or self.listener).hear
         while True:
             try:
                 text = self.read().strip()
             except EOFError:
                 return "", Heard(0.5, leaves=True)
             if not text:
-                self.say(speaker.phrases.silence)
+                self.say(templates.phrases.silence)
             elif len(text) > MAX_LINE:
-                self.say(speaker.phrases.too_long.format(MAX_LINE))
+                self.say(templates.phrases.too_long.format(MAX_LINE))
             elif (heard := hear(text, turn.topic, turn.previous, context)).unknown:
                 suggestions = self.listener.finder.suggest(heard.unknown)
-                self.say(wording.puzzled(speaker, heard.unknown, suggestions))
+                self.say(wording.puzzled(templates, heard.unknown, suggestions))
             elif heard.asks is not None:
-                self.say(wording.explain(speaker, heard.asks, text))
+                self.say(wording.explain(templates, heard.asks, text))
             else:
                 return text, heard
 
@@ -122,7 +122,7 @@ class Chat:
         for _ in self._rollout.play(moves_by(runner)):
             if self.explain:
                 self.write(self._reasoning())
-        phrases = self.person.speaker.phrases
+        phrases = self.person.templates.phrases
         self.person.say(phrases.declined if self.refused else phrases.farewell)
         return self.transcript()
 

@@ -6,7 +6,7 @@ from functools import cache
 
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from proactive_gym.text.speaker import HAN
+from proactive_gym.text.templates import HAN
 
 # VADER knows reviews and tweets. These turns of conversation become words that it knows.
 _IDIOMS = {

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from proactive_agents.chat.liking import liking, sentiment
 from proactive_agents.chat.names import NameFinder
 from proactive_gym import World
-from proactive_gym.text.speaker import is_chinese
+from proactive_gym.text.templates import is_chinese
 
 MAX_TOPICS = 3
 # With no opinion given, changing the subject is a mild vote against the old topic and for the new.

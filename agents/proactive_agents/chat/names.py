@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from proactive_gym.text.speaker import HAN, TOKEN, is_chinese
+from proactive_gym.text.templates import HAN, TOKEN, is_chinese
 
 _SUFFIX = re.compile(r"\s*[(（]([^()（）]*)[)）]$")
 _QUOTES = '"“「《'

@@ -9,7 +9,7 @@ from proactive_agents.llm.models import Model, as_model
 from proactive_agents.llm.questions import Answer, diagnostics_of, fields_of, schema_of
 from proactive_gym import Reply, SimulatedUser, Turn, World, parse_choice
 from proactive_gym.text.choices import without_reasoning
-from proactive_gym.text.speaker import speaker_of
+from proactive_gym.text.templates import templates_of
 from proactive_gym.utils import calls
 from proactive_gym.utils.terminal import printable
 
@@ -110,12 +110,12 @@ class LLMUser:
         self.lines: list[str] = []
 
     def reply(self, turn: Turn) -> Reply:
-        speaker, names = speaker_of(self.world), self.world.names
+        templates, names = templates_of(self.world), self.world.names
         self.unparsable = False
         self._answers: list[Answer] = []
-        opening = speaker.phrases.opening.format(names[turn.previous]) * (turn.number == 1)
-        shift = speaker.shift(turn.previous, turn.topic, turn.number - 1)
-        self.lines[2 * turn.number - 2 :] = [f"Assistant: {speaker.join(opening, shift)}"]
+        opening = templates.phrases.opening.format(names[turn.previous]) * (turn.number == 1)
+        shift = templates.shift(turn.previous, turn.topic, turn.number - 1)
+        self.lines[2 * turn.number - 2 :] = [f"Assistant: {templates.join(opening, shift)}"]
 
         liking, text = self._rate(turn.topic)
         said = [(turn.topic, liking)]
@@ -123,10 +123,10 @@ class LLMUser:
         if bored and (topic := self._choose(turn.topic)) is not None:
             liking, more = self._rate(topic)
             said.append((topic, liking))
-            text = more and speaker.join(
-                text, speaker.phrases.derailments[0].format(names[topic]), more
+            text = more and templates.join(
+                text, templates.phrases.derailments[0].format(names[topic]), more
             )
-        text = text or speaker.reply(said, turn.topic in turn.mentions, (turn.topic, turn.number))
+        text = text or templates.reply(said, turn.topic in turn.mentions, (turn.topic, turn.number))
         self.lines.append(f"You: {text}")
         satisfaction = turn.satisfaction_with(*(liking for _, liking in said))
         return Reply(

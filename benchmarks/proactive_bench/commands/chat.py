@@ -7,7 +7,7 @@ from typing import Any
 
 import proactive_gym
 from proactive_bench.commands import dialogue_options as shared
-from proactive_gym.text.speaker import speaker_of
+from proactive_gym.text.templates import templates_of
 from proactive_gym.utils.terminal import printable
 
 
@@ -77,7 +77,7 @@ def _read() -> str:
 def _detector(choice: str, world: proactive_gym.World) -> Any:
     if choice.lower() == "none":
         return None
-    if speaker_of(world).chinese:
+    if templates_of(world).chinese:
         if choice != "auto":
             raise ValueError("the shift detectors know English only, and this world is Chinese")
         return None

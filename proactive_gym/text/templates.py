@@ -30,7 +30,7 @@ def vary(phrases: Sequence[str], number: int) -> str:
     return phrases[number % len(phrases)]
 
 
-class Speaker:
+class Templates:
     """Words a world's dialogues, in Chinese if most of its names are."""
 
     def __init__(self, world: World) -> None:
@@ -94,5 +94,5 @@ class Speaker:
 
 
 @functools.lru_cache(16)
-def speaker_of(world: World) -> Speaker:
-    return Speaker(world)
+def templates_of(world: World) -> Templates:
+    return Templates(world)
