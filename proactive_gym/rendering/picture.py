@@ -148,10 +148,10 @@ def _draw_path(canvas: _Canvas, transcript: Transcript) -> None:
     canvas.text(WIDTH - 62, 52, "satisfaction", _FAINT, 12, align=1)
     canvas.text(WIDTH - 20, 52, "hops", _FAINT, 12, align=1)
     canvas.pen.line((left + 58, top, left + 58, top + (len(rows) - 1) * _ROW), fill=_LINE, width=2)
-    for index, (templates, topic, colour, satisfaction, distance) in enumerate(rows):
+    for index, (speaker, topic, colour, satisfaction, distance) in enumerate(rows):
         y = top + index * _ROW
         colour = _GOAL if topic == transcript.goal else colour
-        canvas.text(left + 46, y, templates, _FAINT, 12, align=1)
+        canvas.text(left + 46, y, speaker, _FAINT, 12, align=1)
         canvas.dot(left + 58, y, colour, 4)
         canvas.text(left + 70, y, topic, colour, room=220)
         canvas.text(WIDTH - 62, y, satisfaction, align=1)
