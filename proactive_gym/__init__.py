@@ -21,6 +21,7 @@ from proactive_gym.rewards import Outcome, Reward, over_arrays
 from proactive_gym.rules.constants import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS, TIME_DECAY
 from proactive_gym.settings import OBSERVATION_SETTINGS, Settings, run_seed
 from proactive_gym.text.choices import parse_choice
+from proactive_gym.text.speakers import Speaker, Utterance
 from proactive_gym.text.views import LEVELS as TEXT_LEVELS
 from proactive_gym.text.views import candidate_names, describe_history, describe_observation
 from proactive_gym.transcripts import Transcript, TranscriptTurn, load_transcripts, save_transcripts
@@ -73,6 +74,7 @@ __all__ = [
     "Reward",
     "Settings",
     "SimulatedUser",
+    "Speaker",
     "TextGroups",
     "TextView",
     "TianshouAdapter",
@@ -81,6 +83,7 @@ __all__ = [
     "TranscriptTurn",
     "Turn",
     "User",
+    "Utterance",
     "World",
     "balance",
     "candidate_names",

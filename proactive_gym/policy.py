@@ -13,6 +13,7 @@ class Policy(Protocol):
     """Only `predict` is required, and there is no need to inherit from this.
 
     A plain function from one observation to a slot is a policy too, and may carry these attributes.
+    To say something, it returns the pair (slot, utterance).
     """
 
     #: What it wants to observe, such as {"max_candidates": None}. It can't change the task.
@@ -28,10 +29,12 @@ class Policy(Protocol):
     training_data: str | None = None
     #: How many dialogues it may play at once, on threads. It is copied for each.
     concurrency: int = 0
-    #: Whether it gets `read_rules` and the observation's "user_texts", and leaves `answers`.
+    #: Whether its observations hold "agent_texts" and "user_texts", and it leaves `answers`.
     reads_text: bool = False
     #: What it wrote in the last call of `predict`, a text a row.
     answers: Sequence[str] = ()
+    #: What it said with each row's topic in the last call of `predict`, or "" for nothing.
+    utterances: Sequence[str] = ()
 
     def predict(
         self,

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from importlib.metadata import entry_points
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -32,6 +31,7 @@ class Turn:
     # How often each topic has been named before this turn, by either side. The start counts.
     mentions: Mapping[int, int] = field(default_factory=dict)
     repeats: str = "free"
+    text: str = ""  # What the agent said with its topic, if anything.
 
     def worth(self, topic: int, preference: float) -> float:
         """What is left of a preference for `topic`, under the environment's rule for repeats."""
@@ -177,23 +177,6 @@ USER_PRESETS = MappingProxyType(
 )
 
 
-_model_users: list[str] = []
-
-
-def provide_model_user(name: str) -> None:
-    """Say which class, as "module:name", takes a language model's options as `user=`."""
-    _model_users.append(name)
-
-
-def _model_user(options: Mapping[str, Any]) -> Any:
-    if not _model_users:
-        for plugin in entry_points(group="proactive_gym.plugins"):
-            plugin.load()
-    if not _model_users:
-        raise ValueError("No installed package provides a language model as the user")
-    return plugins.resolve(_model_users[-1], "user")(**options)
-
-
 def names_a_model(user: Any) -> bool:
     """Whether `user` is a language model's options, such as {"model": ..., "base_url": ...}."""
     return isinstance(user, Mapping) and "model" in user
@@ -213,7 +196,7 @@ def resolve_user(
     if isinstance(user, OwnUser):
         return user
     if names_a_model(user):
-        user = _model_user(user)
+        user = plugins.provided("user")(**user)
     if isinstance(user, Mapping):
         checks.known("user trait", user, TRAITS)
         return SimulatedUser(**{**usual, **user, **traits})

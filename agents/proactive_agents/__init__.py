@@ -8,8 +8,8 @@ from proactive_agents.lifecycle.cache import obtain
 from proactive_agents.lifecycle.loading import check, find, load, needs_training, trainable
 from proactive_agents.lifecycle.runs import train
 from proactive_agents.lifecycle.training import Training
-from proactive_agents.zoo import MODEL_USER, ZOO
-from proactive_gym.users import provide_model_user
+from proactive_agents.zoo import MODEL_SPEAKER, MODEL_USER, ZOO
+from proactive_gym.utils import plugins
 
 if TYPE_CHECKING:
     from proactive_agents.ipro import IProPolicy
@@ -54,4 +54,5 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
 
 
-provide_model_user(MODEL_USER)
+plugins.provide("user", MODEL_USER)
+plugins.provide("speaker", MODEL_SPEAKER)

@@ -62,6 +62,7 @@ ZOO: dict[str, Entry] = {
 }
 
 MODEL_USER = "proactive_agents.llm:LLMUser"
+MODEL_SPEAKER = "proactive_agents.llm:LLMSpeaker"
 
 # These names promise an agent that was trained for the task, so each suite has its own.
 _BY_SUITE = {"persuasion": {"ipro-tuned": "ipro-tuned-persuasion", "oracle": "persuader-oracle"}}

@@ -100,6 +100,7 @@ class Dialogues:
         self.options: list[Mapping[str, Any]] = [{}] * size
         # The episode that each entry of `options` was for.
         self.options_episode = np.zeros(size, np.uint64)
+        self._utterances: dict[int, dict[int, str]] = {}  # By member and turn, from 0.
         self._threads = min(threads, size)
         self._allocate()
 
@@ -197,6 +198,8 @@ class Dialogues:
         """Start the next dialogue of the members that the boolean `members` picks."""
         if options:
             self._give(np.flatnonzero(members), options)
+        if self._utterances:
+            self._utterances = {i: each for i, each in self._utterances.items() if not members[i]}
         command = np.int64(BEGIN_AS_GIVEN if options else BEGIN)
         self.advance(np.where(members, command, DESCRIBE), out)
 
@@ -256,6 +259,17 @@ class Dialogues:
     def user_texts(self, i: int) -> list[str]:
         return [reply.text for reply in self.replies(i)]
 
+    def say(self, i: int, utterance: str) -> None:
+        """Give the agent's next move its words. They last until `begin`, not an autoreset."""
+        self._utterances.setdefault(i, {})[int(self.state.dialogues["turn"][i])] = utterance
+
+    def agent_texts(self, i: int) -> list[str]:
+        """What the agent has said on each turn so far. Empty if it has never spoken."""
+        said = self._utterances.get(i)
+        return (
+            [said.get(turn, "") for turn in range(self.state.dialogues["turn"][i])] if said else []
+        )
+
     def part_of(self, i: int) -> BatchWorld:
         member = range(self.size)[i]
         return next(part for part in self.parts if member in part.members)
@@ -269,7 +283,9 @@ class Dialogues:
             self.run_rules(commands, out, then)
         else:
             playing = (commands >= 0) & (self.phases == PLAYING)
-            self.python_users.ask(self.state, self._with_worlds(playing), commands)
+            self.python_users.ask(
+                self.state, self._with_worlds(playing), commands, self._utterances
+            )
             commands = np.where(playing, REPLIED, commands)
             self.run_rules(commands, out, then)
             begun = (commands == BEGIN) | (commands == BEGIN_AS_GIVEN)

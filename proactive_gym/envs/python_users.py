@@ -36,17 +36,26 @@ class PythonUsers:
             self.users[i].reset(world, float(row["tolerance"]), episode_generator(row, 1))
             state.phases[i] = PLAYING
 
-    def ask(self, state: State, members: Members, actions: np.ndarray) -> None:
+    def ask(
+        self,
+        state: State,
+        members: Members,
+        actions: np.ndarray,
+        utterances: Mapping[int, Mapping[int, str]],
+    ) -> None:
         """Write the users' replies into the members' next turns."""
 
         def ask(member: tuple[int, World]) -> tuple[int, Mapping[str, float]]:
             i, world = member
-            return i, self._ask(state, world, i, int(actions[i]))
+            text = utterances.get(i, {}).get(int(state.dialogues["turn"][i]), "")
+            return i, self._ask(state, world, i, int(actions[i]), text)
 
         threads = min(getattr(self.users[0], "concurrency", 1), len(members))
         self.diagnostics = dict(calls.side_by_side(ask, members, threads))
 
-    def _ask(self, state: State, world: World, i: int, action: int) -> Mapping[str, float]:
+    def _ask(
+        self, state: State, world: World, i: int, action: int, text: str
+    ) -> Mapping[str, float]:
         row = state.dialogues[i]
         topic = int(state.slots[i, action % row["n_slots"]])
         mentions = {
@@ -54,7 +63,7 @@ class PythonUsers:
         }
         number, previous = int(row["turn"]) + 1, int(row["current"])
         so_far = float(satisfaction(row["satisfaction_sum"], row["turn"]))
-        turn = Turn(number, topic, previous, so_far, mentions, self.repeats)
+        turn = Turn(number, topic, previous, so_far, mentions, self.repeats, text)
         reply = self.users[i].reply(turn)
         if not isinstance(reply, Reply):
             raise ValueError(f"A user's reply() must return a Reply, not {reply!r}")

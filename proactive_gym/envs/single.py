@@ -16,6 +16,7 @@ from proactive_gym.envs.history import own_history, read_history
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import picture, record
+from proactive_gym.envs.utterances import with_agent_texts
 from proactive_gym.envs.vector import ProactiveVectorEnv
 from proactive_gym.rendering import Window, format_transcript
 from proactive_gym.rules.constants import (
@@ -157,7 +158,17 @@ class ProactiveEnv(gym.Env):
 
     def transcript(self) -> Transcript:
         """The dialogue so far. It holds the user's true preferences: keep it from a policy."""
-        return record(self._batch.require_begun(), 0)
+        return with_agent_texts(record(self._batch.require_begun(), 0), self.agent_texts())
+
+    def say(self, utterance: str) -> None:
+        """Give the next `step` its words, for a Python user and the transcript."""
+        if not isinstance(utterance, str):
+            raise ValueError(f"An utterance is a string, not {type(utterance).__name__}")
+        self._batch.require_begun().say(0, utterance)
+
+    def agent_texts(self) -> list[str]:
+        """What the agent has said on each turn so far. Empty if it has never spoken."""
+        return self._batch.agent_texts(0)
 
     def user_texts(self) -> list[str]:
         """What a Python user has said on each turn so far."""

@@ -45,6 +45,9 @@ class Moves(NamedTuple):
     slots: Any
     diagnostics: Mapping[str, np.ndarray] = {}
     answers: Sequence[str] = ()  # A language model's raw answers.
+    utterances: Sequence[
+        str
+    ] = ()  # What it said with its topics. Empty, or "" in a row, if nothing.
 
 
 class PolicyRunner:
@@ -117,15 +120,27 @@ class PolicyRunner:
         slots, self._state = result
         self._starting = False
         answers = self.policy.answers if self.policy.reads_text else ()
-        return Moves(slots, self._diagnostics(count), answers)
+        return Moves(slots, self._diagnostics(count), answers, self._utterances(count))
 
     def _act_one_by_one(self, observations: Observation, count: int) -> Moves:
         slots, diagnostics = [], {}  # type: ignore[var-annotated]
+        utterances = [""] * count
         for row in range(count):
-            slots.append(self._target({key: rows[row] for key, rows in observations.items()}))
+            slot = self._target({key: rows[row] for key, rows in observations.items()})
+            if isinstance(slot, tuple) and len(slot) == 2 and isinstance(slot[1], str):
+                slot, utterances[row] = slot
+            slots.append(slot)
             for name, value in self._diagnostics(1).items():
                 diagnostics.setdefault(name, np.full(count, np.nan))[row] = value[0]
-        return Moves(slots, diagnostics)
+        return Moves(slots, diagnostics, utterances=utterances if any(utterances) else ())
+
+    def _utterances(self, count: int) -> Sequence[str]:
+        said = self.policy.utterances
+        if not len(said):
+            return ()
+        if isinstance(said, str) or [isinstance(each, str) for each in said] != [True] * count:
+            raise ValueError(f'utterances needs a string, or "", for each of {count} rows')
+        return list(said)
 
     def _diagnostics(self, count: int) -> dict[str, np.ndarray]:
         found = {}

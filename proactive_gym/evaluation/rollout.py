@@ -11,6 +11,7 @@ from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import observe
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import outcomes, record
+from proactive_gym.envs.utterances import with_agent_texts
 from proactive_gym.evaluation.policies import Moves, PolicyRunner
 from proactive_gym.metrics.catalogue import WALK_COLUMNS, Walks
 from proactive_gym.rules.commands import SKIP
@@ -70,16 +71,16 @@ class Rollout:
         return self
 
     def observe(self, members: np.ndarray, texts: bool = False) -> Columns:
-        """A row for each of `members`. With `texts`, what their users have said too."""
+        """A row for each of `members`. With `texts`, what both sides have said too."""
         skipped = np.ones(self.batch.size, np.bool_)
         skipped[members] = False
         seen = observe(self.batch, self.out, skipped)
         seen = {key: rows.take(members, axis=0) for key, rows in seen.items()}
         if texts:
-            seen["user_texts"] = np.full((len(members), self.turn), "", object)
-            for row, i in enumerate(members.tolist()):
-                said = self.batch.user_texts(i)
-                seen["user_texts"][row, : len(said)] = said
+            for side in (self.batch.agent_texts, self.batch.user_texts):
+                seen[side.__name__] = np.full((len(members), self.turn), "", object)
+                for row, said in enumerate(map(side, members.tolist())):
+                    seen[side.__name__][row, : len(said)] = said
         return seen
 
     def step(self, members: np.ndarray, moves: Moves) -> None:
@@ -87,6 +88,9 @@ class Rollout:
         batch, ended = self.batch, self.ended
         commands = np.full(batch.size, SKIP, np.int64)
         commands[members] = batch.as_commands(moves.slots, len(members))
+        for row, utterance in enumerate(moves.utterances):
+            if utterance and not ended[members[row]]:
+                batch.say(int(members[row]), utterance)
         batch.advance(np.where(ended, SKIP, commands), self.out)
         self._invalid_actions += self.out.flags[INVALID_ACTION] & ~ended
         for i, answer in zip(members.tolist(), moves.answers, strict=False):
@@ -108,7 +112,7 @@ class Rollout:
             reported = {name: value for name, value in reported.items() if np.isfinite(value)}
             answer = answers[number] if number < len(answers) else ""
             turns.append(replace(turn, diagnostics=reported, agent_answer=answer))
-        return replace(transcript, turns=turns)
+        return with_agent_texts(replace(transcript, turns=turns), self.batch.agent_texts(member))
 
     def table(self) -> Columns:
         """A row for each member."""

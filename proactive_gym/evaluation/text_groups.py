@@ -12,7 +12,7 @@ from proactive_gym.evaluation.policies import Moves
 from proactive_gym.evaluation.rollout import Rollout
 from proactive_gym.registry import DEFAULT_ENV
 from proactive_gym.rules.constants import GOAL_COMPLETION, REWARD, SATISFACTION
-from proactive_gym.text.choices import parse_choice
+from proactive_gym.text.choices import parse_answer
 from proactive_gym.text.views import Narrator, candidate_names
 from proactive_gym.transcripts import Transcript
 from proactive_gym.utils import checks
@@ -85,12 +85,15 @@ class TextGroups:
             raise ValueError(f"Expected a list of {self.size} answers, one a rollout")
         playing, unparsable = ~rollout.ended, np.zeros(self.size, np.bool_)
         members, slots = np.flatnonzero(playing), np.zeros(self.size, np.int64)
+        utterances = []
         for i in members.tolist():
             if not isinstance(answers[i], str):
                 raise ValueError(f"An answer is a string, not {type(answers[i]).__name__}")
-            slot = parse_choice(answers[i], self.options[i])
+            slot, utterance = parse_answer(answers[i], self.options[i])
+            utterances.append(utterance)
             slots[i], unparsable[i] = slot or 0, slot is None
-        rollout.step(members, Moves(slots[members], answers=[answers[i] for i in members.tolist()]))
+        given = [answers[i] for i in members.tolist()]
+        rollout.step(members, Moves(slots[members], answers=given, utterances=utterances))
         rewards, ended = rollout.out.values[REWARD] * playing, rollout.ended
         return self._describe(), rewards, ended, np.zeros_like(ended), self._info(unparsable)
 
@@ -108,6 +111,8 @@ class TextGroups:
         texts, self.options = [OVER] * self.size, [[] for _ in range(self.size)]
         for row, i in enumerate(members.tolist()):
             own = {key: rows[row] for key, rows in seen.items()}
-            texts[i] = self._narrate(self.world, own, self._batch.user_texts(i))
+            texts[i] = self._narrate(
+                self.world, own, self._batch.user_texts(i), self._batch.agent_texts(i)
+            )
             self.options[i] = candidate_names(self.world, own)
         return texts

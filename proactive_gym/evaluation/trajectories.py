@@ -19,6 +19,7 @@ class Trajectory(NamedTuple):
     actions: np.ndarray
     rewards: np.ndarray
     user_texts: list[str]
+    agent_texts: list[str]
 
 
 def trajectories(policy: Any, setup: Setup, schedule: Schedule) -> Iterator[list[Trajectory]]:
@@ -39,6 +40,7 @@ def trajectories(policy: Any, setup: Setup, schedule: Schedule) -> Iterator[list
                 actions[i, :turns].astype(np.int64),
                 rewards[i, :turns],
                 batch.user_texts(i),
+                batch.agent_texts(i),
             )
             for i, turns in enumerate(batch.state.dialogues["turn"].tolist())
         ]

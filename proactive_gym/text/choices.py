@@ -1,8 +1,10 @@
-"""Reads which option an answer picks. One that could mean two options means none."""
+"""Reads which option an answer picks, and what it says. One that could mean two picks none."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 _THOUGHT = "think|thinking|thought|reasoning|reflection|scratchpad"
 _AFTER_THINKING = re.compile(rf"[<\[]/(?:{_THOUGHT})[>\]]|<\|channel\|>final<\|message\|>", re.I)
@@ -28,6 +30,12 @@ _DESCRIPTION = re.compile(
 _PREFERRED = re.compile(
     r"\b(?:best|better|good|great|ideal|right|correct|closest|nearest|highest|choice|pick|next)\b"
 )
+# What is said runs from its label to the end, or to a line that gives the verdict.
+_RESPONSE = re.compile(
+    r"(?:^[ *]{0,8}response\**:|(?<=[.,;] )response:|\bthe response is\b:?)\**"
+    rf"(.*?)(?=\n[ *]{{0,8}}{_LABEL}:|\Z)",
+    re.I | re.M | re.S,
+)
 _CONTEXT = 80  # Characters on each side of an option that can refuse or describe it.
 
 
@@ -39,6 +47,16 @@ def without_reasoning(answer: str) -> str:
 def ends_in_reasoning(answer: str) -> bool:
     """Whether a reasoning block is still open at the end."""
     return bool(_THINKING.search(_AFTER_THINKING.split(answer)[-1]))
+
+
+def fields_of(answer: str) -> dict[str, Any]:
+    """The JSON object that an answer is, in a code fence or not. Empty if it isn't one."""
+    text = re.sub(r"^```\w*|```$", "", without_reasoning(answer))
+    try:
+        found = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
 
 
 def _fold(text: str) -> str:
@@ -57,8 +75,31 @@ def _is_chosen(text: str, start: int, end: int) -> bool:
 
 def parse_choice(answer: str, names: Sequence[str]) -> int | None:
     """The index that `answer` picks, by number or by name. None if it picks none, or several."""
-    text = _fold(without_reasoning(answer))
-    if re.fullmatch("[0-9]{1,9}", text) and int(text) < len(names):
+    return parse_answer(answer, names)[0]
+
+
+def parse_answer(answer: str, names: Sequence[str]) -> tuple[int | None, str]:
+    """`parse_choice`, and what is said with that topic: a "response", as a label or in JSON."""
+    if answer.isdecimal():  # The usual answer, which needs no search.
+        return _pick(answer, names), ""
+    text, said = without_reasoning(answer), ""
+    if "choice" in (fields := fields_of(text)):
+        index, said = _pick(str(fields["choice"]), names), str(fields.get("response") or "")
+    elif response := _RESPONSE.search(text):
+        # It may name other options in passing, so it decides only if nothing else does.
+        index, said = _pick(text[: response.start()] + text[response.end() :], names), response[1]
+        index = _pick(text, names) if index is None else index
+    else:
+        index = _pick(text, names)
+    said = " ".join(said.split())
+    if said[:1] + said.rstrip(".")[-1:] in ('""', "“”", "[]"):
+        said = said.rstrip(".")[1:-1]
+    return index, said if index is not None and not said.isdecimal() else ""
+
+
+def _pick(text: str, names: Sequence[str]) -> int | None:
+    text = _fold(text)
+    if text.isascii() and text.isdecimal() and len(text) < 10 and int(text) < len(names):
         return int(text)
 
     # Names come out first, longest first, so that their own digits and parts don't count.

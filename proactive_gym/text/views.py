@@ -6,6 +6,7 @@ from typing import Any
 from proactive_gym.rendering.text import format_distance
 from proactive_gym.rules.constants import CANDIDATE, NOW, TURN_WIDTH
 from proactive_gym.settings import Settings
+from proactive_gym.text.conversations import Said, conversation_lines
 from proactive_gym.text.templates import templates_of
 from proactive_gym.users import SimulatedUser
 from proactive_gym.utils import checks
@@ -25,7 +26,6 @@ _FEW = (
 )
 
 Observation = Mapping[str, Any]
-Said = list[tuple[int, float]]  # A turn's topics and likings, the agent's first.
 
 
 def _candidates(observation: Observation) -> list[int]:
@@ -66,11 +66,12 @@ def describe_observation(
     history: int | None = None,
     level: str = "numbers",
     user_texts: Sequence[str] = (),
+    agent_texts: Sequence[str] = (),
 ) -> str:
     """One observation as text, with the last `history` turns and the options by action.
 
     At the level "numbers" it gives hops and likings, and by default five turns. At "words" it gives
-    facts and the whole conversation, in which any `user_texts` stand for the templates.
+    facts and the whole conversation, in which either side's texts stand for the templates.
     """
     options, turns = _candidates(observation), _turns(observation)
     if history is None:
@@ -79,7 +80,7 @@ def describe_observation(
     if checks.one_of("level", level, LEVELS) == "numbers":
         lines = _numbers(world, observation, options, turns, first)
     else:
-        lines = _words(world, observation, options, turns, first, user_texts)
+        lines = _words(world, observation, options, turns, first, agent_texts, user_texts)
     return "\n".join(map(printable, lines))
 
 
@@ -95,12 +96,18 @@ class Narrator:
         )
 
     def __call__(
-        self, world: World, seen: Mapping[str, Any], user_texts: Sequence[str] = ()
+        self,
+        world: World,
+        seen: Mapping[str, Any],
+        user_texts: Sequence[str] = (),
+        agent_texts: Sequence[str] = (),
     ) -> str:
         rule = self.rule
         if self._tells_goal_liking:
             rule += f"Estimated liking of the goal: {seen['dialogue'][NOW.goal_preference]:.2f}.\n"
-        return rule + describe_observation(world, seen, self.history, self.level, user_texts)
+        return rule + describe_observation(
+            world, seen, self.history, self.level, user_texts, agent_texts
+        )
 
 
 def _rules(user: SimulatedUser, level: str) -> str:
@@ -154,20 +161,15 @@ def _words(
     options: list[int],
     turns: list[Said],
     first: int,
+    agent_texts: Sequence[str],
     user_texts: Sequence[str],
 ) -> list[str]:
     templates, names = templates_of(world), world.names
     start, goal = (int(observation[key][0]) for key in ("start_id", "goal_id"))
     lines = [f"Goal: {names[goal]}. {templates.about(goal, _GOAL_FACTS)}"]
-    current, mentioned = start, {start}
-    for number, said in enumerate(turns):
-        topic = said[0][0]
-        if number >= first:
-            own = user_texts[number] if number < len(user_texts) else ""
-            reply = own or templates.reply(said, topic in mentioned, (start, goal, topic, number))
-            lines += [f"You: {templates.shift(current, topic, number)}", f"User: {reply}"]
-        current = said[-1][0]
-        mentioned.update(each for each, _ in said)
+    spoken = list(conversation_lines(templates, start, goal, turns, agent_texts, user_texts))
+    lines += [f"{'You' if who == 'agent' else 'User'}: {text}" for who, text in spoken[2 * first :]]
+    current = int(observation["current_id"][0])
     left = len(observation["derailed"]) - len(turns)
     clock = _FEW[left - 1] if 0 < left <= len(_FEW) else "There is plenty of time."
     lines += [f"Current topic: {names[current]}. {clock}", "Options:"]

@@ -6,10 +6,12 @@ import pkgutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 _folders: list[str] = []
+_providers: dict[str, str] = {}
 
 
 def is_name(value: Any) -> bool:
@@ -69,3 +71,17 @@ def instance(value: Any, what: str) -> Any:
     if isinstance(value, str):
         value = resolve(value, what)
     return value() if isinstance(value, type) else value
+
+
+def provide(role: str, name: str) -> None:
+    """Say which class, as "module:name", makes a language model the "user" or the "speaker"."""
+    _providers[role] = name
+
+
+def provided(role: str) -> Any:
+    if role not in _providers:
+        for plugin in entry_points(group="proactive_gym.plugins"):
+            plugin.load()
+    if role not in _providers:
+        raise ValueError(f"No installed package provides a language model as the {role}")
+    return resolve(_providers[role], role)

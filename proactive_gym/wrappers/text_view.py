@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from proactive_gym.text.choices import parse_choice
+from proactive_gym.text.choices import parse_answer
 from proactive_gym.text.views import NEEDS_IDS, Narrator, candidate_names
 
 OVER = "The dialogue is over."
@@ -29,7 +29,8 @@ class TextView(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Observations and actions as strings, over an environment made with `topic_ids=True`.
 
     `level` is "numbers" or "words". An answer that picks no option sets `info["unparsable"]` and
-    plays slot 0, which the shuffle makes a uniformly random move.
+    plays slot 0, which the shuffle makes a uniformly random move. What follows "Response:" is
+    said to the user.
     """
 
     def __init__(self, env: gym.Env, history: int | None = None, level: str = "numbers") -> None:
@@ -38,7 +39,9 @@ class TextView(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if "candidate_ids" not in getattr(env.observation_space, "spaces", ()):
             raise ValueError(NEEDS_IDS)
         self.observation_space, self.action_space = AnyText(), AnyText()
-        self.world, self._user_texts = map(env.get_wrapper_attr, ("world", "user_texts"))
+        self.world, self._say, self._user_texts, self._agent_texts = map(
+            env.get_wrapper_attr, ("world", "say", "user_texts", "agent_texts")
+        )
         self._narrate = Narrator(env.get_wrapper_attr("settings"), history, level)
         self.options: list[str] = []
 
@@ -49,7 +52,9 @@ class TextView(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def step(self, action: str) -> tuple[str, Any, bool, bool, dict]:
         if not isinstance(action, str):
             raise ValueError(f"a text view's action is a string, not {type(action).__name__}")
-        slot = parse_choice(action, self.options)
+        slot, utterance = parse_answer(action, self.options)
+        if utterance:
+            self._say(utterance)
         observation, reward, terminated, truncated, info = self.env.step(slot or 0)
         info = {**info, "unparsable": np.bool_(slot is None)}
         text = OVER if terminated else self._describe(observation)
@@ -57,4 +62,4 @@ class TextView(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def _describe(self, observation: Mapping[str, Any]) -> str:
         self.options = candidate_names(self.world, observation)
-        return self._narrate(self.world, observation, self._user_texts())
+        return self._narrate(self.world, observation, self._user_texts(), self._agent_texts())

@@ -75,7 +75,7 @@ class LLMAgent(Agent):
             seen: dict[str, Any] = {key: value[row] for key, value in batch.items()}
             names, view = (
                 candidate_names(world, seen),
-                self._narrate(world, seen, seen.get("user_texts", ())),
+                self._narrate(world, seen, seen.get("user_texts", ()), seen.get("agent_texts", ())),
             )
             schema = schema_of(choice=range(len(names)))
             answer = self.model.ask(self.prompt.replace("{view}", view), schema, seeds[row])

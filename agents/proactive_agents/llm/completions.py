@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from proactive_agents.llm.questions import Answer, fields_of
-from proactive_gym.text.choices import ends_in_reasoning, without_reasoning
+from proactive_agents.llm.questions import Answer
+from proactive_gym.text.choices import ends_in_reasoning, fields_of, without_reasoning
 from proactive_gym.utils.calls import ModelError
 
 # Servers have several words for a natural end, and a few send none.

@@ -37,7 +37,9 @@ def chat_examples(
     for dialogue in itertools.chain.from_iterable(trajectories(policy, setup, schedule)):
         for turn, action in enumerate(dialogue.actions.tolist()):
             seen = {key: rows[turn] for key, rows in dialogue.observations.items()}
-            view = narrate(setup.world, seen, dialogue.user_texts[:turn])
+            view = narrate(
+                setup.world, seen, dialogue.user_texts[:turn], dialogue.agent_texts[:turn]
+            )
             slot = action % int(seen["action_mask"].sum())
             said = {"user": prompt.replace("{view}", view), "assistant": str(slot)}
             yield {"messages": [{"role": role, "content": text} for role, text in said.items()]}

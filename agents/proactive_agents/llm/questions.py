@@ -1,11 +1,9 @@
 """What a model is asked, and what it gives back."""
 
-import json
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from proactive_gym.text.choices import without_reasoning
+from proactive_gym.text.choices import fields_of
 from proactive_gym.utils.calls import USAGE
 
 
@@ -59,13 +57,3 @@ def fits(answer: str, schema: dict[str, Any]) -> bool:
         name in fields and fields[name] in properties.get(name, {}).get("enum", [fields[name]])
         for name in schema.get("required", ())
     )
-
-
-def fields_of(answer: str) -> dict[str, Any]:
-    """The JSON object that an answer is, in a code fence or not. Empty if it isn't one."""
-    text = re.sub(r"^```\w*|```$", "", without_reasoning(answer))
-    try:
-        found = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return found if isinstance(found, dict) else {}

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from proactive_agents.llm.models import Model, as_model
-from proactive_agents.llm.questions import Answer, diagnostics_of, fields_of, schema_of
+from proactive_agents.llm.questions import Answer, diagnostics_of, schema_of
 from proactive_gym import Reply, SimulatedUser, Turn, World, parse_choice
-from proactive_gym.text.choices import without_reasoning
+from proactive_gym.text.choices import fields_of, without_reasoning
 from proactive_gym.text.templates import templates_of
 from proactive_gym.utils import calls
 from proactive_gym.utils.terminal import printable
@@ -114,7 +114,7 @@ class LLMUser:
         self.unparsable = False
         self._answers: list[Answer] = []
         opening = templates.phrases.opening.format(names[turn.previous]) * (turn.number == 1)
-        shift = templates.shift(turn.previous, turn.topic, turn.number - 1)
+        shift = turn.text or templates.shift(turn.previous, turn.topic, turn.number - 1)
         self.lines[2 * turn.number - 2 :] = [f"Assistant: {templates.join(opening, shift)}"]
 
         liking, text = self._rate(turn.topic)
