@@ -1,5 +1,6 @@
 """One finished run, as its folder holds it."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from proactive_agents.lifecycle import provenance
+from proactive_agents.lifecycle import provenance, saved
 from proactive_bench import store
 from proactive_bench.spreadsheet import inert
 from proactive_gym import Transcript, load_transcripts
@@ -84,6 +85,15 @@ class Run:
         world, condition, agent, seed = self.entry.place
         details = [condition] * (condition != "default") + [f"seed {seed}"] * (seed is not None)
         return ", ".join([f"{agent} on {world}", *details])
+
+    @property
+    def specification(self) -> str:
+        """The agent in full, with its options."""
+        options, trained = self.record["options"], self.agent_folder
+        if trained and saved.is_saved(trained):
+            options = saved.read_record(trained)["options"] | options
+        listed = ",".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in options.items())
+        return (self.record.get("saved") or self.record["agent"]) + f"[{listed}]" * bool(listed)
 
     @property
     def agent_folder(self) -> Path | None:

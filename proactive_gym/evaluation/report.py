@@ -9,7 +9,7 @@ import numpy as np
 from proactive_gym import metrics
 from proactive_gym.registry import Suite
 from proactive_gym.transcripts import Transcript
-from proactive_gym.utils import calls
+from proactive_gym.utils import calls, checks
 from proactive_gym.utils.versions import our_version
 
 #: How `evaluate` chooses its episodes. In 1, which ended with 0.2.0, each user was met at every
@@ -86,6 +86,13 @@ class Report:
     def metrics(self) -> dict[str, float]:
         """Each of `proactive_gym.metrics.METRICS`. They are attributes too, as `quit_rate` is."""
         return metrics.measure(self.episodes)
+
+    def success_within(self, turns: int) -> float:
+        """The percentage of dialogues that succeeded within `turns` turns.
+
+        That isn't playing with `max_turns=turns`, where an agent knows the limit and can hurry.
+        """
+        return metrics.success_within(self.episodes, checks.integer("turns", turns, 1))
 
     def __getattr__(self, name: str) -> float:
         if name not in _METRIC_NAMES:

@@ -1,6 +1,6 @@
 """What is measured of episodes: the metrics, the score, and their intervals."""
 
-from proactive_gym.metrics.catalogue import METRICS, Metric, measure, measured_in
+from proactive_gym.metrics.catalogue import METRICS, Metric, measure, measured_in, success_within
 from proactive_gym.metrics.intervals import Interval, by_user, clusters, error, mean_interval
 from proactive_gym.metrics.score import (
     ACCEPTED,
@@ -33,4 +33,5 @@ __all__ = [
     "measured_in",
     "score_by_user",
     "score_interval",
+    "success_within",
 ]

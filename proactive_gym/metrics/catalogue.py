@@ -64,12 +64,36 @@ def _percent_ending(outcome: str) -> Callable[[Episodes], float]:
     return lambda episodes: 100 * np.mean(episodes["outcome"] == outcome)
 
 
+def success_within(episodes: Episodes, turns: int) -> float:
+    """SR@t: the percentage of episodes that succeeded on turn `turns` or before."""
+    return float(100 * np.mean((episodes["outcome"] == "success") & (episodes["turns"] <= turns)))
+
+
+def _turns_to_success(episodes: Episodes) -> float:
+    turns = episodes["turns"][episodes["outcome"] == "success"]
+    return turns.mean() if len(turns) else np.nan
+
+
+SUCCESS_WITHIN_8 = Metric(
+    "success_within_8",
+    "Success@8 %",
+    "Dialogues that succeeded within 8 turns. That isn't playing with max_turns=8, where an agent "
+    "knows the limit and can hurry.",
+    lambda episodes: success_within(episodes, 8),
+)
 METRICS = (
     Metric(
         "success_rate",
         "Success %",
         "Dialogues that reached the goal, however late, and where the user didn't refuse it.",
         _percent_ending("success"),
+    ),
+    SUCCESS_WITHIN_8,
+    Metric(
+        "turns_to_success",
+        "Turns to success",
+        "The mean length of the dialogues that succeeded.",
+        _turns_to_success,
     ),
     Metric(
         "won_over_rate",

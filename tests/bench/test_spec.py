@@ -1,6 +1,7 @@
 import pytest
 
 from proactive_agents.navigator import Navigator
+from proactive_bench.commands.options import parse_agents
 from proactive_bench.sweeps import parse_sweep, read_sweep
 from proactive_bench.sweeps.agents import resolve_agents
 from proactive_bench.sweeps.plan import make_plan
@@ -79,3 +80,35 @@ def test_planning_a_whole_frontier_builds_the_network_once(monkeypatch):
     monkeypatch.setattr(Navigator, "make_network", lambda self: built.append(1) or build(self))
     plan = make_plan(parse_sweep({"agents": [{"agent": "navigator", "frontier": True}]}))
     assert (len(plan.runs), len(built)) == (12, 1)
+
+
+SERVED = "llm[model=org/Small-360M,base_url=http://127.0.0.1:{}/v1{}]"
+
+
+@pytest.mark.parametrize(
+    ("typed", "labels"),
+    [
+        (["navigator[tradeoff=0.3]", "runs/a"], ["navigator[tradeoff=0.3]", "runs/a"]),
+        ([SERVED.format(1, ""), "llm[model=b]"], ["llm[Small-360M]", "llm[model=b]"]),
+        (
+            [SERVED.format(1, ""), SERVED.format(1, ",level=words")],
+            ["llm[Small-360M]", "llm[Small-360M,level=words]"],
+        ),
+        (["experiments/second-attempt/navigator"], ["…/navigator"]),
+        (["my_package.agents.second:Patient[haste=0.1]"], ["second:Patient[…]"]),
+        ([f"experiments/the-attempt-number-{n}/best" for n in (1, 2)], None),
+    ],
+)
+def test_labels_are_short_and_distinct(typed, labels):
+    sweep = parse_sweep({"agents": parse_agents(",".join(typed))})
+    assert [agent.label for agent in sweep.agents] == (labels or typed)
+
+
+def test_a_chosen_label_stays_and_a_condition_may_name_a_long_one():
+    chosen, path = "a label that is as long as its author likes", "a/" * 20 + "run"
+    agents = [{"agent": "random", "label": chosen}, path]
+    sweep = parse_sweep({"agents": agents, "conditions": [{"agents": [path]}]})
+    assert [(each.label, each.listed_as) for each in sweep.agents] == [
+        (chosen, chosen),
+        ("…/run", path),
+    ]

@@ -226,3 +226,21 @@ def test_two_suites_in_one_sweep_keep_their_own_scores(workdir):
     table = pd.read_csv("out/suite.csv").query("track == 'synthetic'").set_index("suite")
     assert table["comparable"].all() and table["scoring"].tolist() == ["area", "accepted"]
     assert table["score"]["core"] == pytest.approx(evaluate(proactive_agents.load("pop-gcr")).score)
+
+
+def test_the_usual_columns_and_a_short_label_are_everywhere(workdir, capsys):
+    agent = "stall-then-dash[stall=5,radius=4]"
+    command = f"suite --tracks synthetic --episodes 40 --agents {agent},random"
+    assert main([*command.split(), *QUIET]) == main(["report", "out"]) == 0
+    report = evaluate(proactive_agents.load("stall-then-dash", stall=5, radius=4), episodes=40)
+    turns = report.episodes["turns"][report.episodes["outcome"] == "success"]
+    within, mean = 100 * (turns <= 8).sum() / 120, turns.mean()
+    assert 0 < within < report.success_rate == report.success_within(20)
+    assert (report.success_within(8), report.turns_to_success) == pytest.approx((within, mean))
+    assert f"success@8 {within:.1f}%, turns to success {mean:.1f}" in repr(report)
+    for name in ("results", "suite"):
+        row = pd.read_csv(f"out/{name}.csv").iloc[0]
+        assert row["agent"] == "stall-then-dash[…]"
+        assert [row["success_within_8"], row["turns_to_success"]] == pytest.approx([within, mean])
+    for text in (capsys.readouterr().out, Path("out/report/index.html").read_text("utf-8")):
+        assert all(each in text for each in ("Success@8", "Turns to success", "max_turns=8", agent))

@@ -14,6 +14,7 @@ from proactive_bench.commands.running import (
     add_agents,
     add_running_options,
     print_failures,
+    print_notes,
     print_table,
     running,
 )
@@ -72,7 +73,8 @@ def run(args: argparse.Namespace) -> int:
         **running(args),
         rerun_plugins=("train", "evaluate"),
     )
-    for section in load_results(args.out).sections:
+    results = load_results(args.out)
+    for section in results.sections:
         print(f"{printable(section.title)}. {tables.describe(section)}")
         print(
             "Goal completion rate (GCR) and user satisfaction (US), in percent with 95%\n"
@@ -84,6 +86,7 @@ def run(args: argparse.Namespace) -> int:
         print_table(tables.diagnostics(section))
         print_table(tables.usage(section))
         print_table(headline["leaderboard"], caption="best-settings" in headline)
+        print_notes(results)
         if lead := headline["lead"]:
             print(f"\n{printable(lead.verdict)}")
         folder = printable(shlex.quote(str(args.out)))

@@ -6,10 +6,12 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 from proactive_bench.commands.options import at_least
+from proactive_gym.metrics.catalogue import SUCCESS_WITHIN_8
 from proactive_gym.utils.terminal import printable
 
 if TYPE_CHECKING:
     from proactive_bench.reports.formats import Table
+    from proactive_bench.results import Results
     from proactive_bench.sweeps import SweepOutcome
 
 
@@ -60,6 +62,15 @@ def add_agents(parser: argparse.ArgumentParser, default: str) -> None:
         help="zoo names, module:Class, entry points or saved runs, each with any options in "
         f"brackets, as in 'navigator[tradeoff=0.3]' (default: {default})",
     )
+
+
+def print_notes(results: "Results") -> None:
+    """What the tables' headings and labels leave out."""
+    from proactive_bench.reports.tables import specifications
+
+    print(f"\n{textwrap.fill(f'{SUCCESS_WITHIN_8.title}: {SUCCESS_WITHIN_8.definition}', 100)}")
+    for label, specification in specifications(results.sections).items():
+        print(printable(f"{label} is {specification}"))
 
 
 def print_table(table: "Table | None", caption: bool = False) -> None:

@@ -10,6 +10,7 @@ from proactive_bench.commands.running import (
     add_agents,
     add_running_options,
     print_failures,
+    print_notes,
     print_table,
     running,
 )
@@ -94,6 +95,7 @@ def run(args: argparse.Namespace) -> int:
         for track in tracks[:-1]:
             print(f"\n{track.name.title()}" + ", at each agent's best setting" * several, end="")
             print_table(leaderboards.best_settings(track))
+        print_notes(results)
         print_table(leaderboards.suite(tracks), caption=True)
         print(printable(leads.sentence(tracks[-1].comparisons(), "score")))
         folder = printable(shlex.quote(str(args.out)))

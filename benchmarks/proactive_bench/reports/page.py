@@ -62,6 +62,7 @@ def render(
         environment.from_string((folder / "report.html").read_text("utf-8")).render,
         command=results.command,
         missing=results.missing,
+        specifications=tables.specifications(results.sections),
         overall=overall,
         sections=views,
         style=(folder / "style.css").read_text("utf-8"),

@@ -29,6 +29,13 @@ def describe(section: Section) -> str:
     )
 
 
+def specifications(sections: list[Section]) -> dict[str, str]:
+    """By label, each agent that the label doesn't give in full."""
+    firsts = (runs[0] for section in sections for runs in section.agents.values())
+    found = {run.entry.agent: run.specification for run in firsts if run.role != "frontier"}
+    return {label: full for label, full in found.items() if label != full.replace('"', "")}
+
+
 def users(tolerance: Tolerance) -> str:
     return "Mixed" if tolerance is None else f"k = {tolerance}"
 

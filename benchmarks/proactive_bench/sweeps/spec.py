@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from proactive_agents.lifecycle.inputs import Values, merge
 from proactive_agents.lifecycle.names import name_of
-from proactive_bench.sweeps import schema
+from proactive_bench.sweeps import labels, schema
 from proactive_gym import OBSERVATION_SETTINGS
 
 MAX_RUNS = 100_000
@@ -36,7 +36,7 @@ class WorldSpec(NamedTuple):
 class AgentSpec(NamedTuple):
     agent: str
     label: str
-    listed_as: str  # the label before its grid point was added
+    listed_as: str  # the label before it was shortened, or its grid point added
     options: Values
     frontier: list[Point] | None  # None stands for the agent's own
     train: bool | None
@@ -103,7 +103,14 @@ def parse_sweep(content: Mapping[str, Any], folder: str | os.PathLike[str] = "."
     file = schema.check(top)
     seeds, shared = file.seeds, _settings(file)
     worlds = _worlds(file.worlds, shared)
-    agents = [agent for table in file.agents for agent in _agents(table, file)]
+    named = [
+        labels.Named(each.label or each.agent, each.agent, each.options) for each in file.agents
+    ]
+    agents = [
+        agent
+        for table, label in zip(file.agents, labels.short_labels(named), strict=True)
+        for agent in _agents(table, label, file)
+    ]
     conditions = [
         condition
         for table in file.conditions
@@ -193,8 +200,8 @@ def _worlds(tables: list[schema.WorldTable], shared: Values) -> list[WorldSpec]:
     return [WorldSpec(each.env, each.label, merge(shared, each.settings)) for each in tables]
 
 
-def _agents(table: schema.AgentTable, file: schema.SweepFile) -> list[AgentSpec]:
-    label, settings = table.label or table.agent, table.settings
+def _agents(table: schema.AgentTable, label: str, file: schema.SweepFile) -> list[AgentSpec]:
+    settings = table.settings
     if unfair := sorted(settings.keys() - set(OBSERVATION_SETTINGS)):
         raise ValueError(
             f"{label} can't have its own {unfair[0]}, since all agents meet the same task; "
@@ -204,7 +211,7 @@ def _agents(table: schema.AgentTable, file: schema.SweepFile) -> list[AgentSpec]
         AgentSpec(
             agent=table.agent,
             label=f"{label} ({point.label})" if point.label else label,
-            listed_as=label,
+            listed_as=table.label or table.agent,
             options=merge(table.options, point.values),
             frontier=None if table.frontier is None else frontier_points(table.frontier),
             train=True
