@@ -11,6 +11,7 @@ from proactive_gym.worlds import store
 from proactive_gym.worlds.dropped import DropLog
 from proactive_gym.worlds.embeddings import Walks, centre, learn_embeddings
 from proactive_gym.worlds.graph import Graph
+from proactive_gym.worlds.shipped import shipped_embeddings
 from proactive_gym.worlds.tasks import Tasks
 
 
@@ -29,9 +30,11 @@ def write_world(
     """Write the world. `embeddings` is a row a topic, or the walks to learn them from."""
     if isinstance(embeddings, Walks):
         settings = json.dumps([embeddings, seed])
-        embeddings = learn_embeddings(graph, embeddings, seed)
+        inputs = digest([graph.offsets, graph.targets, store.pack_strings([settings])])
+        given = shipped_embeddings(inputs)
+        embeddings = learn_embeddings(graph, embeddings, seed) if given is None else given
     else:
-        settings = digest([embeddings])
+        settings, given = digest([embeddings]), embeddings
     padded, covariance = centre(embeddings)
 
     identity = {
@@ -49,6 +52,7 @@ def write_world(
         "credit": credit,
         "fingerprint": fingerprint,
         "embedding_checksum": digest([padded]),
+        "learned_here": given is None,
         "dimensions": embeddings.shape[1],
         "max_degree": int(np.diff(graph.offsets).max()),
         "caveats": log.caveats + tasks.caveats,

@@ -15,7 +15,7 @@ from proactive_gym.worlds import store
 from proactive_gym.worlds.world import World, open_world
 
 # Raise this whenever the same inputs would give another world.
-BUILD_VERSION = 2
+BUILD_VERSION = 3
 
 Options = ParamSpec("Options")
 

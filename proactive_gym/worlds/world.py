@@ -87,6 +87,11 @@ class World:
         """Its file in the cache, and that of the world that it was derived from."""
         return [self.path, *map(self.path.with_name, self._header.get("bases", ()))]
 
+    @property
+    def same_on_every_cpu(self) -> bool:
+        """False if it has learned embeddings or fitted tastes, whose last digits vary."""
+        return not (self._header.get("learned_here", True) or self.prior)
+
     @cached_property
     def directions(self) -> np.ndarray:
         """`padded_embeddings` at a length of 1, so that a dot product is a cosine."""

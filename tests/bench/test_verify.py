@@ -107,15 +107,20 @@ def test_a_raised_satisfaction_is_named(folder, capsys, sealed):
     assert status == 1 and "pop-gcr on" in said and "episode 21, in row 8, has us" in said
 
 
-def test_claiming_another_cpu_buys_no_score(folder, capsys):
+@pytest.mark.parametrize(
+    ("settings", "finding"), [(SMALL, "the mean is +0.300 off"), ({}, "on every CPU")]
+)
+def test_claiming_another_cpu_buys_no_score(tmp_path, capsys, settings, finding):
     def raise_all(table):
         table["us"] += 0.3
 
+    folder = tmp_path / "out"
+    sweep(folder, agents=["pop-gcr"], worlds=[{"settings": settings}], episodes=200)
     edit(run_of(folder) / "episodes.csv", raise_all)
     world = records(folder)[0]["world"] | {"embedding_checksum": "0"}
     reseal(run_of(folder), world=world)
     status, said = verify(capsys, folder)
-    assert status == 1 and "the mean is +0.300 off" in said
+    assert status == 1 and finding in said
 
 
 def test_failures_cannot_be_left_out(folder, capsys):
@@ -192,7 +197,8 @@ def test_a_graph_that_has_moved_can_be_named(workdir, capsys):
 
 
 def test_it_works_on_another_kind_of_cpu(tmp_path):
-    sweep(tmp_path / "out", agents=["stall-then-dash"], episodes=3000)
+    worlds = [{"label": "learned", "settings": SMALL}, {"label": "shipped"}]
+    sweep(tmp_path / "out", agents=["stall-then-dash"], worlds=worlds, episodes=3000)
     variables = {"OPENBLAS_CORETYPE": "Nehalem", "PROACTIVE_GYM_CACHE": str(tmp_path / "cache")}
     command = [*COMMAND, "verify", str(tmp_path / "out")]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True)

@@ -1,7 +1,7 @@
 """Boils seeded trajectories down to a figure for each column, to compare with `pins.json`.
 
-Learned embeddings differ between CPUs in their last digits. So whole numbers are pinned by a hash,
-and the rest by a weighted sum that is compared within a tolerance.
+Tastes that are fitted to ratings differ between CPUs in their last digits. So whole numbers are
+pinned by a hash, and the rest by a weighted sum that is compared within a tolerance.
 """
 
 import hashlib

@@ -67,7 +67,8 @@ def test_seeded_trajectories_never_change(case, request):
     found = figures(trajectory(env_id, steps, name == "graph", **options, **settings))
     pinned, slack = dict(PINS[case]), 1e-3
     if world.embedding_checksum != checksum:
-        # Another kind of CPU learned them. The best of two near-equal neighbours can then swap.
+        assert not world.same_on_every_cpu
+        # Another kind of CPU fitted its tastes. The best of two near-equal neighbours can swap.
         slack = 0.05
         del found["lookahead.best_next_progress"], pinned["lookahead.best_next_progress"]
     assert found == pytest.approx(pinned, abs=slack)

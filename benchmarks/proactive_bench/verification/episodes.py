@@ -77,13 +77,16 @@ def _check(run: Run, moved: Moved) -> Finding:
         return Finding(f"its world is {record['world']['fingerprint']}, but here is {fingerprint}")
     if run.protocol != PROTOCOL:
         return _check_without_moves(run, transcripts, moved)
+    theirs, ours = record["world"]["embedding_checksum"], setup.world.embedding_checksum
+    if theirs != ours and setup.world.same_on_every_cpu:
+        return Finding(f"its embeddings are {theirs}, but this world's are {ours} on every CPU")
     if difference := _compare_labels(run, setup):
         return Finding(difference)
     schedule = protocol.evaluation_schedule(setup, record["episodes"], record["evaluation_seed"])
     claimed = run.columns(None)
     # The checksum doesn't cover tastes that were fitted to ratings.
-    same = setup.world.embedding_checksum == record["world"]["embedding_checksum"]
-    checked = check_moves(setup, schedule, run.moves(), claimed, same and not setup.world.prior)
+    exact = theirs == ours and not setup.world.prior
+    checked = check_moves(setup, schedule, run.moves(), claimed, exact)
     difference = checked.difference or _compare_transcripts(run, transcripts)
     return Finding(difference, "", len(schedule.numbers), checked.near_ties)
 
