@@ -300,6 +300,6 @@ def _diagnostics(episodes: dict[str, np.ndarray], names: list[str]) -> dict[str,
             )
             columns[f"{name}_mean"] = mean = np.average(means, weights=turns)
             columns[f"{name}_sd"] = np.average(sds**2 + (means - mean) ** 2, weights=turns) ** 0.5
-            if name.removeprefix("user_") in calls.USAGE:
+            if name in calls.USAGE_BY_ROLE:
                 columns[name] = round(mean * turns.sum())
     return columns

@@ -10,11 +10,10 @@ import pandas as pd
 from proactive_bench import statistics
 from proactive_bench.results import Results, Section
 from proactive_gym import SUITES, metrics
-from proactive_gym.utils import calls
 
 ALL = "all"
 #: The percentages of a language model's poor answers, and the diagnostics that give them.
-ANSWER_RATES = {f"{name}_rate": f"{name}_mean" for name in calls.FAULTS}
+ANSWER_RATES = {f"{name}_rate": f"{name}_mean" for name, _ in metrics.ANSWER_SHARES}
 _METRICS = [metric.name for metric in metrics.METRICS]
 _FROM_BEST = ("gcr", "gcr_low", "gcr_high", "us", "us_low", "us_high", *_METRICS)
 _ABOUT = ("seeds", "steps", "trained_on", "observes")

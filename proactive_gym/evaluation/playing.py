@@ -12,6 +12,8 @@ from proactive_gym.envs.dialogues import Dialogues, usual_threads
 from proactive_gym.evaluation.policies import PolicyRunner
 from proactive_gym.evaluation.protocol import Schedule, playing_order
 from proactive_gym.evaluation.rollout import Rollout, moves_by
+from proactive_gym.evaluation.speaking import worded_by
+from proactive_gym.text.speakers import Speaker
 from proactive_gym.utils import calls
 from proactive_gym.utils.progress import progress_bar
 
@@ -21,9 +23,12 @@ _PYTHON_USER_BATCH = 32  # Each member holds a deep copy of the user.
 
 
 def play_schedule(
-    policy: Any, setup: Setup, schedule: Schedule
+    policy: Any, setup: Setup, schedule: Schedule, speaker: Speaker | None, heard: np.ndarray
 ) -> Generator[tuple[Rollout, np.ndarray], None, None]:
-    """Finished rollouts, with their rows of `schedule`. Each lasts until the next is asked for."""
+    """Finished rollouts, with their rows of `schedule`. Each lasts until the next is asked for.
+
+    `speaker` words the rows that `heard` marks.
+    """
     runner = PolicyRunner(policy, setup.world, schedule.seed, setup.settings)
     order = playing_order(schedule)
 
@@ -31,7 +36,7 @@ def play_schedule(
         name = repr((setup.settings.split, schedule.seed, int(schedule.numbers[row]))).encode()
         own = runner.for_one_dialogue(int.from_bytes(hashlib.sha256(name).digest()))
         rollout = schedule.take([row]).begin(Dialogues(setup, copied=True))
-        return rollout.finish(moves_by(own)), np.array([row])
+        return rollout.finish(worded_by(speaker, moves_by(own), heard[[row]])), np.array([row])
 
     threads = max(runner.policy.concurrency, _user_concurrency(setup))
     if threads and runner.takes_batches and not runner.needs_every_row:
@@ -40,7 +45,8 @@ def play_schedule(
             yield from progress_bar(played, total=len(order), unit="dialogue", delay=2)
         return
     for batch, rows in batches(setup, order, runner.takes_batches):
-        yield schedule.take(rows).begin(batch).finish(moves_by(runner)), rows
+        mover = worded_by(speaker, moves_by(runner), heard[rows])
+        yield schedule.take(rows).begin(batch).finish(mover), rows
 
 
 def _user_concurrency(setup: Setup) -> int:

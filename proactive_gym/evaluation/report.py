@@ -32,7 +32,7 @@ class Report:
     departures: tuple[str, ...] = ()  # What keeps it from being compared with published scores.
     suite: Suite | None = None  # The track's, as a name and a version.
     moves: dict[str, np.ndarray] = field(default_factory=dict)  # Episodes by turns, then -1.
-    provenance: dict[str, Any] = field(default_factory=dict)  # As "agent" and "user" state theirs.
+    provenance: dict[str, Any] = field(default_factory=dict)  # Of "agent", "user" and "speaker".
     scoring: str = metrics.AREA.name
     protocol: int = PROTOCOL
     version: str = field(default_factory=our_version)
@@ -113,11 +113,11 @@ class Report:
 
     @property
     def usage(self) -> dict[str, int]:
-        """The calls and tokens behind the result, cached ones included. A user's begin "user_"."""
+        """The calls and tokens behind the result, cached ones included. Also "user_calls" etc."""
         return {
             name: int(np.nansum(values))
             for name, values in self.turn_diagnostics.items()
-            if name.removeprefix("user_") in calls.USAGE
+            if name in calls.USAGE_BY_ROLE
         }
 
     @cached_property
@@ -142,10 +142,10 @@ class Report:
     def _about_answers(self) -> str:
         """How often a language model's answers were poor, and how many came from the cache."""
         shares, usage, parts = self.diagnostics, self.usage, []
-        for role in ("", "user_"):
+        for role in calls.ROLES:
             parts += [
                 f"{role}{name} {shares[role + name]:.1%}, "
-                for name in calls.FAULTS
+                for name, _ in metrics.ANSWER_SHARES
                 if role + name in shares
             ]
             if cached := usage.get(f"{role}cached_calls"):

@@ -12,8 +12,11 @@ from proactive_gym.evaluation.playing import play_schedule
 from proactive_gym.evaluation.policies import name_of, settings_for
 from proactive_gym.evaluation.report import Report
 from proactive_gym.evaluation.rollout import Columns
+from proactive_gym.evaluation.speaking import UNHEARD, words_matter
+from proactive_gym.metrics import commonest_option
 from proactive_gym.policy import Policy
 from proactive_gym.registry import DEFAULT_ENV
+from proactive_gym.text.speakers import resolve_speaker
 from proactive_gym.transcripts import Transcript
 from proactive_gym.utils import calls, checks
 from proactive_gym.utils.interfaces import with_defaults
@@ -27,6 +30,7 @@ def evaluate(
     episodes: int | str | None = None,
     seed: int = 0,
     transcripts: int = 0,
+    speaker: Any = None,
     max_calls: int | None = None,
     **env_kwargs: Any,
 ) -> Report:
@@ -37,6 +41,10 @@ def evaluate(
     paper's, the default is 3,000 tasks drawn at random. No user is met twice, and every policy
     meets the same ones for the same `seed`. The first `transcripts` dialogues of each tolerance
     are kept. `max_calls` caps the new calls to language models. `Settings` has the other arguments.
+
+    A `speaker` words the moves for which the policy says nothing: a model's {"model": ...,
+    "base_url": ...}, a `ChatModel`, a function of a prompt, or a `Speaker`. The simulated user
+    ignores words, so unless the user or the policy reads them, only kept dialogues are worded.
     """
     transcripts = checks.integer("transcripts", transcripts, 0)
     count = None if episodes is None else protocol.check_episodes(episodes)
@@ -46,19 +54,28 @@ def evaluate(
 
     tolerances = () if setup.settings.tolerance_is_range else setup.settings.tolerances
     per_tolerance = len(schedule.numbers) // max(len(tolerances), 1)
-    players = {"agent": policy, "user": setup.settings.python_user}
-    turns = len(schedule.numbers) * setup.settings.max_turns
-    if each := sum(map(calls.calls_per_turn, players.values())):
-        say(f"{calls.forecast(turns, turns * each)}.")
+    is_kept = np.arange(len(schedule.numbers)) % per_tolerance < transcripts
+    heard, speaker = is_kept | words_matter(policy, setup.settings), resolve_speaker(speaker)
+    if speaker is not None and not heard.any():
+        raise ValueError(UNHEARD)
+    players = {"agent": policy, "user": setup.settings.python_user, "speaker": speaker}
+    per_turn = sum(calls.calls_per_turn(players[role]) for role in ("agent", "user"))
+    by_episode = setup.settings.max_turns * (per_turn + heard * calls.calls_per_turn(speaker))
+    if by_episode.any():
+        turns = setup.settings.max_turns * np.count_nonzero(by_episode)
+        say(f"{calls.forecast(int(turns), int(by_episode.sum()))}.")
     rows, tables, diagnostics, moves = [], [], [], []
     kept: dict[int, Transcript] = {}
-    with calls.capped(max_calls), closing(play_schedule(policy, setup, schedule)) as played:
+    with (
+        calls.capped(max_calls),
+        closing(play_schedule(policy, setup, schedule, speaker, heard)) as played,
+    ):
         for rollout, its_rows in played:
             rows.append(its_rows)
             tables.append(rollout.table())
             diagnostics.append(rollout.diagnostics)
             moves.append(rollout.moves())
-            for i in np.flatnonzero(its_rows % per_tolerance < transcripts).tolist():
+            for i in np.flatnonzero(is_kept[its_rows]).tolist():
                 kept[its_rows[i]] = replace(rollout.transcript(i), agent=name_of(policy))
     order = np.argsort(np.concatenate(rows))
 
@@ -66,7 +83,10 @@ def evaluate(
         names = dict.fromkeys(name for part in parts for name in part)
         return {name: np.concatenate([part[name] for part in parts])[order] for name in names}
 
-    by_turn = joined(diagnostics)
+    by_turn, all_moves = joined(diagnostics), joined(moves)
+    if "unparsable" in by_turn:
+        same = commonest_option(all_moves["actions"], by_turn["unparsable"])
+        by_turn = {"unparsable": by_turn["unparsable"], "commonest_option": same} | by_turn
     return Report(
         joined(tables),
         by_turn,
@@ -77,7 +97,7 @@ def evaluate(
         setup.track,
         protocol.departures(setup, count, seed) + calls.departures(by_turn),
         setup.suite,
-        joined(moves),
+        all_moves,
         {
             role: stated
             for role, each in players.items()

@@ -1,6 +1,14 @@
 """What is measured of episodes: the metrics, the score, and their intervals."""
 
-from proactive_gym.metrics.catalogue import METRICS, Metric, measure, measured_in, success_within
+from proactive_gym.metrics.catalogue import (
+    ANSWER_SHARES,
+    METRICS,
+    Metric,
+    commonest_option,
+    measure,
+    measured_in,
+    success_within,
+)
 from proactive_gym.metrics.intervals import Interval, by_user, clusters, error, mean_interval
 from proactive_gym.metrics.score import (
     ACCEPTED,
@@ -16,6 +24,7 @@ from proactive_gym.metrics.score import (
 
 __all__ = [
     "ACCEPTED",
+    "ANSWER_SHARES",
     "AREA",
     "METRICS",
     "SCORINGS",
@@ -26,6 +35,7 @@ __all__ = [
     "balance",
     "by_user",
     "clusters",
+    "commonest_option",
     "error",
     "hypervolume",
     "mean_interval",

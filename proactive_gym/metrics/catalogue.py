@@ -137,6 +137,39 @@ METRICS = (
 )
 
 
+class AnswerShare(NamedTuple):
+    """A share of a language model's answers. It stands beside any score that has it."""
+
+    name: str  # The diagnostic that marks such an answer with 1.
+    definition: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.name.replace('_', ' ').capitalize()} %"
+
+
+ANSWER_SHARES = (
+    AnswerShare("unparsable", "A model's answers that picked no option, so one was drawn."),
+    AnswerShare(
+        "commonest_option",
+        "A model's answers that picked its most frequent option number. Options are shuffled, so "
+        "a share near 100 means that it doesn't read them.",
+    ),
+    AnswerShare("off_schema", "A model's answers that broke the JSON schema sent to its server."),
+    AnswerShare(
+        "speaker_rejected",
+        "A speaker's lines that left out the topic or ran on, so the template's was said instead.",
+    ),
+)
+
+
+def commonest_option(actions: np.ndarray, unparsable: np.ndarray) -> np.ndarray:
+    """1 for each answer that picked the most frequent number. All three are episodes by turns."""
+    picked = unparsable == 0
+    commonest = np.bincount(actions[picked], minlength=1).argmax()
+    return np.where(np.isnan(unparsable), np.nan, picked & (actions == commonest))
+
+
 def measure(episodes: Episodes) -> dict[str, float]:
     """Every metric. One is NaN if the episodes lack its column, as they do where it can't apply."""
     columns = defaultdict(

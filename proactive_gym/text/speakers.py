@@ -32,7 +32,9 @@ def resolve_speaker(speaker: Any) -> Speaker | None:
     """From a `Speaker`, a `ChatModel`, its options, or a function `complete(prompt)`."""
     if speaker is None or hasattr(speaker, "word"):
         return speaker
-    if isinstance(speaker, Mapping) and "model" in speaker:
+    if isinstance(speaker, Mapping):
+        if "model" not in speaker:
+            raise ValueError("A speaker needs its model's name too: add model=NAME")
         return plugins.provided("speaker")(**speaker)
     if callable(speaker) and not isinstance(speaker, type):
         return plugins.provided("speaker")(speaker)

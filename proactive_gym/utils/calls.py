@@ -1,7 +1,7 @@
 """Calls to language models: how many a run makes, how many at once, and when they stop.
 
-An agent or a user that calls a model has `calls_per_turn`, the most that it makes, and may have a
-`concurrency`.
+An agent, a user or a speaker that calls a model has `calls_per_turn`, the most that it makes, and
+may have a `concurrency`.
 """
 
 import threading
@@ -25,10 +25,11 @@ from proactive_gym.utils import checks
 
 Result = TypeVar("Result")
 
-#: The diagnostics that count a turn's use of a model. A user's have "user_" before them.
+#: The diagnostics that count a turn's use of a model.
 USAGE = ("calls", "cached_calls", "prompt_tokens", "completion_tokens")
-#: The diagnostics that mark a poor answer. Their shares stand beside a score.
-FAULTS = ("unparsable", "off_schema")
+#: What stands before the name of an agent's diagnostic, a user's and a speaker's.
+ROLES = ("", "user_", "speaker_")
+USAGE_BY_ROLE = tuple(role + name for role in ROLES for name in USAGE)
 #: With a larger share of unparsable answers, a score is too much that of random moves.
 MAX_UNPARSABLE = 0.05
 #: A run stops if this many of its first answers are all unparsable.

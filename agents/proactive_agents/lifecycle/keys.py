@@ -115,7 +115,9 @@ class Keys:
         def by_content(place: str, text: str) -> str:
             is_path = Path(text).is_absolute()
             # A plain word among the options may name a folder too, as in model="best".
-            if (is_path or place.startswith("options.")) and (path := inputs.existing(text)):
+            if (is_path or place.startswith(("options.", "speaker."))) and (
+                path := inputs.existing(text)
+            ):
                 content[f"the content of {place}"] = self.digest(path)
                 return "<path>" if is_path else text
             return text

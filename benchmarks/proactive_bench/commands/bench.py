@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 from proactive_bench.commands.options import (
+    add_speaker,
     add_world_options,
     at_least,
     episodes,
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="dialogues kept for each agent and tolerance (default: %(default)s)",
     )
+    add_speaker(parser)
     add_running_options(parser)
 
 
@@ -65,6 +67,7 @@ def run(args: argparse.Namespace) -> int:
         "evaluation_seed": args.seed,
         "split": split,
         "transcripts": args.transcripts,
+        "speaker": args.speaker,
         **({"steps": args.steps} if args.steps else {}),
     }
     outcome = run_sweep(

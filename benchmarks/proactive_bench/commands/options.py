@@ -103,6 +103,15 @@ def add_world_options(parser: argparse.ArgumentParser, env: str = DEFAULT_ENV) -
     )
 
 
+def add_speaker(parser: argparse.ArgumentParser) -> None:
+    add_assignments(
+        parser,
+        "--speaker",
+        "speaker",
+        "a language model to word the agent's moves, as in model=NAME base_url=URL",
+    )
+
+
 def add_level(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--level",

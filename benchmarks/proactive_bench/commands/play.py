@@ -10,13 +10,16 @@ import numpy as np
 
 import proactive_gym
 from proactive_bench.commands import dialogue_options as shared
+from proactive_bench.commands.options import add_speaker
 from proactive_gym import Transcript, World
 from proactive_gym.configuration import configure
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.recording import picture
 from proactive_gym.evaluation.policies import Moves, PolicyRunner
 from proactive_gym.evaluation.rollout import Rollout, moves_by
+from proactive_gym.evaluation.speaking import worded_by
 from proactive_gym.rendering import Window
+from proactive_gym.text.speakers import resolve_speaker
 
 PERSON = "person"
 
@@ -31,12 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="play saved transcripts again, check that they come out the same, and print them",
     )
     parser.add_argument("--window", action="store_true", help="also draw each turn in a window")
+    add_speaker(parser)
     shared.add_dialogue_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.options and not args.agent:
-        raise ValueError("--option is for the agent that --agent names")
+    if (args.options or args.speaker) and not args.agent:
+        raise ValueError(
+            f"{'--option' if args.options else '--speaker'} is for the agent that --agent names"
+        )
     if args.replay:
         return _replay(args)
     with shared.saving(args.save) as transcripts:
@@ -78,7 +84,8 @@ def _play(
         print(f"\n{proactive_gym.format_transcript(transcript)}")
     else:
         print(proactive_gym.format_heading(transcript))
-        for _ in rollout.play(moves_by(PolicyRunner(agent, setup.world, seed, setup.settings))):
+        mover = moves_by(PolicyRunner(agent, setup.world, seed, setup.settings))
+        for _ in rollout.play(worded_by(resolve_speaker(args.speaker or None), mover)):
             transcript = show()
             print(proactive_gym.format_turn(rollout.turn, transcript.turns[-1]), flush=True)
         print(proactive_gym.format_ending(transcript))

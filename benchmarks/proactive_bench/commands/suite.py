@@ -5,7 +5,13 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from proactive_bench.commands.options import add_training_worlds, at_least, episodes, parse_agents
+from proactive_bench.commands.options import (
+    add_speaker,
+    add_training_worlds,
+    at_least,
+    episodes,
+    parse_agents,
+)
 from proactive_bench.commands.running import (
     add_agents,
     add_running_options,
@@ -46,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="all",
         help="a tolerance, for a quick trial (default: all)",
     )
+    add_speaker(parser)
     add_running_options(parser)
 
 
@@ -70,7 +77,10 @@ def run(args: argparse.Namespace) -> int:
         "worlds": [{"env": ids[track], "label": track} for track in _tracks(args.tracks, ids)],
         "agents": [agent | {"frontier": several} for agent in agents],
         "seeds": args.seeds and list(range(args.seeds)),
-        **{key: vars(args)[key] for key in ("steps", "train_worlds", "split", "episodes")},
+        **{
+            key: vars(args)[key]
+            for key in ("steps", "train_worlds", "split", "episodes", "speaker")
+        },
     }
     for world in content["train_worlds"] or ():  # A track's name stands for this suite's.
         world["env"] = {SUITES["core"][name]: env for name, env in ids.items()}.get(

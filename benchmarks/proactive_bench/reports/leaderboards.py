@@ -9,7 +9,7 @@ from proactive_bench.reports import leads
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.results import Row
 from proactive_bench.standings import ANSWER_RATES, Standings
-from proactive_gym.metrics import Metric, measured_in
+from proactive_gym.metrics import ANSWER_SHARES, Metric, measured_in
 
 ABOUT = ["Training steps", "Trained on", "Observes"]
 _BRACKETS = "Brackets hold 95% intervals, which with one seed leave out retraining."
@@ -32,10 +32,9 @@ def _score_columns(standings: Standings, detailed: bool) -> dict[str, Callable[[
     columns: dict[str, Callable[[Row], Cell]] = {
         scoring.title: lambda row: estimate(row, "score", scoring.digits)
     }
-    for name in ANSWER_RATES:  # A language model's poor answers, if one played.
+    for share, name in zip(ANSWER_SHARES, ANSWER_RATES, strict=True):
         if any(name in row for row in standings.rows):
-            title = f"{name.removesuffix('_rate').replace('_', ' ').capitalize()} %"
-            columns[title] = functools.partial(_share_of_answers, name)
+            columns[share.title] = functools.partial(_share_of_answers, name)
     if scoring.max_settings == 1:
         beside = [each for each in measured_in(standings.rows) if each.name in _BESIDE_ACCEPTED]
         columns["US"] = lambda row: Number(row["us"])

@@ -13,7 +13,7 @@ from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.leaderboards import estimate
 from proactive_bench.results import OBJECTIVES, Row, Section
 from proactive_bench.run import Tolerance
-from proactive_gym.metrics import measured_in
+from proactive_gym.metrics import ANSWER_SHARES, measured_in
 from proactive_gym.utils import calls
 
 
@@ -54,12 +54,12 @@ def leaderboard(section: Section) -> Table:
     """By balance, as on the paper's ids."""
     rows = by_balance(section)
     shown = measured_in(rows)
-    has_model = any("unparsable_mean" in row for row in rows)
+    shares = [each for each in ANSWER_SHARES if any(f"{each.name}_mean" in row for row in rows)]
 
     def cells(row: Row) -> list[Cell]:
         return [
             estimate(row, "balance", 2),
-            *[Number(100 * row.get("unparsable_mean", math.nan))] * has_model,
+            *(Number(100 * row.get(f"{each.name}_mean", math.nan)) for each in shares),
             *(estimate(row, metric) for metric in OBJECTIVES),
             *(leaderboards.metric_cell(each, row) for each in shown),
             *leaderboards.about(row),
@@ -71,7 +71,7 @@ def leaderboard(section: Section) -> Table:
         "pop-us doesn't clearly please more than pop-gcr. Brackets hold 95% intervals, which with "
         "one seed leave out retraining. These are not the suite's scores."
     )
-    columns = ["Balance", *["Unparsable %"] * has_model, *map(str.upper, OBJECTIVES)]
+    columns = ["Balance", *(each.title for each in shares), *map(str.upper, OBJECTIVES)]
     columns += [*(each.title for each in shown), *leaderboards.ABOUT, "Seeds"]
     table = leaderboards.agents_table("Leaderboard", caption, columns, rows, cells)
     return table._replace(terms={*table.terms, *balance.BASELINES})
@@ -117,11 +117,10 @@ def pareto(section: Section) -> Table:
     )
 
 
-_USAGE = [f"{role}{name}" for role in ("", "user_") for name in calls.USAGE]
-
-
 def usage(section: Section) -> Table | None:
-    names = [name for name in _USAGE if any(name in row for row in section.rows().values())]
+    names = [
+        name for name in calls.USAGE_BY_ROLE if any(name in row for row in section.rows().values())
+    ]
     rows: list[list[Cell]] = [
         [agent, *(Number(row.get(name, math.nan), 0) for name in names)]
         for agent, row in section.rows().items()
@@ -141,7 +140,7 @@ def diagnostics(section: Section) -> Table | None:
         (row["agent"], name)
         for row in _listed(section)
         for name in section.agents[row["agent"]][0].record["diagnostics"]
-        if f"{name}_mean" in row and name not in _USAGE
+        if f"{name}_mean" in row and name not in calls.USAGE_BY_ROLE
     ]
     rows: list[list[Cell]] = [[*each, *means(*each)] for each in shown]
     columns = ["Agent", "Diagnostic", *map(users, section.groups)]

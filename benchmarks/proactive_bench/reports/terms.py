@@ -2,7 +2,7 @@
 
 from proactive_bench.paper import balance
 from proactive_bench.reports.formats import Table
-from proactive_gym.metrics import ACCEPTED, METRICS
+from proactive_gym.metrics import ACCEPTED, ANSWER_SHARES, METRICS
 
 #: By a column's heading, or by one of a table's `terms`.
 TERMS = {
@@ -27,7 +27,7 @@ TERMS = {
     "pop-gcr": "A script that always takes the shortest way to the goal, and ignores the user.",
     "pop-us": "A script that always names the topic that seems best liked, and ignores the goal.",
     "(reference)": "This agent is told the user's true tastes, so it isn't ranked.",
-    **{metric.title: metric.definition for metric in METRICS},
+    **{metric.title: metric.definition for metric in (*METRICS, *ANSWER_SHARES)},
     "Observes": "What the agent is shown. Candidates are the neighbouring topics on offer. "
     "Lookahead adds what lies beyond them, inference a sharper guess at the user's tastes, and "
     "ids their identity.",

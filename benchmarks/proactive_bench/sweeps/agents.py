@@ -11,6 +11,7 @@ from proactive_agents.lifecycle.loading import Source
 from proactive_agents.zoo import name_in_suite
 from proactive_bench.paper import balance
 from proactive_bench.sweeps.spec import AgentSpec, Point, Sweep, frontier_points
+from proactive_gym.text.speakers import resolve_speaker
 from proactive_gym.utils import plugins
 
 _SEED = "{seed}"
@@ -26,7 +27,7 @@ class ResolvedAgent(NamedTuple):
     @property
     def baseline(self) -> str | None:
         """Its name, if other agents are measured against it."""
-        plain = not (self.spec.options or self.spec.settings)
+        plain = not (self.spec.options or self.spec.settings or self.spec.speaker)
         return self.source.name if plain and self.source.name in balance.BASELINES else None
 
 
@@ -69,6 +70,8 @@ def _resolve(spec: AgentSpec, sweep: Sweep) -> ResolvedAgent:
     source = proactive_agents.find(path or spec.agent, options)
     source.check(options)
     spec = spec._replace(options=options, frontier=_frontier(spec, source, options, sweep.folder))
+    spec = spec._replace(speaker=inputs.locate(spec.speaker, sweep.folder))
+    resolve_speaker(spec.speaker)  # Checks its options, and asks it nothing.
     trains = _trains(spec, source)
     return ResolvedAgent(spec, source, trains, (spec.seeds or [0]) if trains else [None])
 

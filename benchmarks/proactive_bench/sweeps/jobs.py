@@ -51,6 +51,8 @@ class EvaluationJob(_Job):
     evaluation_seed: int
     split: str
     transcripts: int
+    speaker: dict[str, Any] | None = None  # A language model's options.
+    worded: int = 0  # The episodes that it words, at each tolerance.
     saved: str | None  # The folder of a saved run.
     training: str | None  # The name of the job whose weights it plays.
     weights: str | None = None  # That job's folder.

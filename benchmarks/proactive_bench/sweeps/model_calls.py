@@ -10,6 +10,7 @@ from proactive_agents.lifecycle.training import VALIDATIONS, validation_episodes
 from proactive_agents.llm import ChatModel
 from proactive_bench.sweeps.jobs import EvaluationJob, Job, TrainingJob
 from proactive_gym.configuration import configure
+from proactive_gym.text.speakers import resolve_speaker
 from proactive_gym.utils import calls
 from proactive_gym.utils.terminal import say
 
@@ -27,15 +28,16 @@ def most_calls(job: Job) -> Forecast:
     setup = configure(job.env, job.all_settings)
     settings = setup.settings
     each = job.agent_calls + calls.calls_per_turn(settings.python_user)
-    if not each:
-        return Forecast(0, 0)
     rounds = len(settings.tolerances) * settings.max_turns
+    worded = rounds * job.worded if isinstance(job, EvaluationJob) else 0  # A call each.
+    if not each:
+        return Forecast(worded, worded)
     if isinstance(job, TrainingJob):
         turns = job.steps + VALIDATIONS * validation_episodes(job.steps) * rounds
     else:
         listed = len(setup.world.tasks[job.split])
         turns = rounds * (job.episodes if isinstance(job.episodes, int) else listed)
-    return Forecast(turns, turns * each)
+    return Forecast(turns, turns * each + worded)
 
 
 def divide_cap(jobs: Sequence[Job], max_calls: int | None) -> dict[str, int | None]:
@@ -80,6 +82,8 @@ class Revisions:
 def _revision_now(job: Job, role: str) -> str | None:
     if role == "user":
         player = configure(job.env, job.all_settings).settings.python_user
+    elif isinstance(job, EvaluationJob) and role == "speaker":
+        player = resolve_speaker(job.speaker)
     elif isinstance(job, EvaluationJob) and not job.training:
         player = proactive_agents.load(job.saved or job.agent, **job.options)
     else:

@@ -25,7 +25,7 @@ from proactive_gym.utils.files import atomic_path, file_digest
 
 # This file decides what an evaluation stores, so it is part of the key of each.
 SOURCE = file_digest(__file__)[:12]
-_TRANSIENT = {"agent_calls", "max_calls", "refresh", "moved", "weights", "world_files"}
+_TRANSIENT = {"agent_calls", "worded", "max_calls", "refresh", "moved", "weights", "world_files"}
 
 
 def attempt(job: Job, out: Path) -> str | None:
@@ -105,6 +105,7 @@ def _evaluate(
         seed=job.evaluation_seed,
         split=job.split,
         transcripts=job.transcripts,
+        speaker=job.speaker,
         **settings,
     )
 

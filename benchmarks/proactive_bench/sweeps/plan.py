@@ -9,6 +9,7 @@ import proactive_gym
 from proactive_agents.lifecycle import inputs, keys, saved, sources
 from proactive_agents.lifecycle.inputs import Values, merge
 from proactive_agents.lifecycle.keys import Key
+from proactive_agents.zoo import MODEL_SPEAKER
 from proactive_bench.paper import balance
 from proactive_bench.store import Entry
 from proactive_bench.sweeps import performing
@@ -23,8 +24,9 @@ from proactive_bench.sweeps.spec import (
     WorldSpec,
     refuse_repeats,
 )
-from proactive_gym.configuration import configure, suite_of, world_options
+from proactive_gym.configuration import Setup, configure, suite_of, world_options
 from proactive_gym.evaluation.protocol import scoring_of, usual_episodes
+from proactive_gym.evaluation.speaking import UNHEARD, words_matter
 from proactive_gym.metrics import AREA
 from proactive_gym.utils import calls
 
@@ -124,6 +126,8 @@ class _Planner:
                     evaluation_seed=sweep.evaluation_seed,
                     split=sweep.split,
                     transcripts=sweep.transcripts,
+                    speaker=spec.speaker,
+                    worded=self._worded(agent, setup, episodes),
                     saved=str(agent.source.folder) if agent.source.is_saved_run else None,
                     training=training.name if training else None,
                 )
@@ -144,6 +148,16 @@ class _Planner:
                 )
                 self.result.entries.append(entry)
         return world_label, label
+
+    def _worded(self, agent: ResolvedAgent, setup: Setup, episodes: int | str) -> int:
+        if not agent.spec.speaker:
+            return 0
+        count = episodes if isinstance(episodes, int) else len(setup.world.tasks[self.sweep.split])
+        if words_matter(agent.source.target, setup.settings):
+            return count
+        if not self.sweep.transcripts:
+            raise ValueError(UNHEARD)
+        return min(count, self.sweep.transcripts)
 
     def _training_place(self, env: str, shared: Values, spec: AgentSpec) -> tuple[str, Values]:
         """With `train_worlds`, a training is the same whichever world it is then tested on."""
@@ -177,6 +191,9 @@ class _Planner:
             "how runs are stored": performing.SOURCE,
             "the metrics": sources.METRICS_DIGEST,
         }
+        if job.speaker:
+            asked["speaker"] = job.speaker
+            depends_on["the speaker's code"] = keys.short_hash(self.keys.code(MODEL_SPEAKER))
         if training:
             asked["training"], depends_on["its training"] = training.key.family, training.name
         elif agent.source.folder:
@@ -193,7 +210,7 @@ class _Planner:
         """Add what the worker needs to find the same inputs, and to tell if it hasn't."""
         worlds = self._worlds(job.env, job.all_settings)
         code = [job.agent, *keys.plugins_of(job.agent, job.all_settings)]
-        given = [job.options, job.all_settings]
+        given = [job.options, job.all_settings, isinstance(job, EvaluationJob) and job.speaker]
         texts = [text for text in inputs.texts(given) if text not in inputs.served_models(given)]
         paths = [path for t in texts if Path(t).is_absolute() and (path := inputs.existing(t))]
         if isinstance(job, EvaluationJob) and job.saved:

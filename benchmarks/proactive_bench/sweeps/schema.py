@@ -58,6 +58,7 @@ class AgentTable(_Table):
     steps: Count | None = None
     seeds: Listed[Whole] | None = None
     train_settings: Values = {}
+    speaker: Values | None = None
     train_worlds: Worlds | None = None
 
 
@@ -81,6 +82,7 @@ class SweepFile(_Table):
     split: Text = "test"
     steps: Count | None = None
     transcripts: Whole = 10
+    speaker: Values = {}
     balance: bool | None = None
     train_worlds: Worlds | None = None
 

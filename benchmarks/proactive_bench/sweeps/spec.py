@@ -17,7 +17,7 @@ from proactive_bench.sweeps import labels, schema
 from proactive_gym import OBSERVATION_SETTINGS
 
 MAX_RUNS = 100_000
-_VALUE_TABLES = {"settings", "train_settings", "options", "grid", "frontier"}
+_VALUE_TABLES = {"settings", "train_settings", "options", "grid", "frontier", "speaker"}
 
 
 class Point(NamedTuple):
@@ -45,6 +45,7 @@ class AgentSpec(NamedTuple):
     train_settings: Values
     train_worlds: Sequence[WorldSpec] = ()
     seeds: list[int] | None = None
+    speaker: Values | None = None  # a language model's options
 
 
 class Condition(NamedTuple):
@@ -222,6 +223,7 @@ def _agents(table: schema.AgentTable, label: str, file: schema.SweepFile) -> lis
             settings=settings,
             train_worlds=_worlds(table.train_worlds or file.train_worlds or [], {}),
             train_settings=table.train_settings,
+            speaker=(file.speaker if table.speaker is None else table.speaker) or None,
         )
         for point in _points(table.grid)
     ]

@@ -68,6 +68,15 @@ def test_the_unparsable_share_stands_beside_a_score(one_in, comparable):
     assert ("over 5% unparsable answers" not in report.departures) == comparable
 
 
+def test_so_does_the_share_of_the_commonest_option():
+    answers = itertools.cycle(["1", "lorem", "1", "lorem", "0", "1", "lorem", "0"])
+    agent = LLMAgent(lambda prompt: next(answers))
+    report = evaluate(agent, TRACKS["synthetic"], episodes=4, transcripts=4)
+    given = [turn.agent_answer for each in report.transcripts for turn in each.turns]
+    shares = [given.count(answer) / len(given) for answer in ("lorem", "1")]
+    assert "unparsable {:.1%}, commonest option {:.1%}".format(*shares) in str(report)
+
+
 @pytest.mark.slow
 def test_the_suite_shows_poor_and_cached_answers(capsys):
     count = itertools.count()
@@ -80,6 +89,7 @@ def test_the_suite_shows_poor_and_cached_answers(capsys):
     table = pd.read_csv("runs/suite/suite.csv")
     ours, theirs = table[table["agent"] != "pop-gcr"], table[table["agent"] == "pop-gcr"]
     assert ours["unparsable_rate"].tolist() == pytest.approx([50, 50], abs=3)
+    assert ours["commonest_option_rate"].between(1, 40).all() and "Commonest option %" in printed
     assert ours["off_schema_rate"].tolist() == [100, 100]
     assert ours["departures"].str.contains("over 5% unparsable").all()
     assert theirs["unparsable_rate"].isna().all()
