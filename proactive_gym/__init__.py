@@ -4,10 +4,11 @@ Importing this package registers its environments with Gymnasium.
 """
 
 from proactive_gym.configuration import check_settings, load_world, load_worlds
+from proactive_gym.conversation import Conversation
 from proactive_gym.envs.replay import replay
 from proactive_gym.envs.warm_up import compiling_meanwhile
 from proactive_gym.evaluation.datasets import record_dataset
-from proactive_gym.evaluation.policies import Player
+from proactive_gym.evaluation.player import Player
 from proactive_gym.evaluation.report import Report
 from proactive_gym.evaluation.run import evaluate
 from proactive_gym.evaluation.text_groups import TextGroups
@@ -38,6 +39,7 @@ from proactive_gym.worlds import (
     mindreader_world,
     synthetic_world,
 )
+from proactive_gym.worlds.world import UnknownTopicError
 from proactive_gym.wrappers.adapters import (
     FlatAdapter,
     RLlibAdapter,
@@ -62,6 +64,7 @@ __all__ = [
     "TIME_DECAY",
     "TRACKS",
     "USER_PRESETS",
+    "Conversation",
     "DataError",
     "FlatAdapter",
     "ModelError",
@@ -82,6 +85,7 @@ __all__ = [
     "Transcript",
     "TranscriptTurn",
     "Turn",
+    "UnknownTopicError",
     "User",
     "Utterance",
     "World",

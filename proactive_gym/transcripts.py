@@ -11,20 +11,25 @@ from proactive_gym.utils.files import write_text
 from proactive_gym.utils.records import Format
 
 NAME = "proactive-transcript"
-FORMAT = Format(2, "mend or remove that line", key="version")
+FORMAT = Format(3, "mend or remove that line", key="version")
 FROM_PYTHON = "<python object>"  # Stands in `env_kwargs` for an argument that JSON can't hold.
+
+Lines = tuple[tuple[str, str], ...]  # Who spoke, "agent" or "user", and what they said.
 
 
 @dataclass(frozen=True)
 class TranscriptTurn:
-    """Topics are names. Preferences are the user's true ones, and distance is after the turn."""
+    """Topics are names. Preferences are the user's true ones, and distance is after the turn.
+
+    In a `Conversation`, a preference is what the caller gave, or None.
+    """
 
     action: int
     topic: str
     fact: tuple[str, str, str]
-    preference: float
+    preference: float | None
     user_topics: tuple[str, ...]
-    user_preferences: tuple[float, ...]
+    user_preferences: tuple[float | None, ...]
     satisfaction: float
     distance: int
     reward: float
@@ -34,13 +39,15 @@ class TranscriptTurn:
     # A language model's raw answers, since version 2.
     agent_answer: str = ""
     user_answers: tuple[str, ...] = ()
+    # Since version 3: the lines between `agent_text` and `user_text`, which used no turn.
+    asides: Lines = ()
 
 
 @dataclass(frozen=True)
 class Transcript:
     """`outcome` is "success", "refused", "quit", "timeout" or "unfinished".
 
-    `distance` is at the start.
+    `distance` is at the start. `closing` has any lines that came after the last turn.
     """
 
     env_id: str
@@ -57,6 +64,8 @@ class Transcript:
     outcome: str
     turns: list[TranscriptTurn]
     agent: str = ""
+    closing: Lines = ()
+    replies_supplied: bool = False  # By the caller of a `Conversation`.
 
 
 def save_transcripts(path: str | os.PathLike[str], transcripts: Iterable[Transcript]) -> None:
@@ -83,10 +92,10 @@ def _parse(data: Any) -> Transcript:
     if not isinstance(data, dict) or data.pop("format", None) != NAME:
         raise ValueError(f'its "format" is not "{NAME}"')
     data = FORMAT.check(data, "it")
-    tuples = ("fact", "user_topics", "user_preferences", "user_answers")
-    turns = [
-        TranscriptTurn(**t | {key: tuple(t[key]) for key in tuples if key in t})
-        for t in data["turns"]
-    ]
-    data["turns"] = turns
-    return Transcript(**data)
+    turns = [TranscriptTurn(**{k: as_tuples(v) for k, v in t.items()}) for t in data["turns"]]
+    return Transcript(**data | {"turns": turns, "closing": as_tuples(data.get("closing", ()))})
+
+
+def as_tuples(value: Any) -> Any:
+    """What JSON made a list of, as it was."""
+    return tuple(map(as_tuples, value)) if isinstance(value, list) else value

@@ -40,7 +40,7 @@ class Turn:
 
     def satisfaction_with(self, *preferences: float) -> float:
         """Eq. 9, were this turn to hold topics with these preferences, the agent's included."""
-        total = add_turn(self.satisfaction * (self.number - 1), preferences)
+        total = add_turn(self.satisfaction * (self.number - 1), self.number - 1, preferences)
         return float(satisfaction(total, self.number))
 
 

@@ -30,6 +30,7 @@ LAYERS = {
         "configuration text",
         "envs wrappers",
         "evaluation openenv",
+        "conversation",
         "__init__",
     ],
     "proactive_agents": [

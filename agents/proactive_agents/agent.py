@@ -1,6 +1,7 @@
 """A learner's interface, and the zoo's base class. A plug-in only has to offer `predict`."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -76,10 +77,15 @@ class Agent(Policy):
     trained_on: Mapping[str, str] = {}
     #: The folder of the run that it was loaded from.
     saved_in: Path | None = None
+    _seed = 0
 
     def __init__(self) -> None:
         self.diagnostics: dict[str, np.ndarray] = {}
-        self.rng = np.random.default_rng(0)
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Made on first use, since a `Conversation` reseeds on every turn."""
+        return np.random.default_rng(self._seed)
 
     @property
     def stateless(self) -> bool:
@@ -110,7 +116,8 @@ class Agent(Policy):
         raise NotImplementedError(f"{type(self).__name__} must define score() or act()")
 
     def reseed(self, seed: int) -> None:
-        self.rng = np.random.default_rng(seed)
+        self._seed = seed
+        vars(self).pop("rng", None)
 
     def bind(self, world: "World") -> None:
         """Learn which world is about to be played, and refuse it if the weights don't fit."""

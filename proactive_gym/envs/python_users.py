@@ -6,7 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from proactive_gym.envs.options import episode_generator
-from proactive_gym.rules.constants import MAX_USER_TOPICS, NOTHING, PLAYING
+from proactive_gym.envs.replies import likings_of, write_reply
+from proactive_gym.rules.constants import NOTHING, PLAYING, UNFINISHED
+from proactive_gym.rules.persuasion import verdict_on_goal
 from proactive_gym.rules.satisfaction import satisfaction
 from proactive_gym.rules.state import State
 from proactive_gym.settings import Settings
@@ -21,7 +23,7 @@ class PythonUsers:
     """Each member's own. A batch of one has the caller's, unless it is to be `copied`."""
 
     def __init__(self, settings: Settings, size: int, copied: bool) -> None:
-        user, self.repeats = settings.python_user, settings.traits.repeats
+        user, self.traits = settings.python_user, settings.traits
         self.users: list[User] = [
             copy.deepcopy(user) if copied or size > 1 else user for _ in range(size)
         ]
@@ -63,33 +65,21 @@ class PythonUsers:
         }
         number, previous = int(row["turn"]) + 1, int(row["current"])
         so_far = float(satisfaction(row["satisfaction_sum"], row["turn"]))
-        turn = Turn(number, topic, previous, so_far, mentions, self.repeats, text)
+        turn = Turn(number, topic, previous, so_far, mentions, self.traits.repeats, text)
         reply = self.users[i].reply(turn)
         if not isinstance(reply, Reply):
             raise ValueError(f"A user's reply() must return a Reply, not {reply!r}")
-        said = _checked(topic, reply, world.n_topics)
-        topics = list(said)
-        if row["goal"] in topics:  # Naming the goal ends the turn, whoever does it.
-            topics = topics[: topics.index(row["goal"]) + 1]
+        raised = [(_topic_id(each, world), liking) for each, liking in reply.topics]
+        said = likings_of([(topic, reply.preference), *raised], int(row["goal"]))
+        last, liking = [*said.items()][-1]
+        verdict = verdict_on_goal(self.traits, liking) if last == row["goal"] else UNFINISHED
         record = state.turns[i, row["turn"]]
-        record["action"], record["n_topics"], record["quits"] = action, len(topics), reply.quits
-        record["topics"][: len(topics)] = topics
-        for field in ("preferences", "revealed"):
-            record[field][: len(topics)] = [said[topic] for topic in topics]
-        if len(topics) > 1:
+        write_reply(record, action, said, verdict, reply.quits)
+        if len(said) > 1:  # As the simulated user does.
             record["revealed"][0] = NOTHING
         self.replies[i][number - 1] = reply
         return reply.diagnostics
 
 
-def _checked(topic: int, reply: Reply, n_topics: int) -> dict[int, float]:
-    """The turn's topics and their preferences, in order."""
-    if len(reply.topics) > MAX_USER_TOPICS:
-        raise ValueError(f"A reply has at most {MAX_USER_TOPICS} topics, not {len(reply.topics)}")
-    said: dict[int, float] = {}
-    for named, preference in [(topic, reply.preference), *reply.topics]:
-        named = checks.integer("A reply's topic id", named, 0, n_topics - 1)
-        if named in said:
-            raise ValueError(f"A reply names topic {named}, which this turn has already named")
-        said[named] = checks.number("A reply's preference", preference, 0, 1)
-    return said
+def _topic_id(topic: int, world: World) -> int:
+    return checks.integer("A reply's topic id", topic, 0, world.n_topics - 1)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym.envs.batch_worlds import BatchWorld
+from proactive_gym.configuration import Setup
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.rendering import draw
 from proactive_gym.rewards import Reward
-from proactive_gym.rules.constants import ENDINGS
+from proactive_gym.rules.constants import ENDINGS, NOTHING
 from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
 from proactive_gym.users import PUBLIC_TRAITS, TRAITS
 
@@ -37,19 +37,19 @@ def _as_json(values: Mapping[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(kept, default=_plain))
 
 
-def _arguments(batch: Dialogues, part: BatchWorld) -> dict[str, Any]:
+def recorded_arguments(setup: Setup, place: int = 0) -> dict[str, Any]:
     """`gym.make`'s arguments. Presets are spelt out, in case one should change."""
     left_out = (*TRAITS, "user", "reward", "render_mode")
-    given = {k: v for k, v in batch.setup.arguments.items() if k not in left_out}
+    given = {k: v for k, v in setup.arguments.items() if k not in left_out}
     if isinstance(given.get("ratings"), list | tuple):
         given["ratings"] = FROM_PYTHON
     arguments = _as_json(given)
-    if (world := batch.settings.world) is not None:  # Of a list, only this member's.
-        world = world[batch.parts.index(part)] if isinstance(world, list | tuple) else world
+    if (world := setup.settings.world) is not None:  # Of a list, only the one in that place.
+        world = world[place] if isinstance(world, list | tuple) else world
         arguments["world"] = (
             _as_json(world) if isinstance(world, Mapping) else _as_json({"": world})[""]
         )
-    settings, usual = batch.settings, batch.setup.usual_user
+    settings, usual = setup.settings, setup.usual_user
     if settings.has_python_user:
         arguments["user"] = FROM_PYTHON
         ours, theirs = vars(settings.traits), vars(usual)
@@ -58,7 +58,7 @@ def _arguments(batch: Dialogues, part: BatchWorld) -> dict[str, Any]:
         arguments["user"] = _as_json(dataclasses.asdict(settings.user))
     if type(settings.reward) is not Reward:
         arguments["reward"] = FROM_PYTHON
-    elif settings.reward != batch.setup.usual_reward:
+    elif settings.reward != setup.usual_reward:
         arguments["reward"] = _as_json(dataclasses.asdict(settings.reward))
     return arguments
 
@@ -69,7 +69,9 @@ def record(batch: Dialogues, i: int) -> Transcript:
     turns, previous = [], int(row["start"])
     for turn in batch.state.turns[i, : row["turn"]]:
         topics = turn["topics"][: turn["n_topics"]].tolist()
-        preferences = turn["preferences"][: turn["n_topics"]].tolist()
+        preferences = [
+            None if p == NOTHING else p for p in turn["preferences"][: len(topics)].tolist()
+        ]
         turns.append(
             TranscriptTurn(
                 action=int(turn["action"]),
@@ -89,7 +91,7 @@ def record(batch: Dialogues, i: int) -> Transcript:
         turns[number] = dataclasses.replace(turns[number], **words)
     return Transcript(
         env_id=batch.setup.source,
-        env_kwargs=_arguments(batch, part),
+        env_kwargs=recorded_arguments(batch.setup, batch.parts.index(part)),
         fingerprint=world.fingerprint,
         embedding_checksum=world.embedding_checksum,
         seed=int(batch.seeds[i]),

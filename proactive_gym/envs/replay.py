@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym.configuration import configure
+from proactive_gym.configuration import Setup, configure
 from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.options import parse_seed
-from proactive_gym.envs.recording import record
+from proactive_gym.envs.packing import pack_rules
+from proactive_gym.envs.recording import record, recorded_arguments
+from proactive_gym.envs.replies import likings_of
+from proactive_gym.envs.supplied import SuppliedDialogue
 from proactive_gym.rules.constants import PLAYING
 from proactive_gym.transcripts import FROM_PYTHON, Transcript, TranscriptTurn
 from proactive_gym.users import Reply, Turn, names_a_model
@@ -16,7 +19,7 @@ from proactive_gym.utils import checks
 from proactive_gym.worlds import World
 
 _NOT_REPLAYED = (
-    *("agent", "env_kwargs", "embedding_checksum", "turns"),
+    *("agent", "env_kwargs", "embedding_checksum", "turns", "closing", "asides"),
     *("diagnostics", "agent_text", "user_text", "agent_answer", "user_answers"),
 )
 # How far a preference may be off where another kind of CPU learned the embeddings.
@@ -36,7 +39,8 @@ class _RecordedUser:
         past = self.transcript.turns[turn.number - 1]
         topics = zip(map(self.world.topic_id, past.user_topics), past.user_preferences, strict=True)
         last = turn.number == len(self.transcript.turns)
-        return Reply(past.preference, list(topics), last and self.transcript.outcome == "quit")
+        quits = last and self.transcript.outcome == "quit"
+        return Reply(past.preference, list(topics), quits)  # type: ignore[arg-type]
 
 
 def _arguments(transcript: Transcript, overrides: dict[str, Any]) -> dict[str, Any]:
@@ -57,16 +61,32 @@ def replay(transcript: Transcript, **env_kwargs: Any) -> Transcript:
 
     `env_kwargs` override the recorded ones, as for a graph file that has moved.
     """
-    batch = Dialogues(configure(transcript.env_id, _arguments(transcript, env_kwargs)))
-    world = batch.setup.world
+    setup = configure(transcript.env_id, _arguments(transcript, env_kwargs))
+    world = setup.world
     if world.fingerprint != transcript.fingerprint:
         raise ValueError(
             f"The transcript is from world {transcript.fingerprint}, not {world.fingerprint}"
         )
     elsewhere = world.embedding_checksum != transcript.embedding_checksum
-    out = batch.new_output()
+    seed = parse_seed(transcript.seed)
     episode = checks.integer("episode", transcript.episode, 0, 2**63)
-    batch.seed(0, parse_seed(transcript.seed), episode)
+    if transcript.replies_supplied:
+        arguments, options = recorded_arguments(setup), transcript.options
+        dialogue = SuppliedDialogue(setup.source, arguments, world, seed, episode, options)
+        again = _supply_again(transcript, dialogue)
+    else:
+        batch = Dialogues(setup)
+        batch.seed(0, seed, episode)
+        again = _play_again(transcript, batch, elsewhere)
+    slack = _SLACK if elsewhere else _ROUNDING
+    if difference := _first_difference(transcript, again, slack, setup):
+        cause = " This machine's embeddings differ from the recording's." if elsewhere else ""
+        raise ValueError(f"The replay differs: {difference}.{cause}")
+    return transcript
+
+
+def _play_again(transcript: Transcript, batch: Dialogues, elsewhere: bool) -> Transcript:
+    out = batch.new_output()
     batch.begin(np.ones(1, np.bool_), transcript.options, out)
     for turn in transcript.turns:
         if batch.phases[0] == PLAYING:
@@ -74,12 +94,23 @@ def replay(transcript: Transcript, **env_kwargs: Any) -> Transcript:
             if elsewhere:
                 _offer_again(batch, turn)
             batch.advance(commands, out)
+    return record(batch, 0)
 
-    slack = _SLACK if elsewhere else _ROUNDING
-    if difference := _first_difference(transcript, record(batch, 0), slack, batch):
-        cause = " This machine's embeddings differ from the recording's." if elsewhere else ""
-        raise ValueError(f"The replay differs: {difference}.{cause}")
-    return transcript
+
+def _supply_again(transcript: Transcript, dialogue: SuppliedDialogue) -> Transcript:
+    for turn in transcript.turns:
+        if dialogue.outcome == "unfinished":
+            raised = map(dialogue.world.topic_id, turn.user_topics)
+            named = zip(
+                [dialogue.topic_in(turn.action), *raised],
+                [turn.preference, *turn.user_preferences],
+                strict=True,
+            )
+            likings = likings_of([*named], dialogue.goal, may_be_unknown=True)
+            ending = transcript.outcome if turn is transcript.turns[-1] else ""
+            accepted = {"success": True, "refused": False}.get(ending)
+            dialogue.play(turn.action, likings, accepted, ending == "quit")
+    return dialogue.transcript()
 
 
 def _offer_again(batch: Dialogues, turn: TranscriptTurn) -> None:
@@ -89,9 +120,9 @@ def _offer_again(batch: Dialogues, turn: TranscriptTurn) -> None:
         batch.state.slots[0, turn.action % row["n_slots"]] = topic
 
 
-def _first_difference(old: Transcript, new: Transcript, slack: float, batch: Dialogues) -> str:
+def _first_difference(old: Transcript, new: Transcript, slack: float, setup: Setup) -> str:
     # A reward multiplies satisfaction, and so its error.
-    slacks = {"reward": slack * max(abs(batch.rules.reward.satisfaction), 1)}
+    slacks = {"reward": slack * max(abs(pack_rules(setup.settings).reward.satisfaction), 1)}
     slacks |= dict.fromkeys(("preference", "user_preferences", "satisfaction"), slack)
     for number, pair in enumerate(zip(old.turns, new.turns, strict=False), 1):
         if found := _differing_field(*pair, slacks):
@@ -102,10 +133,14 @@ def _first_difference(old: Transcript, new: Transcript, slack: float, batch: Dia
     return "" if same else f"it ends on turn {len(new.turns)}, not {len(old.turns)}"
 
 
+def _are_close(was: Any, now: Any, slack: float) -> bool:
+    was, now = np.array(was, float), np.array(now, float)  # An unknown preference becomes NaN.
+    return was.shape == now.shape and np.allclose(was, now, rtol=0, atol=slack, equal_nan=True)
+
+
 def _differing_field(old: Any, new: Any, slacks: dict[str, float]) -> str:
     for name in (field.name for field in fields(old) if field.name not in _NOT_REPLAYED):
         was, now = getattr(old, name), getattr(new, name)
-        close = name in slacks and np.shape(was) == np.shape(now)
-        if was != now and not (close and np.allclose(was, now, rtol=0, atol=slacks[name])):
+        if was != now and not (name in slacks and _are_close(was, now, slacks[name])):
             return f"{name} is {now!r}, not {was!r}"
     return ""

@@ -1,6 +1,5 @@
 """Plays a schedule's episodes on the batched rules, a batch at a time."""
 
-import hashlib
 from collections.abc import Generator
 from contextlib import closing
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from proactive_gym.configuration import Setup
 from proactive_gym.envs.dialogues import Dialogues, usual_threads
-from proactive_gym.evaluation.policies import PolicyRunner
+from proactive_gym.evaluation.policies import PolicyRunner, dialogue_seed
 from proactive_gym.evaluation.protocol import Schedule, playing_order
 from proactive_gym.evaluation.rollout import Rollout, moves_by
 from proactive_gym.evaluation.speaking import worded_by
@@ -33,8 +32,8 @@ def play_schedule(
     order = playing_order(schedule)
 
     def play_alone(row: int) -> tuple[Rollout, np.ndarray]:
-        name = repr((setup.settings.split, schedule.seed, int(schedule.numbers[row]))).encode()
-        own = runner.for_one_dialogue(int.from_bytes(hashlib.sha256(name).digest()))
+        episode = int(schedule.numbers[row])
+        own = runner.for_one_dialogue(dialogue_seed(setup.settings.split, schedule.seed, episode))
         rollout = schedule.take([row]).begin(Dialogues(setup, copied=True))
         return rollout.finish(worded_by(speaker, moves_by(own), heard[[row]])), np.array([row])
 

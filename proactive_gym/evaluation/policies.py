@@ -1,6 +1,7 @@
 """One way to call every kind of policy, and to choose the settings that it plays with."""
 
 import copy
+import hashlib
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -37,6 +38,11 @@ def settings_for(
     if is_sb3(policy):
         asked |= observed_in_training(policy, env_id, {**defaults, **asked}, given)
     return {**defaults, **asked, **given}
+
+
+def dialogue_seed(split: str, seed: int, episode: int) -> int:
+    """For a policy's own draws in one dialogue."""
+    return int.from_bytes(hashlib.sha256(repr((split, seed, episode)).encode()).digest())
 
 
 class Moves(NamedTuple):
@@ -149,24 +155,3 @@ class PolicyRunner:
             if len(found[name]) != count:
                 raise ValueError(f"diagnostics[{name!r}] needs one number for each of {count} rows")
         return found
-
-
-class Player:
-    """Any policy, for a loop of your own over a single environment."""
-
-    def __init__(
-        self, policy: Any, world: World, seed: int = 0, settings: Settings | None = None
-    ) -> None:
-        self._runner = PolicyRunner(policy, world, seed, settings)
-        self.answer = ""  # A language model's raw answer.
-        self.diagnostics: dict[str, float] = {}
-
-    def restart(self) -> None:
-        """Call at the start of each episode."""
-        self._runner.restart()
-
-    def act(self, observation: Observation) -> int:
-        moves = self._runner.act({key: row[None] for key, row in observation.items()})
-        self.diagnostics = {name: float(values[0]) for name, values in moves.diagnostics.items()}
-        self.answer = "".join(moves.answers)
-        return np.asarray(moves.slots).item()

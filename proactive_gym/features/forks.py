@@ -113,7 +113,7 @@ def _fit_and_weigh(
             chance = _likelihood(d, turn)
             if chance != 1.0:
                 log_likelihoods[k] += math.log(chance)
-            totals[k] = add_turn(totals[k], turn.preferences[: turn.n_topics])
+            totals[k] = add_turn(totals[k], t, turn.preferences[: turn.n_topics])
         _remember_as_revealed(d, turn)
 
 

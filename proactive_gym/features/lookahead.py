@@ -246,12 +246,12 @@ def _look_back(d: Dialogue, row: np.ndarray) -> None:
     for t in range(d.now.turn):
         turn = d.turns[t]
         preferences = estimated_turn(d, turn)
-        on_hearing = satisfaction(add_turn(total, preferences[:1]), t + 1)
+        on_hearing = satisfaction(add_turn(total, t, preferences[:1]), t + 1)
         if turn.n_topics > 1:
             refused = max(refused, on_hearing)
         else:
             accepted = min(accepted, on_hearing)
-        total = add_turn(total, preferences)
+        total = add_turn(total, t, preferences)
         endured = min(endured, satisfaction(total, t + 1))
         for j in range(turn.n_topics):
             best = max(best, turn.revealed[j])

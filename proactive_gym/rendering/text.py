@@ -9,7 +9,7 @@ from proactive_gym.utils.terminal import printable
 from proactive_gym.worlds import MAX_DISTANCE
 
 if TYPE_CHECKING:
-    from proactive_gym.transcripts import Transcript, TranscriptTurn
+    from proactive_gym.transcripts import Lines, Transcript, TranscriptTurn
 
 ENDINGS = {
     "success": "Reached the goal",
@@ -25,6 +25,14 @@ def format_distance(distance: int) -> str:
     return f"{MAX_DISTANCE}+" if distance >= MAX_DISTANCE else str(distance)
 
 
+def format_preference(preference: float | None) -> str:
+    return "unknown" if preference is None else f"{preference:.2f}"
+
+
+def _format_lines(lines: Lines) -> list[str]:
+    return [printable(f'    {who:<7}"{text}"') for who, text in lines]
+
+
 def format_fact(fact: Sequence[str]) -> str:
     head, relation, tail = fact
     return f"{head} -[{relation}]-> {tail}" if relation else f"{head} -- {tail}"
@@ -33,9 +41,9 @@ def format_fact(fact: Sequence[str]) -> str:
 def format_turn(number: int, turn: TranscriptTurn) -> str:
     """One turn of a transcript, safe to print."""
     named = zip(turn.user_topics, turn.user_preferences, strict=True)
-    walk = " > ".join(f"{topic} ({preference:.2f})" for topic, preference in named)
+    walk = " > ".join(f"{topic} ({format_preference(preference)})" for topic, preference in named)
     state = [
-        f"preference {turn.preference:.2f}",
+        f"preference {format_preference(turn.preference)}",
         f"satisfaction {turn.satisfaction:.3f}",
         f"distance {format_distance(turn.distance)}",
         f"reward {turn.reward:+.2f}",
@@ -44,6 +52,7 @@ def format_turn(number: int, turn: TranscriptTurn) -> str:
     lines = [
         f"{number:>3} agent  {turn.topic}   ({format_fact(turn.fact)})",
         (said := turn.agent_text or turn.agent_answer) and f'           "{said}"',
+        *_format_lines(turn.asides),
         walk and f"    user   derails to {walk}",
         turn.user_text and f'    {"" if walk else "user":<7}"{turn.user_text}"',
         f"           {', '.join(state)}",
@@ -69,4 +78,11 @@ def format_ending(transcript: Transcript) -> str:
 def format_transcript(transcript: Transcript) -> str:
     """A whole dialogue: names, relations, satisfaction and distance, safe to print."""
     turns = (format_turn(number, turn) for number, turn in enumerate(transcript.turns, 1))
-    return "\n".join([format_heading(transcript), *turns, format_ending(transcript)])
+    return "\n".join(
+        [
+            format_heading(transcript),
+            *turns,
+            *_format_lines(transcript.closing),
+            format_ending(transcript),
+        ]
+    )

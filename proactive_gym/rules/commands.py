@@ -89,8 +89,8 @@ def _is_reply(d: Dialogue, turn: Record) -> bool:
     if not 1 <= turn.n_topics <= TURN_WIDTH:
         return False
     for j in range(turn.n_topics):
-        is_hidden = j == 0 and turn.n_topics > 1 and turn.revealed[j] == NOTHING
-        if not (_is_topic(d, turn.topics[j]) and (is_hidden or 0 <= turn.revealed[j] <= 1)):
+        liking = turn.revealed[j]
+        if not (_is_topic(d, turn.topics[j]) and (liking == NOTHING or 0 <= liking <= 1)):
             return False
     return True
 

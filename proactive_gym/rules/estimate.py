@@ -27,17 +27,17 @@ def reset_estimate(d: Dialogue) -> None:
 def learn(d: Dialogue, turn: Record) -> None:
     """Take in what a turn revealed. Each topic enters Eq. 2 once, less the influence on it."""
     turn.moved = moved_by(d, d.known_influence, turn.topics[0])
-    first = int(turn.revealed[0] == NOTHING)
-    for j in range(first, turn.n_topics):
+    for j in range(turn.n_topics):
         mention = mention_of(d, turn.topics[j])
-        if d.traits.repeats == STALE and mention.count > 1:  # It says nothing of their taste.
+        is_stale = d.traits.repeats == STALE and mention.count > 1  # It says nothing of taste.
+        if is_stale or turn.revealed[j] == NOTHING:
             continue
         mention.moved = moved_by(d, d.known_influence, mention.topic)
         if mention.revealed == NOTHING:
             own = np.float64(turn.revealed[j]) - mention.moved
             _regress(d, d.world.embeddings[mention.topic], own)
         mention.revealed = mention.shown = turn.revealed[j]
-    d.now.revealed_sum = add_turn(d.now.revealed_sum, turn.revealed[first : turn.n_topics])
+    d.now.revealed_sum = add_turn(d.now.revealed_sum, d.now.turn, turn.revealed[: turn.n_topics])
 
 
 def _regress(d: Dialogue, embedding: np.ndarray, preference: Number) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from proactive_gym.backend import axpby, dot, dot_rows
 from proactive_gym.backend.operations import Number
-from proactive_gym.rules.constants import MAX_BOUNDS, NEUTRAL, WALK
+from proactive_gym.rules.constants import MAX_BOUNDS, NEUTRAL, NOTHING, WALK
 from proactive_gym.rules.dialogue import Dialogue, mention_of, neighbours
 from proactive_gym.rules.estimate import estimated_turn, extend_basis, gain_for
 from proactive_gym.rules.persuasion import add_moves, moved_by
@@ -25,11 +25,11 @@ _EXACT_DEVIATION = 0.01  # The standard deviation of a bound that is exact.
 def infer(d: Dialogue, turn: Record) -> None:
     """Follows `learn`, and reads only what the agent has been told."""
     if turn.n_topics > 1:
-        if turn.earlier_mentions == 0 and d.traits.initiative == 0:
+        if turn.revealed[0] == NOTHING and turn.earlier_mentions == 0 and d.traits.initiative == 0:
             _bound_agents_topic(d, turn.topics[0])
         if d.traits.derail == WALK:
             _bound_passed_over(d, turn)
-    d.now.inferred_sum = add_turn(d.now.inferred_sum, estimated_turn(d, turn))
+    d.now.inferred_sum = add_turn(d.now.inferred_sum, d.now.turn, estimated_turn(d, turn))
 
 
 def _bound_agents_topic(d: Dialogue, topic: Number) -> None:
@@ -47,6 +47,8 @@ def _bound_agents_topic(d: Dialogue, topic: Number) -> None:
 def _bound_passed_over(d: Dialogue, turn: Record) -> None:
     """On each hop, the user took the neighbour that they like best."""
     for hop in range(1, turn.n_topics):
+        if turn.revealed[hop] == NOTHING:
+            continue
         options = neighbours(d, turn.topics[hop - 1])
         dot_rows(d.world.embeddings, options, d.estimate, d.scratch.products)
         products = d.scratch.products[: len(options)]

@@ -9,7 +9,14 @@ import numpy as np
 
 from proactive_gym.backend import axpby, dot
 from proactive_gym.backend.operations import Number
-from proactive_gym.rules.constants import LEAVING_AFTER_DISLIKE, LEAVING_OTHERWISE, NEUTRAL, NOTHING
+from proactive_gym.rules.constants import (
+    LEAVING_AFTER_DISLIKE,
+    LEAVING_OTHERWISE,
+    NEUTRAL,
+    NOTHING,
+    REFUSED,
+    SUCCESS,
+)
 from proactive_gym.rules.dialogue import Dialogue, mention_of
 from proactive_gym.rules.state import Record
 
@@ -38,8 +45,8 @@ def add_moves(d: Dialogue, total: np.ndarray, topics: np.ndarray, products: np.n
         products[j] += moved_by(d, total, topics[j])
 
 
-def accepts(traits: Any, goal_preference: Number) -> bool:
-    return goal_preference >= traits.acceptance
+def verdict_on_goal(traits: Any, goal_preference: Number) -> int:
+    return SUCCESS if goal_preference >= traits.acceptance else REFUSED
 
 
 def leaving_chance(traits: Any, worth: Number) -> Number:

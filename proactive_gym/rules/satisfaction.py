@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from proactive_gym.backend.operations import Number
-from proactive_gym.rules.constants import NEUTRAL, STALE_DECAY
+from proactive_gym.rules.constants import NEUTRAL, NOTHING, STALE_DECAY
 
 
 def as_preference(product: Number) -> Number:
@@ -18,12 +18,16 @@ def stale(preference: Number, mentions: Number) -> Number:
     return np.minimum(np.float64(preference), NEUTRAL) * STALE_DECAY ** (mentions - 1)
 
 
-def add_turn(total: Number, preferences: Any) -> Number:
-    """Eq. 9's sum over turns, with one more: the mean preference for that turn's topics."""
-    turn_total = np.float64(0)
+def add_turn(total: Number, n_turns: Number, preferences: Any) -> Number:
+    """Eq. 9's sum over `n_turns`, with one more: the mean preference for that turn's topics.
+
+    Those that are NOTHING are left out. A turn with no other leaves US as it was.
+    """
+    turn_total, n_known = np.float64(0), 0
     for preference in preferences:
-        turn_total += preference
-    return total + turn_total / len(preferences)
+        turn_total += max(preference, 0)
+        n_known += preference != NOTHING
+    return total + (turn_total / n_known if n_known else satisfaction(total, n_turns))
 
 
 def satisfaction(total: Number, n_turns: Number) -> Number:

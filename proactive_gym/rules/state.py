@@ -66,13 +66,14 @@ TURN = np.dtype(
     [
         ("topics", np.int32, TURN_WIDTH),  # The agent's, then those that the user brought up.
         ("revealed", np.float32, TURN_WIDTH),  # What the agent is told of each, or NOTHING.
-        ("preferences", np.float64, TURN_WIDTH),  # The truth.
+        ("preferences", np.float64, TURN_WIDTH),  # The truth, or NOTHING if nobody knows it.
         ("satisfaction", np.float64),
         ("reward", np.float64),
         ("moved", np.float32),  # The known influence on the agent's topic.
         ("action", np.int32),
         ("n_topics", np.int16),
         ("quits", np.bool_),
+        ("verdict", np.uint8),  # SUCCESS or REFUSED, if the goal has come up.
         ("earlier_mentions", np.uint8),  # Of the agent's topic, up to 255.
     ],
     align=True,
@@ -112,7 +113,7 @@ class Rules(NamedTuple):
     decay: np.ndarray  # exp(-lambda * t), by turn.
     inference: bool
     true_preferences: bool
-    python_user: bool
+    python_user: bool  # Whether replies are written from Python, in place of `user.reply`.
     prunes: bool  # Whether topics with a low `e·u` may be passed over in a search for the best.
 
 
@@ -171,7 +172,8 @@ class Output(NamedTuple):
 
 def new_state(size: int, world: WorldArrays, rules: Rules, n_slots: int) -> State:
     (n_topics, width), max_turns = world.embeddings.shape, len(rules.decay) - 1
-    rows = min(MAX_USER_TOPICS * max_turns, n_topics) + MAX_BOUNDS * rules.inference
+    revealed_a_turn = TURN_WIDTH if rules.python_user else MAX_USER_TOPICS
+    rows = min(revealed_a_turn * max_turns, n_topics) + MAX_BOUNDS * rules.inference
     mentions = 1 + min(1 + TURN_WIDTH * max_turns, n_topics)
     vectors = aligned(((2 + rows) * size, width), np.float32)
     state = State(

@@ -35,7 +35,7 @@ from proactive_gym.rules.constants import (
 from proactive_gym.rules.dialogue import Dialogue, add_mention, clear_mentions, distance
 from proactive_gym.rules.estimate import learn, reset_estimate, show_mentioned
 from proactive_gym.rules.inference import infer
-from proactive_gym.rules.persuasion import accepts, add_influence
+from proactive_gym.rules.persuasion import add_influence
 from proactive_gym.rules.satisfaction import satisfaction
 from proactive_gym.rules.state import Record
 from proactive_gym.rules.user import (
@@ -143,9 +143,9 @@ def _goal_preference(d: Dialogue) -> float:
 
 def _ending(d: Dialogue, turn: Record) -> tuple[int, float]:
     """How the dialogue stands after `turn`, and the reward for that."""
-    if d.now.current == d.now.goal:
-        if accepts(d.traits, turn.preferences[turn.n_topics - 1]):
-            return SUCCESS, d.rules.reward.success
+    if turn.verdict == SUCCESS:
+        return SUCCESS, d.rules.reward.success
+    if turn.verdict == REFUSED:
         return REFUSED, d.rules.reward.refusal
     if turn.quits:
         return QUIT, d.rules.reward.quit

@@ -13,11 +13,18 @@ from proactive_gym.rules.constants import (
     SPREAD,
     STALE,
     TRAIT_STREAM,
+    UNFINISHED,
     USER_STREAM,
     WALK,
 )
 from proactive_gym.rules.dialogue import Dialogue, add_mention, mention_of, neighbours
-from proactive_gym.rules.persuasion import add_influence, add_moves, leaving_chance, moved_by
+from proactive_gym.rules.persuasion import (
+    add_influence,
+    add_moves,
+    leaving_chance,
+    moved_by,
+    verdict_on_goal,
+)
 from proactive_gym.rules.satisfaction import (
     add_turn,
     as_preference,
@@ -42,6 +49,9 @@ def reply(d: Dialogue, turn: Record, topic: Number) -> None:
             _walk(d, turn, takes_initiative)
         else:
             _roam(d, turn)
+    last = turn.n_topics - 1
+    is_goal = turn.topics[last] == d.now.goal
+    turn.verdict = verdict_on_goal(traits, turn.preferences[last]) if is_goal else UNFINISHED
     turn.quits = wants_to_quit(traits, satisfaction_with(d, turn), d.now.tolerance)
     if traits.leaving > 0 and d.now.turn + 1 < len(d.turns):
         turn.quits |= uniform(streams, TRAIT_STREAM) < leaving_chance(traits, turn.preferences[0])
@@ -87,7 +97,7 @@ def freshness(d: Dialogue, mentions: Number) -> float:
 
 def satisfaction_with(d: Dialogue, turn: Record) -> float:
     """Eq. 9, were the coming turn to hold just the topics that `turn` has so far."""
-    total = add_turn(d.now.satisfaction_sum, turn.preferences[: turn.n_topics])
+    total = add_turn(d.now.satisfaction_sum, d.now.turn, turn.preferences[: turn.n_topics])
     return satisfaction(total, d.now.turn + 1)
 
 

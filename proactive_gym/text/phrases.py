@@ -23,6 +23,7 @@ class Phrases(NamedTuple):
     apology: str
     # The simulated user's. Opinions run from the least liked to the most.
     opinions: tuple[tuple[str, ...], ...]
+    no_opinion: str
     again: tuple[str, ...]
     derailments: tuple[str, ...]
     onward: tuple[str, ...]
@@ -40,7 +41,11 @@ ENGLISH = Phrases(
     strayed="I can't add much to that, I'm afraid.",
     fact="{head}, {relation}: {tail}.",
     link="{head} is linked to {tail}.",
-    invitations=("What do you think of {}?", "Does {} interest you?", "Shall we talk about {}?"),
+    invitations=(
+        "What do you think of {}?",
+        "Are you interested in {}?",
+        "Shall we talk about {}?",
+    ),
     silence="Say what you think, name another topic, or say bye.",
     unknown='I don\'t know "{}".',
     suggestion="Did you mean {}?",
@@ -56,6 +61,7 @@ ENGLISH = Phrases(
         ("I like {}.", "{} is interesting.", "Yes, I enjoy {}."),
         ("I love {}!", "{} is wonderful!", "Oh, I adore {}!"),
     ),
+    no_opinion="I can't say much about {}.",
     again=("We've covered that already.", "That came up before.", "You're repeating yourself."),
     derailments=("I'd rather talk about {}.", "Let's talk about {} instead.", "What about {}?"),
     onward=("That reminds me of {}.", "And then there's {}.", "Which brings me to {}."),
@@ -89,6 +95,7 @@ CHINESE = Phrases(
         ("{}不错。", "我对{}有兴趣。"),
         ("我特别喜欢{}！", "{}太棒了！"),
     ),
+    no_opinion="{}我说不上来。",
     again=("这个已经说过了。", "刚才聊过了。"),
     derailments=("我更想聊{}。", "还是聊聊{}吧。"),
     onward=("这让我想起{}。", "还有{}。"),

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from proactive_gym.rules.constants import NEUTRAL, NOTHING
 from proactive_gym.text.phrases import CHINESE, ENGLISH
+from proactive_gym.text.sentences import sentence
 from proactive_gym.worlds import World
 
 HAN = "\u3400-\u9fff\uf900-\ufaff"
 # Chinese has no spaces, so each of its characters is a token.
 TOKEN = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
-# English relations that read as a sentence. Any other, such as "director", is given as a label.
-_PASSIVE = re.compile(r"[a-z]+e[dn] by|(located|born|set) in|(part|member) of")
-_VERB = re.compile(r"(is|was|has|stars|[a-z]{3,}ed)\b|[a-z]+s [a-z]")
+_DECADE = re.compile(r"Movies of the (\d+s)")
 # The likings between one opinion and the next. A standard deviation is 0.125.
 _BANDS = (0.3, 0.42, 0.5, 0.58, 0.7)
 
@@ -37,6 +37,9 @@ class Templates:
         sample = world.names[:: max(1, world.n_topics // 200)]
         self.world, self.chinese = world, 2 * sum(map(is_chinese, sample)) > len(sample)
         self.phrases = CHINESE if self.chinese else ENGLISH
+        #: Each topic's name, as it is said.
+        self.names = tuple(map(self._without_id, range(world.n_topics)))
+        self._renamed = {a: b for a, b in zip(world.names, self.names, strict=True) if a != b}
         self.fact = functools.lru_cache(2**16)(self._fact)
         self.best_known = functools.lru_cache(2**16)(self._best_known)
         self.about = functools.lru_cache(2**16)(self._about)
@@ -45,13 +48,17 @@ class Templates:
     def _fact(self, one: int, other: int) -> str:
         """The triple that joins two neighbours, as a sentence."""
         head, relation, tail = self.world.fact(one, other)
-        relation = relation.replace("_", " ")
-        fact = self.phrases.fact if relation else self.phrases.link
-        if _PASSIVE.fullmatch(relation):
-            fact = "{head} is {relation} {tail}."
-        elif _VERB.match(relation):
-            fact = "{head} {relation} {tail}."
-        return fact.format(head=head, relation=relation, tail=tail)
+        spoken = self._renamed.get
+        return sentence(spoken(head, head), relation, spoken(tail, tail), self.phrases)
+
+    def _without_id(self, topic: int) -> str:
+        """Topics of one name are told apart by ids, which nobody says. A decade does for a film."""
+        world = self.world
+        name = world.names[topic].removesuffix(f" ({world.keys[topic]})")
+        if name == world.names[topic]:
+            return name
+        decades = (_DECADE.fullmatch(world.names[each]) for each in world.neighbours(topic))
+        return next((f"{name} ({decade[1]})" for decade in decades if decade), name)
 
     def _best_known(self, topic: int, count: int) -> list[int]:
         """Its neighbours of the highest degree, which have nothing to do with any goal."""
@@ -66,8 +73,23 @@ class Templates:
 
     def _shift(self, previous: int, topic: int, turn: int) -> str:
         """The agent's move: the triple that joins two topics, and an invitation to the second."""
-        invitation = vary(self.phrases.invitations, turn).format(self.world.names[topic])
+        invitation = vary(self.phrases.invitations, turn).format(self.names[topic])
         return self.join(self.fact(previous, topic), invitation)
+
+    def comment(self, start: int, turns: Sequence[Sequence[tuple[int, float]]]) -> str:
+        """What the agent says before its move: an opening, or how it takes the last reply."""
+        phrases, number = self.phrases, len(turns) - 1
+        if not turns:
+            return phrases.opening.format(self.names[start])
+        (topic, liking), *raised = turns[-1]
+        if raised:
+            new = raised[-1][0]
+            is_near = new in self.world.neighbours(topic)
+            form = vary(phrases.followed, number) if is_near else phrases.jumped
+            return form.format(self.names[new])
+        if liking == NOTHING or abs(liking - NEUTRAL) < 0.1:
+            return vary(phrases.neutral, number)
+        return vary(phrases.liked if liking > NEUTRAL else phrases.disliked, number)
 
     def reply(self, said: Sequence[tuple[int, float]], repeated: bool, seed: Sequence[int]) -> str:
         """The user's answer to a turn's (topic, liking)s, the agent's first.
@@ -76,15 +98,18 @@ class Templates:
         """
         phrases, lines = self.phrases, []
         number = zlib.crc32(repr([*seed]).encode())
-        if repeated and (len(said) > 1 or said[0][1] <= 0.5):
+        if repeated and (len(said) > 1 or NOTHING < said[0][1] <= NEUTRAL):
             lines.append(vary(phrases.again, number))
         for place, (topic, liking) in enumerate(said):
-            name, number = self.world.names[topic], number // 7
+            name, number = self.names[topic], number // 7
             if place:
                 lines.append(
                     vary(phrases.onward if place > 1 else phrases.derailments, number).format(name)
                 )
-            if place or len(said) == 1:  # One who derails doesn't say how they liked the first.
+            if liking == NOTHING and len(said) == 1:
+                lines.append(phrases.no_opinion.format(name))
+            # One who derails doesn't say how they liked the first.
+            elif liking != NOTHING and (place or len(said) == 1):
                 band = phrases.opinions[bisect.bisect_left(_BANDS, liking)]
                 lines.append(vary(band, number // 3).format(name))
         return self.join(*lines)

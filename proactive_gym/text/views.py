@@ -48,10 +48,14 @@ def _turns(observation: Observation) -> list[Said]:
     ]
 
 
+def _liking(value: float) -> str:
+    return f"liking {value:.2f}" if value >= 0 else "liking unknown"
+
+
 def _in_numbers(world: World, said: Said) -> str:
     (topic, liking), *rest = said
-    walk = ", ".join(f"{world.names[other]} (liking {value:.2f})" for other, value in rest)
-    answer = f"changed the subject to {walk}" if walk else f"followed (liking {liking:.2f})"
+    walk = ", ".join(f"{world.names[other]} ({_liking(value)})" for other, value in rest)
+    answer = f"changed the subject to {walk}" if walk else f"followed ({_liking(liking)})"
     return printable(f"You said {world.names[topic]}. The user {answer}.")
 
 

@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     import igraph
 
 
+class UnknownTopicError(ValueError):
+    """No topic has that name. `suggestions` lists up to three that are near it."""
+
+    suggestions: tuple[str, ...] = ()
+
+
 class World:
     """A connected graph of topics with embeddings and tasks, mapped from a cached file.
 
@@ -104,6 +110,11 @@ class World:
         return store.unpack_strings(self._arrays["names"])
 
     @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """Each topic's id in the triples. That is its name, unless there are display names."""
+        return store.unpack_strings(self._arrays["keys"]) or self.names
+
+    @cached_property
     def relations(self) -> tuple[str, ...]:
         return store.unpack_strings(self._arrays["relations"])
 
@@ -132,10 +143,14 @@ class World:
         if (spelling := tidy(str(name)).strip()) in self._ids:
             return self._ids[spelling]
         if spelling in store.unpack_strings(self._arrays["outside"]):
-            raise ValueError(f"The topic {name!r} is outside {self.label}'s largest component")
+            raise UnknownTopicError(
+                f"The topic {name!r} is outside {self.label}'s largest component"
+            )
         near = _near_names(spelling, self.names)
         hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
-        raise ValueError(f"{self.label} has no topic {name!r}.{hint}")
+        error = UnknownTopicError(f"{self.label} has no topic {name!r}.{hint}")
+        error.suggestions = tuple(near)
+        raise error
 
     def fact(self, a: int, b: int) -> tuple[str, str, str]:
         """The head, relation and tail that the edge between two topics displays."""
@@ -182,8 +197,7 @@ class World:
 
     @cached_property
     def _ids(self) -> dict[str, int]:
-        keys = store.unpack_strings(self._arrays["keys"])
-        return name_index(keys, self.names)
+        return name_index(self.keys, self.names)
 
     def _checked(self, topic: int) -> int:
         if not isinstance(topic, int | np.integer) or not 0 <= topic < self.n_topics:

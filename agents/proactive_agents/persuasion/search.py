@@ -5,6 +5,7 @@ agent then goes straight there. It assumes that the user follows, and likes each
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from proactive_gym.backend import Kernel, axpby, dot
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, column_indices
 from proactive_gym.rules.persuasion import influence_of, leaving_chance
 from proactive_gym.rules.satisfaction import as_preference, stale
+from proactive_gym.worlds.world import read_only
 
 #: Of the best walk through each candidate: its value, the goal's margin at its end, and its turns.
 PLAN_COLUMNS = ("value", "margin", "turns")
@@ -97,20 +99,24 @@ class _Search(NamedTuple):
     plans: np.ndarray
 
 
+@lru_cache(64)  # Each open `Conversation` has a searcher.
+def _graph_of(world: World, uses_prior: bool) -> _Graph:
+    means, features = np.zeros(world.n_topics, np.float32), world.embeddings
+    if world.prior and uses_prior:
+        means, features = world.prior.mean - np.float32(NEUTRAL), world.prior.factors
+    features = np.pad(features, ((0, 0), (0, -features.shape[1] % 8)))
+    arrays = (world.offsets, world.targets, means, features, world.directions)
+    # A kernel's arguments must always have the same types.
+    return _Graph(*(read_only(np.ascontiguousarray(each).view()) for each in arrays))
+
+
 class Searcher:
     """Searches in one world, under the public rules of `settings`."""
 
     def __init__(self, world: World, settings: Settings, options: Options) -> None:
         self._world, self._options = world, options
         self._traits = _Traits(settings.traits.influence, settings.traits.leaving)
-        means, features = np.zeros(world.n_topics, np.float32), world.embeddings
-        if world.prior and (settings.prior or settings.true_preferences):
-            means, features = world.prior.mean - np.float32(NEUTRAL), world.prior.factors
-        features = np.pad(features, ((0, 0), (0, -features.shape[1] % 8)))
-        arrays = (world.offsets, world.targets, means, features, world.directions)
-        self._graph = _Graph(*(np.ascontiguousarray(each).view() for each in arrays))
-        for each in self._graph:
-            each.flags.writeable = False  # A kernel's arguments must always have the same types.
+        self._graph = _graph_of(world, settings.prior or settings.true_preferences)
 
     def plans(self, batch: Batch) -> np.ndarray:
         """[rows, slots, PLAN_COLUMNS]. A candidate from which no walk arrives in time has zeros."""

@@ -27,7 +27,7 @@ def test_the_agent_comments_and_then_shifts_by_a_fact(films):
     assert [turn.agent_text for turn in transcript.turns[:3]] == [
         "Let's start with Ivo Penn. The Salt Road stars Ivo Penn. "
         "What do you think of The Salt Road?",
-        "Glad you like it! The Salt Road has genre Horror. Does Horror interest you?",
+        "Glad you like it! The Salt Road belongs to the Horror genre. Are you interested in Horror?",
         "That's too bad. 1984 has genre Horror. Shall we talk about 1984?",
     ]
     assert "Paper Moons is scored by Tom Reed." in transcript.turns[-1].agent_text

@@ -68,7 +68,7 @@ def test_bad_files_name_the_line(tmp_path):
     assert len(load_transcripts(path)) == 2
     for line, message in (
         ("[]", "format"),
-        (json.dumps(json.loads(good) | {"version": 3}), "version 3"),
+        (json.dumps(json.loads(good) | {"version": 99}), "version 99"),
         ("{", ""),
     ):
         path.write_text(good + line, encoding="utf-8")
