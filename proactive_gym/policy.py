@@ -53,6 +53,14 @@ class Policy(Protocol):
         """Whether rows may be dropped as they end. By default, unless it takes `episode_start`."""
         return None
 
+    @property
+    def pure(self) -> bool:
+        """Whether a row's slot depends on that row alone, and it keeps and changes no array.
+
+        `evaluate` then spares it the copying, which is most of the work with thousands of slots.
+        """
+        return False
+
     def bind(self, world: World) -> None:
         """Learn which world is about to be played."""
         return

@@ -28,13 +28,16 @@ def trim(batch: Batch) -> Batch:
 
 def best_slots(scores: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Each row's best filled slot. Ties are uniform, because the environment shuffles slots."""
-    return np.where(mask[:, : scores.shape[1]] > 0, scores, -np.inf).argmax(axis=1)
+    allowed = np.full(scores.shape, -np.inf, np.result_type(scores, -np.inf))
+    np.copyto(allowed, scores, where=mask[:, : scores.shape[1]] > 0)  # It skips the empty slots.
+    return allowed.argmax(axis=1)
 
 
 def random_slots(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A filled slot of each row, uniformly."""
-    filled = np.cumsum(mask > 0, axis=1)
-    return (filled > rng.integers(filled[:, -1])[:, None]).argmax(axis=1)
+    filled = np.flatnonzero(mask > 0)
+    firsts = filled.searchsorted(np.arange(len(mask) + 1) * mask.shape[1])
+    return filled[firsts[:-1] + rng.integers(np.diff(firsts))] % mask.shape[1]
 
 
 class Learner(Policy, Protocol):

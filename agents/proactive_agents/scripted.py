@@ -9,6 +9,7 @@ from proactive_agents.agent import Agent, Batch, random_slots, trim
 from proactive_gym import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS, MAX_DISTANCE, World
 
 DISTANCE = CANDIDATE_COLUMNS.index("distance")
+PROGRESS = CANDIDATE_COLUMNS.index("progress")
 PREFERENCE = CANDIDATE_COLUMNS.index("preference")
 MENTIONS = CANDIDATE_COLUMNS.index("mentions")
 TURN, SATISFACTION = map(DIALOGUE_COLUMNS.index, ("turn", "satisfaction"))
@@ -24,21 +25,32 @@ class Random(Scripted):
     """Any neighbour. It draws from its own generator, whatever `deterministic` says."""
 
     def act(self, batch: Batch, deterministic: bool) -> np.ndarray:
-        return random_slots(trim(batch)["action_mask"], self.rng)
+        return random_slots(batch["action_mask"], self.rng)
 
 
-class PopGCR(Scripted):
+class _Greedy(Scripted):
+    """The neighbour that is highest in one column of `candidates`."""
+
+    column: int
+
+    @property
+    def pure(self) -> bool:
+        return type(self) in (PopGCR, PopUS)  # A subclass may do anything.
+
+    def score(self, batch: Batch) -> np.ndarray:
+        return batch["candidates"][..., self.column]
+
+
+class PopGCR(_Greedy):
     """The neighbour closest to the goal."""
 
-    def score(self, batch: Batch) -> np.ndarray:
-        return -trim(batch)["candidates"][..., DISTANCE]
+    column = PROGRESS
 
 
-class PopUS(Scripted):
+class PopUS(_Greedy):
     """The neighbour with the highest estimated preference."""
 
-    def score(self, batch: Batch) -> np.ndarray:
-        return trim(batch)["candidates"][..., PREFERENCE]
+    column = PREFERENCE
 
 
 class StallThenDash(Scripted):

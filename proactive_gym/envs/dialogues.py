@@ -175,6 +175,11 @@ class Dialogues:
     def new_output(self) -> Output:
         return new_output(self.size, self.n_slots)
 
+    @cached_property
+    def output(self) -> Output:
+        """One that each rollout reuses, as new memory for thousands of slots is slow to get."""
+        return self.new_output()
+
     @property
     def has_begun(self) -> bool:
         return np.count_nonzero(self._filled) == self.size

@@ -11,6 +11,7 @@ from proactive_gym.rules.state import Output
 Observation = dict[str, np.ndarray]
 _LOWEST = {"progress": -1.0}
 _HIGHEST = {"log_degree": 2.0}
+_MANY_SLOTS = 1000  # With fewer, copying the empty ones too is quicker than a loop.
 
 
 def observation_space(batch: Dialogues) -> spaces.Dict:
@@ -55,6 +56,27 @@ def observe(
         "derailed": batch.state.derailed.copy(),
         **optional,
     }
+
+
+def observe_some(batch: Dialogues, out: Output, members: np.ndarray) -> Observation:
+    """A copy of these members' observations."""
+    skipped = np.ones(batch.size, np.bool_)
+    skipped[members] = False
+    return {
+        key: _copy_filled(batch, rows, members)
+        if key == "candidates" and batch.n_slots > _MANY_SLOTS
+        else rows.take(members, axis=0)
+        for key, rows in observe(batch, out, skipped).items()
+    }
+
+
+def _copy_filled(batch: Dialogues, rows: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Where there are slots for the largest hub, most are empty."""
+    copies = np.zeros((len(members), *rows.shape[1:]), rows.dtype)
+    counts = batch.state.dialogues["n_slots"].tolist()
+    for place, i in enumerate(members.tolist()):
+        copies[place, : counts[i]] = rows[i, : counts[i]]
+    return copies
 
 
 def action_masks(batch: Dialogues) -> np.ndarray:

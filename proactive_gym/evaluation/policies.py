@@ -116,8 +116,9 @@ class PolicyRunner:
             "state": self._state,
             "episode_start": np.full(count, self._starting),
             "deterministic": True,
-            "action_masks": observations["action_mask"].astype(np.bool_),
         }
+        if "action_masks" in self._accepted:
+            offered["action_masks"] = observations["action_mask"].astype(np.bool_)
         result = self.policy.predict(
             observations, **{key: offered[key] for key in offered if key in self._accepted}
         )

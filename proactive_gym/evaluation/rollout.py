@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from proactive_gym.envs.dialogues import Dialogues
-from proactive_gym.envs.observations import observe
+from proactive_gym.envs.observations import observe, observe_some
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import outcomes, record
 from proactive_gym.envs.utterances import with_agent_texts
@@ -35,7 +35,7 @@ class Rollout:
 
     def __init__(self, batch: Dialogues, options: Mapping[str, Any] | None = None) -> None:
         """Begin each member's next episode. `options` are `reset`'s."""
-        self.batch, self.out, self.turn = batch, batch.new_output(), 0
+        self.batch, self.out, self.turn = batch, batch.output, 0
         shape = (batch.size, batch.settings.max_turns)
         #: What the agent and the users reported, as members by turns.
         self.diagnostics: Columns = defaultdict(lambda: np.full(shape, np.nan))
@@ -72,10 +72,7 @@ class Rollout:
 
     def observe(self, members: np.ndarray, texts: bool = False) -> Columns:
         """A row for each of `members`. With `texts`, what both sides have said too."""
-        skipped = np.ones(self.batch.size, np.bool_)
-        skipped[members] = False
-        seen = observe(self.batch, self.out, skipped)
-        seen = {key: rows.take(members, axis=0) for key, rows in seen.items()}
+        seen = observe_some(self.batch, self.out, members)
         if texts:
             for side in (self.batch.agent_texts, self.batch.user_texts):
                 seen[side.__name__] = np.full((len(members), self.turn), "", object)
@@ -166,6 +163,8 @@ def moves_by(runner: PolicyRunner) -> Mover:
     runner.restart()
 
     def mover(rollout: Rollout) -> tuple[np.ndarray, Moves]:
+        if runner.policy.pure and not runner.policy.reads_text:
+            return np.arange(rollout.batch.size), runner.act(observe(rollout.batch, rollout.out))
         members = np.flatnonzero(~rollout.ended | runner.needs_every_row)
         return members, runner.act(rollout.observe(members, runner.policy.reads_text))
 

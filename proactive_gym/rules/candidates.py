@@ -74,12 +74,19 @@ def _take_turns(groups: np.ndarray, n_slots: int) -> tuple[int, int, int]:
 
 
 def describe(d: Dialogue, mask: np.ndarray, rows: np.ndarray, overall: np.ndarray) -> None:
-    """Write the observation's `action_mask`, `candidates` and `dialogue`."""
+    """Write the observation's `action_mask`, `candidates` and `dialogue`.
+
+    They hold zeros or the last observation, so only the slots that it filled need clearing.
+    """
     topics, distances = candidates(d), goal_distances(d)
     here = np.float32(distances[d.now.current])
-    for slot in range(len(mask)):
-        mask[slot] = slot < len(topics)
-    rows[len(topics) :] = 0
+    mask[: len(topics)] = 1
+    slot = len(topics)
+    while slot < len(mask) and mask[slot]:
+        mask[slot] = 0
+        for column in range(len(CANDIDATE)):
+            rows[slot, column] = 0
+        slot += 1
 
     preferences = estimated_preferences(d, topics, d.scratch.products)
     for slot in range(len(topics)):

@@ -212,8 +212,8 @@ def new_scratch(world: WorldArrays, rules: Rules) -> Scratch:
 
 def new_output(size: int, n_slots: int, steps: tuple[int, ...] = ()) -> Output:
     return Output(
-        np.empty((*steps, size, n_slots), np.int8),
-        np.empty((*steps, size, n_slots, len(CANDIDATE_COLUMNS)), np.float32),
+        np.zeros((*steps, size, n_slots), np.int8),
+        np.zeros((*steps, size, n_slots, len(CANDIDATE_COLUMNS)), np.float32),
         np.empty((*steps, size, len(DIALOGUE_COLUMNS)), np.float32),
         np.zeros((*steps, len(FLAGS), size), np.bool_),
         np.zeros((*steps, len(VALUES) + 1, size), np.float64),

@@ -27,7 +27,7 @@ def search_path() -> list[str]:
 def searching(folder: Path) -> Iterator[None]:
     """Look for plug-ins in `folder` too, ahead of the working folder."""
     before, here = list(sys.path), os.getcwd()
-    if here in before:
+    if here in before and here != str(folder):
         sys.path[:] = [*(entry for entry in before if entry != here), str(folder), here]
     _folders.append(str(folder))
     try:

@@ -32,6 +32,25 @@ def test_one_observation_gets_the_action_of_its_row(observations, name):
     assert np.shape(apart[0]) == () and apart == together.tolist()
 
 
+@pytest.mark.parametrize("name", ["pop-gcr", "pop-us"])
+@pytest.mark.parametrize("slots", [None, 1500])
+def test_sparing_the_copies_changes_no_episode(name, slots):
+    agent, settings = proactive_agents.load(name), {"n_topics": 200, "max_candidates": slots}
+    space = gym.make(ENV, **settings).observation_space
+
+    class Spoils(type(agent)):
+        def act(self, batch, deterministic):
+            assert {key: rows[0] for key, rows in batch.items()} in space
+            assert not batch["candidates"][batch["action_mask"] == 0].any()
+            chosen = super().act(batch, deterministic)
+            batch["candidates"][:], batch["action_mask"][:] = 7, 0
+            return chosen
+
+    assert agent.pure and not Spoils().pure
+    ours, copied = (evaluate(each, ENV, episodes=130, **settings) for each in (agent, Spoils()))
+    np.testing.assert_equal((ours.episodes, ours.moves), (copied.episodes, copied.moves))
+
+
 def test_random_is_uniform_over_filled_slots_and_has_its_own_generator():
     batch = {"action_mask": np.tile(np.int8([1, 1, 1, 0]), (3000, 1))}
     agent, before = proactive_agents.load("random"), np.random.get_state()[1].copy()
