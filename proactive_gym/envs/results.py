@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from proactive_gym.rules.constants import CANDIDATE_COLUMNS
+from proactive_gym.rules.constants import (
+    CANDIDATE_COLUMNS,
+    FLAGS,
+    INVALID_ACTION,
+    SATISFACTION,
+    SATISFACTION_GAIN,
+    VALUES,
+)
 from proactive_gym.rules.state import Output, new_output
 
 # One kept array keeps its block alive, so blocks are small.
@@ -44,6 +51,22 @@ def as_info(
     if can_refuse:
         info["goal_refused"], info["_goal_refused"] = refused, present
     return info
+
+
+def member_infos(out: Output, blank: dict[str, Any]) -> list[dict[str, Any]]:
+    """A single environment's info for each member, from a `blank` one whose flags are all False.
+
+    Copying a dict takes a fraction of the time of building one.
+    """
+    infos = list(map(dict.copy, repeat(blank, len(out.action_mask))))
+    columns = [out.action_mask.copy(), *out.values[SATISFACTION:SATISFACTION_GAIN].tolist()]
+    for key, column in zip(("action_mask", *VALUES[SATISFACTION:]), columns):  # noqa: B905
+        for info, value in zip(infos, column):  # noqa: B905
+            info[key] = value
+    flags, members = out.flags[INVALID_ACTION:].nonzero()
+    for flag, member in zip(flags.tolist(), members.tolist()):  # noqa: B905
+        infos[member][FLAGS[INVALID_ACTION + flag]] = True
+    return infos
 
 
 class OutputPool:

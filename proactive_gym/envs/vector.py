@@ -16,7 +16,7 @@ from proactive_gym.envs.dialogues import Dialogues, usual_threads
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import picture, record
-from proactive_gym.envs.results import OutputPool, as_info
+from proactive_gym.envs.results import OutputPool, as_info, member_infos
 from proactive_gym.rendering import format_transcript
 from proactive_gym.rules.commands import BEGIN, SKIP, count_not_playing
 from proactive_gym.rules.constants import PLAYING, REWARD, TERMINATED, UNREADY
@@ -152,17 +152,7 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
     def step(
         self, actions: Any
     ) -> tuple[Observation, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        batch, pool = self._batch, self._pool
-        commands, restart = batch.as_commands(actions, self.num_envs), self._restarts
-        if count_not_playing.run(
-            batch.phases, commands, restart
-        ):  # Found before any member has moved.
-            batch.require_begun()
-            waiting = batch.phases == UNREADY if restart else batch.phases != PLAYING
-            raise gym.error.ResetNeeded(
-                f"Members {np.flatnonzero(waiting).tolist()} have no dialogue in progress: "
-                "call reset(), for all or with a reset_mask"
-            )
+        batch, pool, commands = self._batch, self._pool, self._commands(actions)
         out, flags, values, truncated, present = next(pool.ready, None) or pool.refill()
         reward, terminated, final = values[REWARD], flags[TERMINATED], None
         if not self._restarts_at_once:
@@ -182,15 +172,49 @@ class ProactiveVectorEnv(gym.vector.VectorEnv):
             reward = self._rewards(out)
         return seen, reward, terminated, truncated, info
 
+    @one_thread_at_a_time
+    def step_by_member(
+        self, actions: Any, blank: dict[str, Any]
+    ) -> tuple[Observation, np.ndarray, list[dict[str, Any]], dict[int, Observation]]:
+        """`step` under SAME_STEP, for libraries that want an info for each member.
+
+        Returns the observation, the rewards, the infos as copies of `blank`, and the last
+        observation of each member that has ended. Such a member's info is its last too.
+        """
+        batch, pool, commands = self._batch, self._pool, self._commands(actions)
+        out, *_ = next(pool.ready, None) or pool.refill()
+        batch.advance(commands, out)
+        rewards, ended = self._rewards(out).copy(), out.flags[TERMINATED]
+        infos, last = member_infos(out, blank), self._last_observations(out, ended)
+        restarts = np.where(ended, np.int64(BEGIN), SKIP) if last else None
+        return observations.observe(batch, out, None, restarts), rewards, infos, last
+
+    def _commands(self, actions: Any) -> np.ndarray:
+        """Any fault is found before a member has moved."""
+        batch, restart = self._batch, self._restarts
+        commands = batch.as_commands(actions, self.num_envs)
+        if count_not_playing.run(batch.phases, commands, restart):
+            batch.require_begun()
+            waiting = batch.phases == UNREADY if restart else batch.phases != PLAYING
+            raise gym.error.ResetNeeded(
+                f"Members {np.flatnonzero(waiting).tolist()} have no dialogue in progress: "
+                "call reset(), for all or with a reset_mask"
+            )
+        return commands
+
+    def _last_observations(self, out: Output, ended: np.ndarray) -> dict[int, Observation]:
+        members = ended.nonzero()[0].tolist()
+        seen = observations.observe(self._batch, out, ~ended).items() if members else ()
+        return {i: {key: rows[i].copy() for key, rows in seen} for i in members}
+
     def _rewards(self, out: Output) -> np.ndarray:
         return objectives.vector_rewards(out) if self._pays_vector else out.values[REWARD]
 
     def _final(self, out: Output, ended: np.ndarray) -> dict[str, Any]:
         """The last observation and info of the members that are about to start again."""
-        seen = observations.observe(self._batch, out, ~ended)
         final_obs = np.empty(self.num_envs, object)
-        for i in ended.nonzero()[0].tolist():
-            final_obs[i] = {key: rows[i].copy() for key, rows in seen.items()}
+        for i, seen in self._last_observations(out, ended).items():
+            final_obs[i] = seen
         last = out.action_mask * ended[:, None], ended.copy(), out.flags & ended, out.values * ended
         return {
             "final_obs": final_obs,

@@ -1,6 +1,5 @@
 """The batched environment behind Stable-Baselines3's own vector interface."""
 
-import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +18,7 @@ class SB3VecEnv(VecEnv):
         same_step = gym.vector.AutoresetMode.SAME_STEP
         self.env: Any = gym.make_vec(env_id, num_envs, autoreset_mode=same_step, **env_kwargs)
         super().__init__(num_envs, self.env.single_observation_space, self.env.single_action_space)
+        self._blank: dict[str, Any] = {}
 
     def reset(self) -> dict[str, np.ndarray]:
         if all(options == self._options[0] for options in self._options):
@@ -26,6 +26,8 @@ class SB3VecEnv(VecEnv):
         else:
             observation, info = self._reset_one_by_one()
         self.reset_infos = _rows(info)
+        self._first_info = dict(self.reset_infos[0])  # All begin alike, but for the mask.
+        self._blank = {**self._first_info, "TimeLimit.truncated": False}  # It never truncates.
         self._reset_seeds()
         self._reset_options()
         return observation
@@ -43,16 +45,11 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        # The environment never truncates.
-        observation, rewards, dones, _, info = self.env.step(self._actions)
-        infos = _rows(info)
-        if "final_info" in info:
-            ended, last_seen = dones.nonzero()[0], info["final_obs"]
-            for member, final in zip(ended.tolist(), _rows(info["final_info"], ended), strict=True):
-                self.reset_infos[member], infos[member] = infos[member], final
-                final["terminal_observation"] = last_seen[member]
-        for row in infos:
-            row["TimeLimit.truncated"] = False
+        observation, rewards, infos, last = self.env.step_by_member(self._actions, self._blank)
+        dones, masks = np.zeros(self.num_envs, np.bool_), observation["action_mask"]
+        for member, seen in last.items():
+            dones[member], infos[member]["terminal_observation"] = True, seen
+            self.reset_infos[member] = {**self._first_info, "action_mask": masks[member].copy()}
         return observation, rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
@@ -87,15 +84,7 @@ class SB3VecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
 
-@functools.cache
-def _own_keys(keys: tuple[str, ...]) -> list[str]:
-    return [key for key in keys if not key.startswith(("_", "final_"))]
-
-
-def _rows(info: Mapping[str, Any], members: Any = None) -> list[dict[str, Any]]:
+def _rows(info: Mapping[str, Any]) -> list[dict[str, Any]]:
     """A vector environment's dict of arrays as a dict a member."""
-    keys = _own_keys(tuple(info))
-    arrays = [info[key] if members is None else info[key].take(members, 0) for key in keys]
-    # NumPy's own scalars take several times as long to make as Python's.
-    columns = [array.tolist() if array.ndim == 1 else array for array in arrays]
-    return [dict(zip(keys, row)) for row in zip(*columns)]  # noqa: B905
+    columns = {k: v.tolist() if v.ndim == 1 else v for k, v in info.items() if k[0] != "_"}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
