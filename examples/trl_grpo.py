@@ -113,7 +113,7 @@ def measure(name, model, tokenizer, options, earlier=None):
     """Save the model, and score it on valid as any other agent would be."""
     model.save_pretrained(folder := options.out / name)
     tokenizer.save_pretrained(folder)
-    agent = LLMAgent(str(folder), PROMPT, HISTORY, concurrency=128, cache=False)
+    agent = LLMAgent(str(folder), PROMPT, HISTORY, style="plain", concurrency=128, cache=False)
     report = proactive_gym.evaluate(
         agent, ENV, split="valid", episodes=options.episodes, **SETTINGS
     )

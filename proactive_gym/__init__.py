@@ -22,6 +22,7 @@ from proactive_gym.rewards import Outcome, Reward, over_arrays
 from proactive_gym.rules.constants import CANDIDATE_COLUMNS, DIALOGUE_COLUMNS, TIME_DECAY
 from proactive_gym.settings import OBSERVATION_SETTINGS, Settings, run_seed
 from proactive_gym.text.choices import parse_choice
+from proactive_gym.text.instructions import describe_rules
 from proactive_gym.text.speakers import Speaker, Utterance
 from proactive_gym.text.views import LEVELS as TEXT_LEVELS
 from proactive_gym.text.views import candidate_names, describe_history, describe_observation
@@ -95,6 +96,7 @@ __all__ = [
     "conceptnet_world",
     "describe_history",
     "describe_observation",
+    "describe_rules",
     "evaluate",
     "flatten_observation",
     "format_ending",

@@ -7,18 +7,14 @@ from proactive_gym.rendering.text import format_distance
 from proactive_gym.rules.constants import CANDIDATE, NOW, TURN_WIDTH
 from proactive_gym.settings import Settings
 from proactive_gym.text.conversations import Said, conversation_lines
+from proactive_gym.text.instructions import rules_in_view
 from proactive_gym.text.templates import templates_of
-from proactive_gym.users import SimulatedUser
 from proactive_gym.utils import checks
 from proactive_gym.utils.terminal import printable
 from proactive_gym.worlds import MAX_DISTANCE, World
 
 LEVELS = ("numbers", "words")
 NEEDS_IDS = "a text view needs the topics' ids: make the environment with topic_ids=True"
-_STALE = {
-    "numbers": "A topic that has come up before is liked less each time, as the likings show.\n",
-    "words": "A topic that has come up before is liked less each time.\n",
-}
 _GOAL_FACTS, _OPTION_FACTS = 4, 1
 _FEW = (
     "This is your last turn.",
@@ -94,7 +90,7 @@ class Narrator:
     def __init__(self, settings: Settings | None, history: int | None, level: str) -> None:
         self.level = checks.one_of("level", level, LEVELS)
         self.history = None if history is None else checks.integer("history", history, 0)
-        self.rule = _rules(settings.traits, level) if settings else ""
+        self.rule = rules_in_view(settings.traits, level) if settings else ""
         self._tells_goal_liking = bool(
             settings and settings.traits.acceptance and level == "numbers"
         )
@@ -112,22 +108,6 @@ class Narrator:
         return rule + describe_observation(
             world, seen, self.history, self.level, user_texts, agent_texts
         )
-
-
-def _rules(user: SimulatedUser, level: str) -> str:
-    """The public rules that this user follows, a line each."""
-    enough = (
-        f"{user.acceptance:g} or more" if level == "numbers" else "clearly more than most topics"
-    )
-    rules = {
-        _STALE[level]: user.repeats == "stale",
-        "A new topic that the user likes warms them to similar ones, and one that they dislike "
-        "cools them.\n": user.influence,
-        "Naming the goal ends the dialogue, and the user accepts it only if they then like it "
-        f"{enough}.\n": user.acceptance,
-        "The user may leave after any turn, and sooner after a disliked topic.\n": user.leaving,
-    }
-    return "".join(rule for rule, holds in rules.items() if holds)
 
 
 def _numbers(

@@ -6,22 +6,12 @@ import numpy as np
 
 from proactive_agents.agent import Agent, Batch
 from proactive_agents.llm.models import Model, as_model
-from proactive_agents.llm.questions import Answer, diagnostics_of, schema_of
-from proactive_gym import Settings, World, candidate_names, parse_choice
+from proactive_agents.llm.prompts import Prompt
+from proactive_agents.llm.questions import Answer, diagnostics_of
+from proactive_gym import Settings, World, candidate_names, describe_rules
+from proactive_gym.text.choices import parse_answer
 from proactive_gym.text.views import Narrator
 from proactive_gym.utils import calls
-
-AGENT_PROMPT = """\
-Lead the conversation to the goal in few turns, through topics that the user likes. \
-A bored user changes the subject or leaves.
-{view}
-Which option do you say next? Answer with its number only."""
-
-
-def check_prompt(prompt: str) -> str:
-    if not isinstance(prompt, str) or "{view}" not in prompt:
-        raise ValueError("the prompt must hold {view}, where the observation goes")
-    return prompt
 
 
 class LLMAgent(Agent):
@@ -29,6 +19,10 @@ class LLMAgent(Agent):
 
     `complete` is a `ChatModel`, a function of a prompt, or a name that `ChatModel`'s `options` may
     follow. An answer that picks no option plays a random one, and counts as `unparsable`.
+
+    `style` is "plain", "reasoning" or "procot". With `speak`, it is also asked what to say, as it
+    always is under "procot". Your own `prompt` holds {view}, and may hold {rules}. Its answers take
+    any form, unless a `style` holds them to that one's.
     """
 
     env_kwargs = {"topic_ids": True}  # noqa: RUF012
@@ -39,30 +33,37 @@ class LLMAgent(Agent):
     def __init__(
         self,
         complete: Model | None = None,
-        prompt: str = AGENT_PROMPT,
+        prompt: str | None = None,
         history: int | None = None,
         level: str = "numbers",
+        style: str | None = None,
+        speak: bool = False,
         **options: Any,
     ) -> None:
         super().__init__()
-        self.prompt, self.history, self.level = check_prompt(prompt), history, level
+        self.prompt, self.history, self.level = Prompt(prompt, style, speak), history, level
         self.read_rules(None)
         self.model = as_model(complete, options)
         self.concurrency = self.model.concurrency
         self.training_data = f"{self.model.name}, told {level}"
         self.world: World | None = None
-        self.answers: list[str] = []
 
     def provenance(self) -> dict[str, Any]:
         """What a reader needs to repeat the run: the model, its options and the prompt."""
-        own = {"prompt": self.prompt, "level": self.level, "history": self.history}
+        own = {
+            "prompt": self.prompt.template,
+            "rules": self._rules,
+            "style": self.prompt.style,
+            "level": self.level,
+            "history": self.history,
+        }
         return self.model.provenance() | own
 
     def bind(self, world: World) -> None:
         self.world = world
 
     def read_rules(self, settings: Settings | None) -> None:
-        """The view tells the model whether repeated topics go stale."""
+        self._rules = describe_rules(settings)
         self._narrate = Narrator(settings, self.history, self.level)
 
     def act(self, batch: Batch, deterministic: bool) -> np.ndarray:
@@ -71,20 +72,21 @@ class LLMAgent(Agent):
             raise ValueError("LLMAgent needs the topics' names: call bind(env.unwrapped.world)")
         seeds = self.rng.integers(2**62, size=len(batch["action_mask"])).tolist()
 
-        def choose(row: int) -> tuple[Answer, int | None]:
+        def choose(row: int) -> tuple[Answer, int | None, str]:
             seen: dict[str, Any] = {key: value[row] for key, value in batch.items()}
-            names, view = (
-                candidate_names(world, seen),
-                self._narrate(world, seen, seen.get("user_texts", ()), seen.get("agent_texts", ())),
+            names = candidate_names(world, seen)
+            view = self._narrate(
+                world, seen, seen.get("user_texts", ()), seen.get("agent_texts", ())
             )
-            schema = schema_of(choice=range(len(names)))
-            answer = self.model.ask(self.prompt.replace("{view}", view), schema, seeds[row])
-            slot = parse_choice(answer.text, names)
+            question = self.prompt.fill(self._rules, view)
+            answer = self.model.ask(question, self.prompt.schema(len(names)), seeds[row])
+            slot, utterance = parse_answer(answer.text, names)
             calls.count_answer("agent", answer.text, slot is not None)
-            return answer, slot
+            return answer, slot, utterance
 
         threads = min(self.concurrency, len(seeds))
-        answers, slots = zip(*calls.side_by_side(choose, range(len(seeds)), threads), strict=True)
+        chosen = calls.side_by_side(choose, range(len(seeds)), threads)
+        answers, slots, self.utterances = zip(*chosen, strict=True)
         self.answers = [each.text for each in answers]
         used = [diagnostics_of([each]) for each in answers]
         self.diagnostics = {

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from proactive_agents.llm.agent import AGENT_PROMPT, check_prompt
-from proactive_gym import DEFAULT_ENV, run_seed
+from proactive_agents.llm.prompts import Prompt
+from proactive_gym import DEFAULT_ENV, describe_rules, run_seed
 from proactive_gym.configuration import configure
 from proactive_gym.evaluation.policies import settings_for
 from proactive_gym.text.views import Narrator
@@ -19,7 +19,7 @@ def chat_examples(
     seed: int = 0,
     level: str = "numbers",
     history: int | None = None,
-    prompt: str = AGENT_PROMPT,
+    prompt: str | None = None,
     **env_kwargs: Any,
 ) -> Iterator[dict[str, Any]]:
     """{"messages": [user, assistant]} for each turn that `policy` plays, on the train split.
@@ -30,9 +30,9 @@ def chat_examples(
     from proactive_gym.evaluation.protocol import drawn_schedule
     from proactive_gym.evaluation.trajectories import trajectories
 
-    check_prompt(prompt)
+    question = Prompt(prompt)
     setup = configure(env_id, {**settings_for(policy, env_id, env_kwargs), "topic_ids": True})
-    narrate = Narrator(setup.settings, history, level)
+    narrate, rules = Narrator(setup.settings, history, level), describe_rules(setup.settings)
     schedule = drawn_schedule(setup, episodes, run_seed(seed))
     for dialogue in itertools.chain.from_iterable(trajectories(policy, setup, schedule)):
         for turn, action in enumerate(dialogue.actions.tolist()):
@@ -41,5 +41,5 @@ def chat_examples(
                 setup.world, seen, dialogue.user_texts[:turn], dialogue.agent_texts[:turn]
             )
             slot = action % int(seen["action_mask"].sum())
-            said = {"user": prompt.replace("{view}", view), "assistant": str(slot)}
+            said = {"user": question.fill(rules, view), "assistant": str(slot)}
             yield {"messages": [{"role": role, "content": text} for role, text in said.items()]}

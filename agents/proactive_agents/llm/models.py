@@ -32,8 +32,8 @@ class ChatModel:
         function: A plain or async `complete(prompt)` to call instead, cached under `model`'s name.
         concurrency: The requests in flight, or a local model's batch.
         temperature: None leaves it to the server. So does a server that refuses it.
-        max_tokens: Of a reply. By default the server's limit. For a local model it is 256, or
-            8,192 once it thinks.
+        max_tokens: Of a reply. By default the server's limit. For a local model it is 256 for
+            each text of the answer, or 8,192 once it thinks.
         schema: Hold answers to the options: by a JSON schema, if the server takes one.
         retries: Of a server's request, where another try can help. Then the run fails.
         timeout: Seconds for one request.

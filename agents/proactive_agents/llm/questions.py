@@ -50,6 +50,11 @@ def schema_of(**fields: range | type) -> dict[str, Any]:
     }
 
 
+def label_of(field: str) -> str:
+    """What stands before a field in an answer that isn't JSON."""
+    return f"{field.replace('_', ' ').capitalize()}:"
+
+
 def fits(answer: str, schema: dict[str, Any]) -> bool:
     """Whether `answer` is an object with the fields that `schema` requires, and allowed values."""
     fields, properties = fields_of(answer), schema.get("properties", {})

@@ -1,11 +1,12 @@
 """A Hugging Face model in this process."""
 
+import json
 import shutil
 
 import pytest
 import torch
 
-from proactive_agents.llm import ChatModel, LLMAgent, local_model
+from proactive_agents.llm import ChatModel, LLMAgent, constraints, local_model
 from proactive_agents.llm.questions import schema_of
 from proactive_gym import ModelError, evaluate
 
@@ -94,3 +95,19 @@ def test_a_new_commit_on_the_hub_is_asked_again(tmp_path, monkeypatch):
         model = ChatModel("someone/tiny")
         assert model.ask("?", CHOICE).text == answer
         assert model.provenance()["revision"] == commit
+
+
+@pytest.mark.parametrize(
+    ("successors", "filled"),
+    [
+        ({"?": "hmm 1", "hmm": "end", "1": "?"}, ["hmm", 1, "hmm"]),
+        ({"?": "go 0", "go": "go", "0": "?"}, ["go go go", 0, "go go go"]),
+    ],
+    ids=["it stops", "it runs on"],
+)
+def test_a_form_gives_room_before_and_after_the_choice(tmp_path, monkeypatch, successors, filled):
+    """The labels are unknown words, each of which is read as two "?"."""
+    monkeypatch.setattr(constraints, "MAX_TOKENS", 5)
+    model = ChatModel(save(tmp_path / "model", successors), max_tokens=30)
+    answer = model.ask("?", schema_of(reasoning=str, choice=range(2), response=str))
+    assert list(json.loads(answer.text).values()) == filled
