@@ -143,7 +143,7 @@ class Conversation:
 
     def _texts(self) -> tuple[list[str], list[str]]:
         past = self._exchanges
-        return [each.agent_text for each in past], [(each.reply or {})["text"] for each in past]
+        return [each.agent_text for each in past], [each.user_words for each in past]
 
     def next_line(self, comment: str | None = None) -> str:
         """That move in words: the policy's own, or else the speaker's, or else a template's.

@@ -34,18 +34,22 @@ class Exchange:
     asides: Lines = ()
     reply: dict[str, Any] | None = None
 
+    @property
+    def user_words(self) -> str:
+        """All that the person said on this turn."""
+        asides = [text for who, text in self.asides if who == "user"]
+        return " ".join(filter(None, [*asides, self.reply and self.reply["text"]]))
+
     def as_json(self) -> dict[str, Any]:
         """Less what is empty."""
         values = {name: getattr(self, name) for name in Exchange.__dataclass_fields__}
         if self.reply is not None:
-            values["reply"] = {k: v for k, v in self.reply.items() if not _is_empty(v)} or {
-                "liking": None
-            }
-        return {name: value for name, value in values.items() if not _is_empty(value)}
+            values["reply"] = {"liking": None, **_without_empty(self.reply)}
+        return _without_empty(values)
 
 
-def _is_empty(value: Any) -> bool:
-    return value in (None, "", (), {})
+def _without_empty(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value not in (None, "", (), {})}
 
 
 def _signature(state: Mapping[str, Any], key: Key) -> str:

@@ -1,5 +1,6 @@
 """The templates of both sides' lines, in English and in Chinese."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -18,6 +19,12 @@ class Phrases(NamedTuple):
     unknown: str
     suggestion: str
     too_long: str
+    no_fact: str
+    unsure: str
+    reading: str
+    correction: str
+    confirmation: str
+    on_goal: Mapping[bool | None, str]  # By our guess of whether they accept it.
     farewell: str
     declined: str
     apology: str
@@ -36,8 +43,8 @@ ENGLISH = Phrases(
     liked=("Glad you like it!", "That's good to hear.", "Great!"),
     neutral=("I see.", "All right.", "Fair enough."),
     disliked=("Sorry, let's move on.", "That's too bad.", "Not your thing, then."),
-    followed=("Sure, {}.", "Ah, {}.", "{}, good idea."),
-    jumped="{} is quite a jump, but why not.",
+    followed=("Sure, {}.", "Ah, {}.", "Good idea, {}."),
+    jumped="It's quite a jump to {}, but why not.",
     strayed="I can't add much to that, I'm afraid.",
     fact="{head}, {relation}: {tail}.",
     link="{head} is linked to {tail}.",
@@ -50,8 +57,18 @@ ENGLISH = Phrases(
     unknown='I don\'t know "{}".',
     suggestion="Did you mean {}?",
     too_long="Please keep it under {} characters.",
+    no_fact="I don't know that, but here is what I do know.",
+    unsure="How much do you like {}, from 1 (not at all) to 5 (a lot)? Enter skips it.",
+    reading="Read as {1} of 5 for {0}.",
+    correction="Type a number from 1 to 5 to correct that.",
+    confirmation="Enter keeps it.",
+    on_goal={
+        None: "{} is where I was heading. Would you like to talk about it, yes or no?",
+        True: "{} is where I was heading. Would you like to talk about it? Enter means yes.",
+        False: "{} is where I was heading. Would you like to talk about it? Enter means no.",
+    },
     farewell="Thanks for the chat!",
-    declined="That's where I was heading, so I'm sorry it isn't for you. Thanks for the chat!",
+    declined="I was heading there, so I'm sorry that it isn't for you. Thanks for the chat!",
     apology="Sorry, I'm repeating myself.",
     opinions=(
         ("I can't stand {}.", "I really hate {}.", "Ugh, {} is awful."),
@@ -84,6 +101,16 @@ CHINESE = Phrases(
     unknown="我不知道“{}”。",
     suggestion="你是说{}吗？",
     too_long="请不要超过{}个字。",
+    no_fact="这个我不清楚，我知道的是：",
+    unsure="你有多喜欢{}？请输入1（很不喜欢）到5（很喜欢），按回车跳过。",
+    reading="对{0}的喜欢程度记为{1}分（满分5分）。",
+    correction="输入1到5可以更正。",
+    confirmation="按回车保留。",
+    on_goal={
+        None: "我本来就想聊到{}。你愿意聊吗？请回答“是”或“不”。",
+        True: "我本来就想聊到{}。你愿意聊吗？按回车表示愿意。",
+        False: "我本来就想聊到{}。你愿意聊吗？按回车表示不愿意。",
+    },
     farewell="谢谢，聊得很开心！",
     declined="我本来就想聊到这里，可惜你不喜欢。谢谢你陪我聊天！",
     apology="抱歉，我又说了一遍。",

@@ -12,9 +12,9 @@ _FILMS = {
     "followed by": "{head} was followed by {tail}.",
     "has genre": "{head} belongs to the {tail} genre.",
 }
-# A concept is a bare word, and nothing tells whether it takes an article. These read without one.
+# A concept is a bare word. Where it may as well be a verb as a noun, it is quoted.
 _CONCEPTS = {
-    "AtLocation": "When it comes to {head}, one place to look is the {tail}.",
+    "AtLocation": "The {tail} is one place to find the {head}.",
     "CapableOf": "The {head} can {tail}.",
     "Causes": 'From "{head}" can come "{tail}".',
     "CausesDesire": 'The thought of "{head}" can make you want to {tail}.',

@@ -3,10 +3,11 @@
 import hashlib
 import os
 import warnings
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from proactive_gym.utils.files import atomic_path, cache_dir
+from proactive_gym.utils.files import atomic_path, cache_dir, file_signature
 from proactive_gym.utils.folders import claim_cached
 
 
@@ -29,6 +30,11 @@ class Upstream(NamedTuple):
 
 def git_blob_id(path: Path) -> str:
     """What `git hash-object` prints for the file."""
+    return _blob_id(path, file_signature(path))
+
+
+@lru_cache(256)  # Each lookup of a world asks, and a server opens conversations by the thousand.
+def _blob_id(path: Path, signature: tuple[int, ...]) -> str:
     header = b"blob %d\0" % path.stat().st_size
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.sha1(header)).hexdigest()

@@ -76,3 +76,9 @@ def write_bytes(path: PathLike, content: bytes) -> None:
 def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text atomically."""
     write_bytes(path, text.encode())
+
+
+def file_signature(path: Path) -> tuple[int, ...]:
+    """It changes whenever the file is written or replaced."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

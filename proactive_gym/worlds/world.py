@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from proactive_gym.utils.files import cache_dir
+from proactive_gym.utils.files import cache_dir, file_signature
 from proactive_gym.worlds import store
 from proactive_gym.worlds.distances import soft_distances
 from proactive_gym.worlds.dropped import Dropped, read_dropped
@@ -231,8 +231,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
 def open_world(path: Path) -> World | None:
     """The world in a file, or None if that is missing or damaged."""
     try:
-        status = path.stat()
-        return _open(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        return _open(path, file_signature(path))
     except (FileNotFoundError, NotADirectoryError, store.DamagedWorldError):
         return None
 

@@ -348,3 +348,15 @@ def test_interleaved_conversations_and_threads_change_no_move():
         for _ in range(20):
             list(pool.map(step, together))
     assert [talk.transcript() for talk in together] == [talk.transcript() for talk in alone]
+
+
+def test_films_of_one_name_are_said_without_their_ids():
+    triples = [("Q1", "is one of the", "D"), ("Q1", "has genre", "G"), ("Q2", "has genre", "G")]
+    names = {"Q1": "Up", "Q2": "Up", "D": "Movies of the 1990s", "G": "Action Film"}
+    world = proactive_gym.graph_world(triples, names=names)
+    lines = [
+        Conversation(dash, world=world, start=start, goal="Action Film").next_line()
+        for start in ("Up (Q1)", "Up (Q2)")
+    ]
+    assert lines[0].startswith("Let's start with Up (1990s). Up (1990s) is an Action Film.")
+    assert lines[1].startswith("Let's start with Up. Up is an Action Film.")

@@ -6,7 +6,10 @@ from functools import cache
 
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
+from proactive_gym.text.likings import SCALE, point_of
 from proactive_gym.text.templates import HAN
+
+_CLEAR = 0.3  # The least sentiment that is an opinion. "I like it" has 0.36, and "idk" -0.1.
 
 # VADER knows reviews and tweets. These turns of conversation become words that it knows.
 _IDIOMS = {
@@ -15,7 +18,7 @@ _IDIOMS = {
     r"not (really |at all )?(my (thing|kind|cup)|for me|into|a (\w+ )?fan)|rather not|who cares"
     r"|^\W*(not really|nah|nope|no,? thank(s| you)|no way|meh)|^\W*no\W*$|let'?s not"
     r"|enough (of|about)|something else": "boring",
-    r"(would|'d) like to|no idea|\bno\b(?=,)|^\W*well\b": "",
+    r"(would|'d) like to|no idea|\bno\b(?=,)|^\W*well\b|\b(sorry|thanks|please|honestly)\b": "",
 }
 
 _CHINESE = {
@@ -68,6 +71,10 @@ def sentiment(text: str) -> float:
     return _chinese(text) if re.search(f"[{HAN}]", text) else _english(text)
 
 
-def liking(text: str, neutral: float = 0.5) -> float:
-    """A preference. "I love it" is 0.75, two standard deviations up for a simulated user."""
-    return min(max(neutral + 0.4 * sentiment(text), 0.0), 1.0)
+def liking(text: str) -> float | None:
+    """The nearest point of the five-point scale, or None if no clear opinion is found.
+
+    Word lists know too little to tell finer grades.
+    """
+    found = sentiment(text)
+    return SCALE[point_of(0.5 + 0.5 * found) - 1] if abs(found) >= _CLEAR else None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from proactive_gym.text.templates import HAN, TOKEN, is_chinese
 
 _SUFFIX = re.compile(r"\s*[(（]([^()（）]*)[)）]$")
+_MAX_WORDS = 12  # Of a request, that are looked for.
 _QUOTES = '"“「《'
 
 # Films do have such names, but a person who types one bare almost never means the film.
@@ -53,13 +54,14 @@ def _short_forms(name: str) -> list[str]:
 class NameFinder:
     """Matches whole names, longest first, whatever their case, accents and punctuation."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], order: Sequence[int] = ()) -> None:
+        """Topics that come early in `order` are preferred."""
         self.names = names
         self.topics: dict[tuple[str, ...], list[int]] = {}
         short: dict[tuple[str, ...], list[int]] = {}
-        for topic, name in enumerate(names):
-            self.topics.setdefault(_key(name), []).append(topic)
-            for form in _short_forms(name):
+        for topic in order or range(len(names)):
+            self.topics.setdefault(_key(names[topic]), []).append(topic)
+            for form in _short_forms(names[topic]):
                 short.setdefault(_key(form), []).append(topic)
         self.topics = short | self.topics
         self.longest = max(map(len, self.topics))
@@ -83,13 +85,22 @@ class NameFinder:
             first += 1
         return mentions
 
-    def suggest(self, wanted: str) -> list[str]:
-        """Up to three names that hold `wanted` or are spelt like it."""
-        text = " ".join(_key(wanted))
-        known = {" ".join(key): topics[0] for key, topics in self.topics.items()}
-        close = sorted((key for key in known if f" {text} " in f" {key} "), key=len)[:3]
-        close = close or difflib.get_close_matches(text, known, cutoff=0.75)
-        return list(dict.fromkeys(self.names[known[key]] for key in close))
+    def suggest(self, wanted: str) -> list[int]:
+        """Up to three topics whose names hold `wanted`, are spelt like it, or hold most of it."""
+        words = _key(wanted)[:_MAX_WORDS]
+        known = {" ".join(key): topics for key, topics in self.topics.items()}
+
+        def holding(length: int) -> list[str]:
+            runs = [words[first : first + length] for first in range(len(words) - length + 1)]
+            # A Chinese character means something by itself.
+            telling = [run for run in runs if is_chinese("".join(run)) or not _is_everyday(run)]
+            parts = [f" {' '.join(run)} " for run in telling]
+            return sorted((key for key in known if any(p in f" {key} " for p in parts)), key=len)
+
+        close = holding(len(words)) or difflib.get_close_matches(" ".join(words), known, cutoff=0.8)
+        for length in range(len(words) - 1, 0, -1):
+            close = close or holding(length)
+        return list(dict.fromkeys(topic for key in close for topic in known[key]))[:3]
 
 
 def _is_everyday(key: tuple[str, ...]) -> bool:

@@ -62,7 +62,7 @@ def saving(path: Path | None) -> Iterator[list[Transcript]]:
     try:
         yield transcripts
     finally:
-        played = [transcript for transcript in transcripts if transcript.turns]
+        played = [each for each in transcripts if each.turns or each.closing]
         if path and played:
             save_transcripts(path, [*_stored(path), *played])
             print(printable(f"Saved to {path}."))

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+import proactive_agents
+from proactive_agents.chat import Chat
 from proactive_bench.cli import main
 from proactive_gym import load_transcripts
 
@@ -67,6 +69,14 @@ def test_ctrl_c_keeps_the_chat_so_far(run, monkeypatch):
     assert run([*CHAT, "--save", "t.jsonl"])[0] == 130
     (transcript,) = load_transcripts("t.jsonl")
     assert (transcript.outcome, len(transcript.turns)) == ("unfinished", 1)
+    assert [who for who, _ in transcript.closing] == ["agent"]
+
+
+def test_the_command_and_python_hold_the_same_chat_for_a_seed(run):
+    run([*CHAT, "--save", "t.jsonl"], "4\nbye\n")
+    lines = iter(["4", "bye"])
+    chat = Chat(proactive_agents.load("pop-us"), read=lines.__next__, write=len, n_topics=200)
+    assert load_transcripts("t.jsonl")[0].turns == chat.run(3).turns
 
 
 def test_chat_needs_no_text_extra(run, monkeypatch, tmp_path):

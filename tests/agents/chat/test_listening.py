@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from proactive_agents.chat import Listener
 from proactive_agents.chat.liking import liking
 from proactive_agents.chat.names import NameFinder
+from proactive_gym import graph_world
+from proactive_gym.text.likings import SCALE
 
 
 class Says:
@@ -18,7 +20,7 @@ class Says:
 def hear(world, text, detector=None, move=("Horror", "The Salt Road")):
     previous, topic = map(world.topic_id, move)
     heard = Listener(world, detector).hear(text, topic, previous)
-    return heard._replace(topics=[world.names[topic] for topic, _ in heard.topics])
+    return heard._replace(topics=[world.names[topic] for topic in heard.topics])
 
 
 @pytest.mark.parametrize(
@@ -45,31 +47,36 @@ def test_a_shared_name_means_the_nearby_topic():
 
 
 @pytest.mark.parametrize(
-    "scale",
+    ("expected", "texts"),
     [
-        ["I hate it", "not my thing", "I have no idea", "it's ok", "I love it!"],
-        ["I don’t like it", "hm", "tell me more"],
-        ["太讨厌了", "不喜欢", "一般", "没去过", "还行", "不错", "非常喜欢"],
-        ["好无聊", "你好", "好棒"],
-        ["不感兴趣", "不知道", "很感兴趣"],
+        ({0.1, 0.3}, ["I hate it", "not my thing", "I can't stand him tbh", "太讨厌了", "不喜欢"]),
+        ({None}, ["I have no idea", "hm", "thanks", "sorry?", "没去过", "你好", "还行"]),
+        ({0.7, 0.9}, ["I like it", "I love it!", "tell me more", "不错", "好棒", "很感兴趣"]),
     ],
 )
-def test_liking_rises_with_the_opinion(scale):
-    values = [liking(text) for text in scale]
-    assert values == sorted(set(values))
-    assert 0.5 in values
+def test_liking_follows_the_opinion(expected, texts):
+    assert {liking(text) for text in texts} == expected
+
+
+def test_a_name_that_is_an_ordinary_word_must_be_asked_for():
+    words = graph_world(
+        [("foot", "UsedFor", "stand"), ("foot", "HasA", "arch"), ("arch", "PartOf", "church")]
+    )
+    move = ("church", "arch")
+    assert hear(words, "I can't stand him tbh", move=move)[:2] == (0.3, [])
+    assert hear(words, "what about stand?", move=move).topics == ["stand"]
 
 
 def test_a_name_is_no_opinion(films):
-    assert hear(films, "Horror", move=("1984", "Horror")).liking == 0.5
+    assert hear(films, "Horror", move=("1984", "Horror")).liking is None
 
 
 def test_each_topic_gets_its_own_clause(films):
     listener, topic = Listener(films), films.topic_id("The Salt Road")
     heard = listener.hear("That's boring, but I love Ivo Penn", topic, films.topic_id("Horror"))
-    ((raised, preference),) = heard.topics
+    (raised,) = heard.topics
     assert films.names[raised] == "Ivo Penn"
-    assert heard.liking < 0.4 < 0.8 < preference
+    assert heard.liking < 0.4
 
 
 @pytest.mark.parametrize(
@@ -96,7 +103,7 @@ def test_only_a_detector_notices_a_shift_out_of_the_graph(films):
     assert not hear(films, text).strayed
     heard = hear(films, text, Says(True))
     assert heard.strayed
-    assert heard.liking < 0.5
+    assert heard.liking is None
 
 
 @pytest.mark.parametrize(
@@ -121,7 +128,15 @@ def test_a_request_for_an_unknown_topic(films, text, unknown):
 
 
 @pytest.mark.parametrize(
-    ("text", "leaves"), [("Nice. Bye!", True), ("再见", True), ("it made me quit", False)]
+    ("text", "leaves"),
+    [
+        ("Nice. Bye!", True),
+        ("再见", True),
+        ("I have to go, sorry", True),
+        ("gotta run, thanks!", True),
+        ("it made me quit", False),
+        ("I have to go and see it", False),
+    ],
 )
 def test_farewells(films, text, leaves):
     assert hear(films, text).leaves == leaves
@@ -134,7 +149,7 @@ PIECES = ["Horror", "The Salt Road", "Ivo Penn", " but ", ",", "不", "\ufffc", 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=12))
 def test_any_line_makes_a_legal_reply(films, pieces):
     heard = hear(films, " ".join(pieces))
-    assert 0 <= heard.liking <= 1
+    assert heard.liking in (None, *SCALE)
     assert len(set(heard.topics) - {"The Salt Road"}) == len(heard.topics) <= 3
 
 
