@@ -15,7 +15,7 @@ import proactive_agents
 from proactive_agents.lifecycle import checkpoints
 from proactive_bench.cli import main
 from proactive_bench.results import load_results
-from proactive_gym import evaluate, load_transcripts, replay
+from proactive_gym import Conversation, evaluate, load_transcripts, replay
 from stored.pins import exact_world
 
 OLD = Path(__file__).with_name("0.1.0")
@@ -145,3 +145,13 @@ def test_runs_of_two_protocols_are_never_pooled(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"protocol": 2}))
     with pytest.raises(ValueError, match="different protocols"):
         load_results(folder)
+
+
+def test_a_conversation_goes_on_from_its_state_and_its_transcript_replays():
+    folder = OLD.with_name("0.3.0")
+    (transcript,) = load_transcripts(folder / "transcripts.jsonl")
+    state = (folder / "conversation.json").read_bytes()
+    talk = Conversation.from_json(lambda seen: 0, state, key="fixture")
+    assert [turn.asides for turn in talk.transcript().turns] == [(("user", "Who is that?"),), ()]
+    assert (talk.current, talk.next_line()) == ("Ada Bramholm", transcript.closing[0][1])
+    assert replay(transcript).turns[1].user_preferences == (0.7, None)
