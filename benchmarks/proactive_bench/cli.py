@@ -12,9 +12,6 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from proactive_gym.utils.extras import MissingExtraError, naming_the_extra
-from proactive_gym.utils.terminal import printable
-
 COMMANDS = {
     "suite": "score agents on the tracks of the core suite, or of the persuasion suite",
     "bench": "compare agents on one world and print the table",
@@ -63,6 +60,10 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 2 for bad input and 130 after Ctrl-C."""
     argv = sys.argv[1:] if argv is None else list(argv)
+    if not argv or argv[0] not in COMMANDS:
+        build_parser().parse_args(argv)  # Help and mistakes needn't wait for NumPy and Gymnasium.
+    from proactive_gym.utils.extras import MissingExtraError, naming_the_extra
+
     warnings.formatwarning = _format_warning
     if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it has no Chinese.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -88,11 +89,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
+def _message(kind: str, lines: list[str]) -> str:
+    from proactive_gym.utils.terminal import printable
+
+    return f"proactive: {kind}: " + "\n".join(map(printable, lines)) + "\n"
+
+
 def _format_warning(message: Any, *place: Any, **more: Any) -> str:
-    return f"proactive: warning: {printable(str(message))}\n"
+    return _message("warning", [str(message)])
 
 
 def _fail(message: str) -> int:
-    text = "\n".join(printable(line) for line in message.split("\n"))
-    print(f"proactive: error: {text}", file=sys.stderr)
+    sys.stderr.write(_message("error", message.split("\n")))
     return 2
