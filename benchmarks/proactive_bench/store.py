@@ -102,11 +102,12 @@ class Store:
             migrations.adopt_sweep_files(folder, [MANIFEST, RESULTS])
 
     def start(self, entries: list[Entry], command: str, redoes: bool) -> None:
-        """What describes the last command goes first, or it would pass for this one's."""
+        """What describes other runs goes first, or it would pass for this command's."""
         self.folder.reserve(MANIFEST, RESULTS, SUITE)
-        for pattern in (RESULTS, SUITE, "failures/*"):
-            self.folder.remove(pattern)
+        self.folder.remove("failures/*")
         if redoes or entries != self.earlier:
+            for name in (RESULTS, SUITE):
+                self.folder.remove(name)
             for kind in (REPORT, PAPER):
                 _withdraw(self.path / kind, kind)
         manifest = {"command": command, "entries": [entry._asdict() for entry in entries]}

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,7 @@ from bench.helpers import COMMAND, SMALL, sweep
 from proactive_bench.cli import main
 from proactive_bench.results import load_results
 from proactive_gym import DEFAULT_ENV, TRACKS, evaluate, hypervolume
+from proactive_gym.utils.files import cache_dir
 
 pytestmark = pytest.mark.slow
 
@@ -23,6 +25,29 @@ class Tunable(Greedy):
     frontier = {"weight": [0.1, 0.3, 0.9]}
     training_steps, training_data = 1234, "my logs"
 """
+
+
+def test_a_finished_suite_is_shown_again_without_reading_it(workdir, capsys):
+    line = ["suite", "--tracks", "synthetic", "--agents", "pop-gcr,ipro", *QUIET, "--episodes"]
+    program = (
+        "import sys; from proactive_bench.cli import main; main(sys.argv[1:]); "
+        "print(sorted({'torch', 'pandas'} & set(sys.modules)))"
+    )
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", program, *line, "5"], text=True)
+        for _ in range(2)
+    )
+    shown, table = second.removesuffix("[]\n"), Path("out/suite.csv").read_bytes()
+    assert first == f"{shown}['pandas', 'torch']\n" and "ipro" in shown
+
+    Path("out/suite.csv").unlink()
+    assert main([*line, "5"]) == 0 and capsys.readouterr().out == shown
+    assert Path("out/suite.csv").read_bytes() == table
+    for memo in (cache_dir() / "memos").iterdir():
+        memo.write_text("[")
+    assert main([*line, "5"]) == 0 and capsys.readouterr().out == shown
+    assert main([*line, "6"]) == 0 and capsys.readouterr().out != shown
+    assert Path("out/suite.csv").read_bytes() != table
 
 
 def test_the_suite_scores_each_agent_over_its_settings(workdir, capsys):

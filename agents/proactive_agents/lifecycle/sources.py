@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import hashlib
 import importlib.util
 import struct
 import sys
@@ -24,6 +25,8 @@ _OURS = {
     for package in _PACKAGES
     for path in package.rglob("*.py")
 }
+#: Of every file of the environment and the agents.
+DIGEST = hashlib.sha256(repr(sorted(_OURS.items())).encode()).hexdigest()
 #: No training depends on this, so only evaluations have it in their keys.
 METRICS_DIGEST = _OURS.pop("proactive_gym/metrics/catalogue.py")
 _LIFECYCLE = ("proactive_agents.lifecycle.runs",)
@@ -124,13 +127,21 @@ def module_files(module: str) -> Iterator[tuple[str, Path]]:
 
 
 def _imports(path: Path, package: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(path.read_bytes(), path)):
+    for node in _statements(ast.parse(path.read_bytes(), path)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             with suppress(ImportError):  # a relative import that can't work
                 base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
                 yield from (f"{base}.{alias.name}" for alias in node.names)
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """`ast.walk` without the expressions, which are most of a file and hold no import."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
 
 
 def _has_stale_bytecode(path: Path) -> bool:

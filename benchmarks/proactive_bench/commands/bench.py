@@ -3,6 +3,7 @@
 import argparse
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from proactive_bench.commands.options import (
     add_speaker,
@@ -20,6 +21,9 @@ from proactive_bench.commands.running import (
     running,
 )
 from proactive_gym.utils.terminal import printable
+
+if TYPE_CHECKING:
+    from proactive_bench.results import Results
 
 DEFAULT_AGENTS = "random,pop-gcr,pop-us,ipro"
 
@@ -49,8 +53,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from proactive_bench.reports import tables
-    from proactive_bench.results import load_results
     from proactive_bench.sweeps import parse_sweep, run_sweep
     from proactive_bench.sweeps.model_calls import has_model_user
 
@@ -75,8 +77,18 @@ def run(args: argparse.Namespace) -> int:
         args.out,
         **running(args),
         rerun_plugins=("train", "evaluate"),
+        printer=_print_tables,
     )
-    results = load_results(args.out)
+    if outcome.summary:
+        folder = printable(shlex.quote(str(args.out)))
+        print(outcome.summary)
+        print(f"Wrote results.csv in {folder}. For a page and figures: proactive report {folder}")
+    return print_failures(outcome)
+
+
+def _print_tables(results: "Results") -> None:
+    from proactive_bench.reports import tables
+
     for section in results.sections:
         print(f"{printable(section.title)}. {tables.describe(section)}")
         print(
@@ -92,6 +104,3 @@ def run(args: argparse.Namespace) -> int:
         print_notes(results)
         if lead := headline["lead"]:
             print(f"\n{printable(lead.verdict)}")
-        folder = printable(shlex.quote(str(args.out)))
-        print(f"\nWrote results.csv in {folder}. For a page and figures: proactive report {folder}")
-    return print_failures(outcome)

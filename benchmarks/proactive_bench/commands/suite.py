@@ -3,7 +3,7 @@
 import argparse
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from proactive_bench.commands.options import (
     add_speaker,
@@ -23,6 +23,9 @@ from proactive_bench.commands.running import (
 from proactive_gym import SUITES
 from proactive_gym.utils import checks
 from proactive_gym.utils.terminal import printable
+
+if TYPE_CHECKING:
+    from proactive_bench.results import Results
 
 DEFAULT_AGENTS = {
     "core": "random,pop-gcr,pop-us,ipro,navigator",
@@ -63,9 +66,7 @@ def _tracks(given: list[str] | None, tracks: dict[str, str]) -> list[str]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from proactive_bench import standings
-    from proactive_bench.reports import leaderboards, leads, tables
-    from proactive_bench.results import load_results
+    from proactive_bench.store import SUITE
     from proactive_bench.sweeps import parse_sweep, run_sweep
     from proactive_gym.configuration import configure
     from proactive_gym.evaluation.protocol import scoring_of
@@ -91,8 +92,19 @@ def run(args: argparse.Namespace) -> int:
         args.out,
         **running(args),
         rerun_plugins=("evaluate",),
+        printer=_print_scores,
     )
-    results = load_results(args.out)
+    print(outcome.summary, end="")
+    if (args.out / SUITE).exists():
+        folder = printable(shlex.quote(str(args.out)))
+        print(f"\nWrote suite.csv in {folder}. For a page and figures: proactive report {folder}")
+    return print_failures(outcome)
+
+
+def _print_scores(results: "Results") -> None:
+    from proactive_bench import standings
+    from proactive_bench.reports import leaderboards, leads, tables
+
     for section in results.sections:
         if usage := tables.usage(section):
             print(printable(f"{section.title}, calls to language models"), end="")
@@ -102,12 +114,10 @@ def run(args: argparse.Namespace) -> int:
                 printable(f"{section.title} gets no score: {'; '.join(section.first.departures)}.")
             )
     for tracks in standings.of_suites(results):
+        several = tracks[0].scoring.max_settings > 1
         for track in tracks[:-1]:
             print(f"\n{track.name.title()}" + ", at each agent's best setting" * several, end="")
             print_table(leaderboards.best_settings(track))
         print_notes(results)
         print_table(leaderboards.suite(tracks), caption=True)
         print(printable(leads.sentence(tracks[-1].comparisons(), "score")))
-        folder = printable(shlex.quote(str(args.out)))
-        print(f"\nWrote suite.csv in {folder}. For a page and figures: proactive report {folder}")
-    return print_failures(outcome)

@@ -1,5 +1,6 @@
 """A sweep's agents, each looked up once and checked: what it is, and whether it is trained here."""
 
+import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,19 +9,31 @@ from typing import NamedTuple
 import proactive_agents
 from proactive_agents.lifecycle import inputs, names, reading, saved, sources
 from proactive_agents.lifecycle.loading import Source
-from proactive_agents.zoo import name_in_suite
+from proactive_agents.zoo import SHIPPED, ZOO, name_in_suite
 from proactive_bench.paper import balance
+from proactive_bench.sweeps.memos import Memo
 from proactive_bench.sweeps.spec import AgentSpec, Point, Sweep, frontier_points
 from proactive_gym.text.speakers import resolve_speaker
-from proactive_gym.utils import plugins
+from proactive_gym.utils import calls, plugins
 
 _SEED = "{seed}"
 
 
+class Facts(NamedTuple):
+    """What a plan needs to know of an agent's class and its weights, as JSON data."""
+
+    name: str
+    folder: str | None  # Of its saved run or shipped weights.
+    is_saved_run: bool
+    trains: bool
+    steps: int  # Of its training.
+    calls_per_turn: int
+    frontier: list[Point]
+
+
 class ResolvedAgent(NamedTuple):
     spec: AgentSpec  # With its paths made absolute, and its frontier spelt out.
-    source: Source
-    trains: bool
+    facts: Facts
     seeds: Sequence[int | None]
     listed: bool = True
 
@@ -28,7 +41,7 @@ class ResolvedAgent(NamedTuple):
     def baseline(self) -> str | None:
         """Its name, if other agents are measured against it."""
         plain = not (self.spec.options or self.spec.settings or self.spec.speaker)
-        return self.source.name if plain and self.source.name in balance.BASELINES else None
+        return self.facts.name if plain and self.facts.name in balance.BASELINES else None
 
 
 def resolve_agents(sweep: Sweep, suite: str | None = None) -> list[ResolvedAgent]:
@@ -63,17 +76,46 @@ def _per_seed(spec: AgentSpec, sweep: Sweep) -> list[ResolvedAgent]:
 
 
 def _resolve(spec: AgentSpec, sweep: Sweep) -> ResolvedAgent:
-    options, path = inputs.locate(spec.options, sweep.folder), _saved_run(spec.agent, sweep.folder)
+    located = {
+        key: inputs.locate(getattr(spec, key), sweep.folder) for key in ("options", "speaker")
+    }
+    spec = spec._replace(**located)
+    is_plain = spec.agent in ZOO and not (spec.options or spec.frontier)
+    spares_an_import = is_plain and names.module_of(spec.agent) not in sys.modules
+    facts = (_recall if spares_an_import else _look_up)(spec, sweep.folder)
+    resolve_speaker(spec.speaker)  # Checks its options, and asks it nothing.
+    seeds = (spec.seeds or [0]) if facts.trains else [None]
+    return ResolvedAgent(spec._replace(frontier=facts.frontier), facts, seeds)
+
+
+def _look_up(spec: AgentSpec, folder: Path) -> Facts:
+    path = _saved_run(spec.agent, folder)
     if not path and plugins.is_name(spec.agent):
         sources.forget_if_edited(spec.agent)
         reading.watch([spec.agent])  # With no workers, what is imported here is what plays.
-    source = proactive_agents.find(path or spec.agent, options)
-    source.check(options)
-    spec = spec._replace(options=options, frontier=_frontier(spec, source, options, sweep.folder))
-    spec = spec._replace(speaker=inputs.locate(spec.speaker, sweep.folder))
-    resolve_speaker(spec.speaker)  # Checks its options, and asks it nothing.
-    trains = _trains(spec, source)
-    return ResolvedAgent(spec, source, trains, (spec.seeds or [0]) if trains else [None])
+    source = proactive_agents.find(path or spec.agent, spec.options)
+    source.check(spec.options)
+    frontier, trains = _frontier(spec, source, spec.options, folder), _trains(spec, source)
+    return Facts(
+        source.name,
+        str(source.folder) if source.folder else None,
+        source.is_saved_run,
+        trains,
+        (spec.steps or int(source.declared.default_steps)) if trains else 0,
+        calls.calls_per_turn(source.target),
+        frontier,
+    )
+
+
+def _recall(spec: AgentSpec, folder: Path) -> Facts:
+    """Spares importing a zoo agent, and torch with it, where only workers will play it."""
+    shipped = SHIPPED / spec.agent
+    memo = Memo(["agent", str(shipped), spec], inputs.digest(shipped))
+    if known := memo.read():
+        facts = Facts(*known)
+        return facts._replace(frontier=[Point(*each) for each in facts.frontier])
+    memo.write(facts := _look_up(spec, folder))
+    return facts
 
 
 def _frontier(spec: AgentSpec, source: Source, options: dict, folder: Path) -> list[Point]:
@@ -97,7 +139,7 @@ def _frontier(spec: AgentSpec, source: Source, options: dict, folder: Path) -> l
 
 def _saved_run(agent: str, folder: Path) -> Path | None:
     """Where `agent` is, if it is a path. An entry point may share its name with a mere folder."""
-    if agent in proactive_agents.ZOO:
+    if agent in ZOO:
         return None
     path = folder / Path(agent).expanduser()
     return path if saved.is_saved(path) or ("/" in agent and ":" not in agent) else None

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import proactive_agents
 from proactive_agents.lifecycle.inputs import Values
 from proactive_agents.lifecycle.training import VALIDATIONS, validation_episodes
-from proactive_agents.llm import ChatModel
 from proactive_bench.sweeps.jobs import EvaluationJob, Job, TrainingJob
 from proactive_gym.configuration import configure
 from proactive_gym.text.speakers import resolve_speaker
@@ -80,6 +79,8 @@ class Revisions:
 
 
 def _revision_now(job: Job, role: str) -> str | None:
+    from proactive_agents.llm import ChatModel  # Most sweeps needn't wait for it.
+
     if role == "user":
         player = configure(job.env, job.all_settings).settings.python_user
     elif isinstance(job, EvaluationJob) and role == "speaker":

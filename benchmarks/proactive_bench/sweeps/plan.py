@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import proactive_gym
-from proactive_agents.lifecycle import inputs, keys, saved, sources
+from proactive_agents.lifecycle import inputs, keys, names, saved, sources
 from proactive_agents.lifecycle.inputs import Values, merge
 from proactive_agents.lifecycle.keys import Key
 from proactive_agents.zoo import MODEL_SPEAKER
@@ -28,7 +28,6 @@ from proactive_gym.configuration import Setup, configure, suite_of, world_option
 from proactive_gym.evaluation.protocol import scoring_of, usual_episodes
 from proactive_gym.evaluation.speaking import UNHEARD, words_matter
 from proactive_gym.metrics import AREA
-from proactive_gym.utils import calls
 
 AnyJob = TypeVar("AnyJob", TrainingJob, EvaluationJob)
 
@@ -110,14 +109,16 @@ class _Planner:
                 agent.seeds, [Point("", {}), *(spec.frontier or ())]
             ):
                 name = f"{spec.label} ({variant.label})" if variant.label else spec.label
-                training = self._training(world.env, shared, agent, seed) if agent.trains else None
+                training = (
+                    self._training(world.env, shared, agent, seed) if agent.facts.trains else None
+                )
                 details = [
                     world_label if len(sweep.worlds) > 1 else "",
                     label if label != "default" else "",
                     "" if seed is None else f"seed {seed}",
                 ]
                 job = EvaluationJob(
-                    agent=agent.source.name,
+                    agent=agent.facts.name,
                     env=world.env,
                     options=variant.values if training else merge(spec.options, variant.values),
                     settings=settings,
@@ -128,7 +129,7 @@ class _Planner:
                     transcripts=sweep.transcripts,
                     speaker=spec.speaker,
                     worded=self._worded(agent, setup, episodes),
-                    saved=str(agent.source.folder) if agent.source.is_saved_run else None,
+                    saved=agent.facts.folder if agent.facts.is_saved_run else None,
                     training=training.name if training else None,
                 )
                 title = ", ".join(filter(None, [name, *details]))
@@ -153,7 +154,7 @@ class _Planner:
         if not agent.spec.speaker:
             return 0
         count = episodes if isinstance(episodes, int) else len(setup.world.tasks[self.sweep.split])
-        if words_matter(agent.source.target, setup.settings):
+        if words_matter(names.resolve(agent.facts.name), setup.settings):
             return count
         if not self.sweep.transcripts:
             raise ValueError(UNHEARD)
@@ -171,13 +172,13 @@ class _Planner:
         spec = agent.spec
         env, shared = self._training_place(env, shared, spec)
         own = merge(spec.settings, self._locate(spec.train_settings))
-        steps = spec.steps or int(agent.source.declared.default_steps)
+        steps = agent.facts.steps
         run: dict[str, Any] = {"options": spec.options, "seed": seed, "steps": steps}
         job = TrainingJob(
-            agent=agent.source.name, env=env, settings=shared, agent_settings=own, **run
+            agent=agent.facts.name, env=env, settings=shared, agent_settings=own, **run
         )
         worlds = self._worlds(env, job.all_settings)
-        key = self.keys.training(agent.source.name, env, worlds, shared, own, **run)
+        key = self.keys.training(agent.facts.name, env, worlds, shared, own, **run)
         job = self._complete(job, agent, key, f"training {spec.label}, seed {seed}")
         return self.result.trainings.setdefault(job.name, job)
 
@@ -196,12 +197,12 @@ class _Planner:
             depends_on["the speaker's code"] = keys.short_hash(self.keys.code(MODEL_SPEAKER))
         if training:
             asked["training"], depends_on["its training"] = training.key.family, training.name
-        elif agent.source.folder:
-            files = [self.keys.digest(agent.source.folder / name) for name in saved.FILES]
+        elif agent.facts.folder:
+            files = [self.keys.digest(Path(agent.facts.folder, name)) for name in saved.FILES]
             depends_on["its weights"] = keys.short_hash(files)
         worlds = self._worlds(job.env, job.all_settings)
         key = self.keys.make(
-            agent.source.name, worlds, job.settings, job.agent_settings, asked, depends_on
+            agent.facts.name, worlds, job.settings, job.agent_settings, asked, depends_on
         )
         inherited = training.key.plugins if training else ()
         return key._replace(plugins=tuple(dict.fromkeys(key.plugins + inherited)))
@@ -219,7 +220,7 @@ class _Planner:
             "key": key,
             "title": title,
             "name": key.name,
-            "agent_calls": calls.calls_per_turn(agent.source.target),
+            "agent_calls": agent.facts.calls_per_turn,
             "world": saved.identify(worlds[0]),
             "other_worlds": list(map(saved.identify, worlds[1:])),
             "world_files": [str(path) for world in worlds for path in world.files],

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from proactive_agents.lifecycle import cache
-from proactive_bench.spreadsheet import save_csv
 from proactive_bench.store import Store, claim_store
 from proactive_bench.sweeps.jobs import Job
 from proactive_bench.sweeps.model_calls import divide_cap
@@ -20,18 +19,20 @@ from proactive_bench.sweeps.plan import make_plan
 from proactive_bench.sweeps.pools import InProcess, Pool, Processes, usable_cores
 from proactive_bench.sweeps.reuse import Work
 from proactive_bench.sweeps.spec import Sweep
+from proactive_bench.sweeps.summary import Printer, summarise
 from proactive_gym.utils import calls, plugins
 from proactive_gym.utils.progress import progress_bar
 from proactive_gym.utils.terminal import printable
 
 
 class SweepOutcome(NamedTuple):
-    """Counts of runs, and what went wrong with each job that failed."""
+    """Counts of runs, what went wrong with each job that failed, and what the `printer` made."""
 
     ran: int
     reused: int
     unfinished: int
     failures: dict[str, str]
+    summary: str
 
 
 def run_sweep(
@@ -45,6 +46,7 @@ def run_sweep(
     rerun_plugins: Collection[str] = (),
     max_calls: int | None = None,
     refresh: bool = False,
+    printer: Printer | None = None,
 ) -> SweepOutcome:
     """Run `sweep` into the folder `out`, or resume it, and write `results.csv` there.
 
@@ -53,7 +55,7 @@ def run_sweep(
 
     `rerun_plugins` lists the kinds of job, "train" and "evaluate", that are never reused if they
     involve a plug-in, which may read files that we can't see. `max_calls` caps the new calls to
-    language models, and `refresh` asks them anew.
+    language models, and `refresh` asks them anew. What `printer` prints of the results is returned.
     """
     with plugins.searching(sweep.folder):
         plan = make_plan(sweep)
@@ -81,9 +83,9 @@ def run_sweep(
                 bar = progress_bar(total=total, unit="job", show=progress)
                 with bar, closing(_pool(workers, scheduler, total)) as pool:
                     batch.run(pool, work.trainings, runs, bar)
-            _write_results(store)
+            summary = summarise(store, printer)
     return SweepOutcome(
-        batch.ran, len(plan.runs) - len(runs), len(runs) - batch.ran, batch.failures
+        batch.ran, len(plan.runs) - len(runs), len(runs) - batch.ran, batch.failures, summary
     )
 
 
@@ -151,13 +153,3 @@ def _pool(workers: int | None, scheduler: str | None, jobs: int) -> Pool:
         return Cluster(scheduler)
     workers = usable_cores() if workers is None else workers
     return Processes(min(workers, jobs)) if workers else InProcess()
-
-
-def _write_results(store: Store) -> None:
-    # Imported late: workers import this module, and have no use for pandas or SciPy.
-    from proactive_bench import exports
-    from proactive_bench.results import load_results
-
-    for name, make in exports.tables(load_results(store.path)).items():
-        if name in exports.OF_A_SWEEP:
-            save_csv(make(), store.path / name)
