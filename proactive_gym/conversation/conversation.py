@@ -123,6 +123,11 @@ class Conversation:
         """Whether there is no next turn."""
         return self._dialogue.outcome != "unfinished"
 
+    @property
+    def diagnostics(self) -> dict[str, float]:
+        """What the policy and the speaker reported of the move that awaits a reply."""
+        return dict(self._require_move().diagnostics)
+
     def next_topic(self) -> str:
         """The policy's move. It stays the same until `observe`."""
         return (self._pending or self._move()).topic

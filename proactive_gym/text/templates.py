@@ -3,6 +3,7 @@
 import bisect
 import functools
 import re
+import unicodedata
 import zlib
 from collections.abc import Sequence
 
@@ -24,6 +25,12 @@ _BANDS = (0.3, 0.42, 0.5, 0.58, 0.7)
 def is_chinese(text: str) -> bool:
     """Whether Chinese characters outnumber the other words."""
     return 2 * len(re.findall(f"[{HAN}]", text)) > len(TOKEN.findall(text))
+
+
+def folded_words(text: str) -> list[str]:
+    """Its tokens, without case, accents or punctuation."""
+    letters = unicodedata.normalize("NFKD", text.casefold().replace("_", " "))
+    return TOKEN.findall("".join(each for each in letters if not unicodedata.combining(each)))
 
 
 def vary(phrases: Sequence[str], number: int) -> str:

@@ -47,12 +47,15 @@ def local_names(iris: Collection[str]) -> dict[str, str]:
 
 
 def topic_finder(ids: Mapping[str, int]) -> Callable[[str], int]:
-    """Looks a name up in `ids`, or gives -1. 39.0 finds 39, and a URI matches its own ending."""
+    """Looks a name up in `ids`, or gives -1. 39.0 finds 39, and a URI matches its own ending.
+
+    '+1 finds +1, as the apostrophe only tells a spreadsheet that it is text.
+    """
     uris = [name for name in ids if "://" in name]
     index = {short: ids[uri] for uri, short in local_names(uris).items()} | dict(ids)
 
     def find(name: str) -> int:
-        spellings = [name, name[:-2]] if FLOAT_ID.fullmatch(name) else [name]
+        spellings = [name, name[:-2] if FLOAT_ID.fullmatch(name) else name.removeprefix("'")]
         if "://" in name:
             parts = name.rsplit("/", 3)
             spellings += ["/".join(parts[-2:]), parts[-1]]

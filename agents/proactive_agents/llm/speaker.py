@@ -1,7 +1,6 @@
 """A language model that words the moves of another policy."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from proactive_agents.llm.models import Model, as_model
 from proactive_agents.llm.questions import diagnostics_of
 from proactive_gym.text.choices import without_reasoning
 from proactive_gym.text.speakers import Line, Utterance
-from proactive_gym.text.templates import TOKEN
+from proactive_gym.text.templates import folded_words
 from proactive_gym.utils.terminal import printable
 
 SPEAKER_PROMPT = """\
@@ -32,9 +31,7 @@ def as_script(conversation: Sequence[Line]) -> str:
 
 
 def _words(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.casefold().replace("_", " "))
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return f" {' '.join(TOKEN.findall(plain))} "
+    return f" {' '.join(folded_words(text))} "
 
 
 def names_topic(text: str, topic: str) -> bool:

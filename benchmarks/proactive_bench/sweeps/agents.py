@@ -89,7 +89,7 @@ def _resolve(spec: AgentSpec, sweep: Sweep) -> ResolvedAgent:
 
 
 def _look_up(spec: AgentSpec, folder: Path) -> Facts:
-    path = _saved_run(spec.agent, folder)
+    path = saved_run(spec.agent, folder)
     if not path and plugins.is_name(spec.agent):
         sources.forget_if_edited(spec.agent)
         reading.watch([spec.agent])  # With no workers, what is imported here is what plays.
@@ -137,7 +137,7 @@ def _frontier(spec: AgentSpec, source: Source, options: dict, folder: Path) -> l
     return points
 
 
-def _saved_run(agent: str, folder: Path) -> Path | None:
+def saved_run(agent: str, folder: Path) -> Path | None:
     """Where `agent` is, if it is a path. An entry point may share its name with a mere folder."""
     if agent in ZOO:
         return None

@@ -29,7 +29,7 @@ def _declared(frontier: Any) -> Any:
     return (None if frontier else {}) if isinstance(frontier, bool) else frontier
 
 
-def _bare(key: str) -> BeforeValidator:
+def bare(key: str) -> BeforeValidator:
     """A bare name stands for a table with only that key."""
     return BeforeValidator(lambda item: {key: item} if isinstance(item, str) else item)
 
@@ -45,7 +45,7 @@ class WorldTable(_Table):
     label: Text | None = None
 
 
-Worlds = Listed[Annotated[WorldTable, _bare("env")]]
+Worlds = Listed[Annotated[WorldTable, bare("env")]]
 
 
 class AgentTable(_Table):
@@ -71,9 +71,9 @@ class ConditionTable(_Table):
 
 
 class SweepFile(_Table):
-    agents: Listed[Annotated[AgentTable, _bare("agent")]]
+    agents: Listed[Annotated[AgentTable, bare("agent")]]
     worlds: Worlds = [WorldTable()]
-    conditions: Listed[Annotated[ConditionTable, _bare("label")]] = [ConditionTable()]
+    conditions: Listed[Annotated[ConditionTable, bare("label")]] = [ConditionTable()]
     tolerances: Listed[Any] | None = None
     seeds: Listed[Whole] | None = None
     grid: Values = {}
@@ -101,7 +101,11 @@ _NEEDS = {
     "dict_type": "must be a table",
     "too_short": "must not be empty",
     "string_too_short": "must not be empty",
+    "float_type": "must be a number",
+    "literal_error": "must be {expected}",
+    "too_long": "must have at most {max_length} entries",
     "greater_than_equal": "must be at least {ge}",
+    "less_than_equal": "must be at most {le}",
 }
 
 
@@ -128,8 +132,14 @@ def _explain(error: Any) -> str:
         return f'{where} has no name; add agent = "NAME"'
     if kind == "missing":
         return 'the sweep lists no agents; add agents = ["random", "ipro"]'
+    return f"{'each of ' * (len(path) > 1)}{path[0]} in {where} {unmet_need(error)}"
+
+
+def unmet_need(error: Any) -> str:
+    """What a value should have been, and what it was."""
+    kind = error["type"]
     need = _NEEDS[kind].format(**error.get("ctx", {})) if kind in _NEEDS else error["msg"]
-    return f"{'each of ' * (len(path) > 1)}{path[0]} in {where} {need}, got {error['input']!r}"
+    return f"{need}, got {error['input']!r}"
 
 
 def _hint(key: str, keys: list[str]) -> str:

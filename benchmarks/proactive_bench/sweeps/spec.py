@@ -73,20 +73,20 @@ def read_sweep(path: str | os.PathLike[str]) -> Sweep:
     """Read a TOML sweep file."""
     file = Path(path)
     try:
-        return parse_sweep(_with_nones(tomllib.loads(file.read_text("utf-8-sig"))), file.parent)
+        return parse_sweep(with_nones(tomllib.loads(file.read_text("utf-8-sig"))), file.parent)
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from error
 
 
-def _with_nones(value: Any, path: tuple[str, ...] = ()) -> Any:
+def with_nones(value: Any, path: tuple[str, ...] = ()) -> Any:
     """TOML has no null, so "none" stands for it among settings and options, as in --set.
 
     A language model's `extra` goes to its server as written.
     """
     if isinstance(value, dict):
-        return {key: _with_nones(item, (*path, *key.split("."))) for key, item in value.items()}
+        return {key: with_nones(item, (*path, *key.split("."))) for key, item in value.items()}
     if isinstance(value, list):
-        return [_with_nones(item, path) for item in value]
+        return [with_nones(item, path) for item in value]
     is_value = "extra" not in path and not _VALUE_TABLES.isdisjoint(path)
     return None if is_value and isinstance(value, str) and value.lower() == "none" else value
 
