@@ -1,7 +1,10 @@
 BIN := .venv/bin
-SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
-PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
-	$$name -c '$(SUPPORTED)' 2>/dev/null && echo $$name && break; done)
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))
+HAS_GENSIM := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
+# 3.14 comes last, as pip can't install gensim there.
+PYTHON ?= $(shell for check in '$(HAS_GENSIM)' '$(SUPPORTED)'; do \
+	for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$name -c "$$check" 2>/dev/null && echo $$name && exit; done; done)
 
 .PHONY: demo test lint docs integrations
 
@@ -27,7 +30,7 @@ integrations: .venv/.dev
 .venv/.agents .venv/.dev .venv/.docs: .venv/.%: pyproject.toml constraints.txt
 	@test -x $(BIN)/pip && $(BIN)/python -c '$(SUPPORTED)' 2>/dev/null || { \
 		"$(PYTHON)" -c '$(SUPPORTED)' 2>/dev/null || { \
-			echo "This needs Python 3.11, 3.12 or 3.13. Install one, or name it: make PYTHON=/path/to/python3.13" >&2; \
+			echo "This needs Python 3.11 to 3.14. Install one, or name it: make PYTHON=/path/to/python3.13" >&2; \
 			exit 1; }; \
 		"$(PYTHON)" -m venv --clear .venv; }
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"

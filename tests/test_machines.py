@@ -58,4 +58,4 @@ def test_make_names_the_pythons_that_it_needs(tmp_path):
     done = subprocess.run(
         ["make", "demo", "PYTHON=false"], cwd=tmp_path, capture_output=True, text=True, check=False
     )
-    assert "3.11, 3.12 or 3.13" in done.stderr and not (tmp_path / ".venv").exists()
+    assert "3.11 to 3.14" in done.stderr and not (tmp_path / ".venv").exists()

@@ -52,6 +52,7 @@ def learn_embeddings(graph: Graph, walks: Walks, seed: int) -> np.ndarray:
     count = len(graph.names)
     if walks.method == "projection":
         return _project(graph, seed)
+    _require_gensim()
     with while_learning() if count >= _SLOW else nullcontext():
         if count >= _SLOW:
             advice = ' embedding="projection" takes seconds instead.' * (count >= _VERY_SLOW)
@@ -60,6 +61,20 @@ def learn_embeddings(graph: Graph, walks: Walks, seed: int) -> np.ndarray:
             biased = np.array(_biased_walks(graph, walks, seed))
             return _skip_gram(lambda: [biased], count, seed)
         return _skip_gram(lambda: uniform_walks(graph, seed), count, seed)
+
+
+def _require_gensim() -> None:
+    try:
+        from gensim import __version__ as found
+    except ModuleNotFoundError:
+        found = "none"
+    if not found.startswith(f"{GENSIM}."):
+        raise OSError(
+            f"This world's embeddings must be learned with gensim {GENSIM}, and this Python has "
+            f'{found}. Up to Python 3.13, run pip install "gensim=={GENSIM}.*". On 3.14, run conda '
+            f'install -c conda-forge gensim={GENSIM}. Or pass embedding="projection", which makes '
+            "another world, with other results. The tracks need no gensim."
+        )
 
 
 def _project(graph: Graph, seed: int) -> np.ndarray:
@@ -149,15 +164,8 @@ def _biased_walks(graph: Graph, walks: Walks, seed: int) -> list[list[int]]:
 
 
 def _skip_gram(walks: Callable[[], Iterable[np.ndarray]], n_topics: int, seed: int) -> np.ndarray:
-    import gensim
     from gensim.models import Word2Vec
     from tqdm import tqdm
-
-    if not gensim.__version__.startswith(f"{GENSIM}."):
-        raise OSError(
-            f"gensim {gensim.__version__} would learn other embeddings than the published ones: "
-            f'run pip install "gensim=={GENSIM}.*"'
-        )
 
     class Corpus:
         """gensim reads it once an epoch."""
