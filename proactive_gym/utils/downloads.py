@@ -54,26 +54,41 @@ def effective_blob_id(upstream: Upstream, path: str, blob_id: str) -> str:
     return found
 
 
-def fetch(upstream: Upstream, path: str, blob_id: str) -> Path:
+def fetch(upstream: Upstream, path: str, blob_id: str, instead: str = "") -> Path:
     """The local copy of a pinned file, downloaded on first use.
 
     A file in PROACTIVE_GYM_DATA is the user's choice: if it isn't the pinned one it is still
-    used, with a warning.
+    used, with a warning. `instead` is a sentence on what else to try, should the file not be had.
     """
-    name = f"{upstream.folder}/{path}"
+    name, address = f"{upstream.folder}/{path}", upstream.address(path)
+
+    def unavailable(cause: str, place: Path, remedy: str) -> DataError:
+        return DataError(
+            f"Can't get {name}: {cause}. Save {address} as {place.name} in the folder "
+            f"{place.parent.absolute()}, or {remedy}. "
+            f"{instead or 'ProactiveSynthetic-v0 needs no files.'}"
+        )
+
     if folder := os.environ.get("PROACTIVE_GYM_DATA"):
         local = Path(folder, name).expanduser()
         if not local.is_file():
-            cause = f"it isn't in {folder}, and nothing is downloaded while that folder is set"
-            raise _unavailable(name, upstream.address(path), cause)
+            cause = "it isn't in PROACTIVE_GYM_DATA, and nothing is downloaded while that is set"
+            raise unavailable(cause, local, "unset that variable")
         effective_blob_id(upstream, path, blob_id)
         return local
 
     target = cache_dir() / "downloads" / name
     if not _is_intact(target, blob_id):
         mirror = os.environ.get("PROACTIVE_GYM_MIRROR")
-        address = f"{mirror.rstrip('/')}/{name}" if mirror else upstream.address(path)
-        _download_once(name, address, target, blob_id)
+        origin = f"{mirror.rstrip('/')}/{name}" if mirror else address
+        try:
+            _download_once(name, origin, target, blob_id)
+        except (OSError, ValueError) as error:
+            cause = f"the download{f' from {origin}' * bool(mirror)} failed ({error})"
+            if target.exists():
+                cause += ", and the copy in the cache is not the published file"
+            remedy = "set PROACTIVE_GYM_MIRROR to a base URL, or PROACTIVE_GYM_DATA to a folder"
+            raise unavailable(cause, target, f"{remedy}, that has {name}") from error
     return target
 
 
@@ -84,22 +99,10 @@ def _is_intact(path: Path, blob_id: str) -> bool:
 def _download_once(name: str, address: str, target: Path, blob_id: str) -> None:
     from proactive_gym.utils.transfers import download
 
-    try:
-        with claim_cached(target):
-            if _is_intact(target, blob_id):
-                return
-            with atomic_path(target) as scratch:
-                download(name, address, scratch)
-                if (found := git_blob_id(scratch)) != blob_id:
-                    raise OSError(f"what arrived has the git blob id {found}, not {blob_id}")
-    except (OSError, ValueError) as error:
-        raise _unavailable(name, address, f"the download failed: {error}") from error
-
-
-def _unavailable(name: str, address: str, cause: str) -> DataError:
-    return DataError(
-        f"Can't get {name}: {cause}. Its address is {address}. "
-        f"Set PROACTIVE_GYM_DATA to a folder that holds {name}, or unset it to download "
-        "into PROACTIVE_GYM_CACHE, from upstream or from the base URL in PROACTIVE_GYM_MIRROR. "
-        "ProactiveSynthetic-v0 needs no files."
-    )
+    with claim_cached(target):
+        if _is_intact(target, blob_id):
+            return
+        with atomic_path(target) as scratch:
+            download(name, address, scratch)
+            if (found := git_blob_id(scratch)) != blob_id:
+                raise OSError(f"what arrived has the git blob id {found}, not {blob_id}")

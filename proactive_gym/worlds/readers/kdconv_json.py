@@ -47,8 +47,9 @@ def read_knowledge(files: Sequence[File], triples: Triples) -> None:
             triples.log.add("row", f"triple {number}", f"{key} | {relation} | {tail}", reason)
 
 
-def _composed(text: str | None) -> str:
-    return unicodedata.normalize("NFC", text or "")
+def _composed(text: object) -> str:
+    """A gap, which a script may have written as null or NaN, is empty text."""
+    return unicodedata.normalize("NFC", text) if isinstance(text, str) else ""
 
 
 def _checked_knowledge(file: File) -> dict[str, list[list[str]]]:
@@ -57,8 +58,9 @@ def _checked_knowledge(file: File) -> dict[str, list[list[str]]]:
     if not isinstance(knowledge, dict):
         raise ValueError(f"{file}: expected {expected}")
     for key, facts in knowledge.items():
-        for fact in facts if isinstance(facts, list) else [None]:
-            if not isinstance(fact, list) or [type(part or "") for part in fact] != [str] * 3:
+        for fact in facts if isinstance(facts, list) else [[]]:
+            is_triple = isinstance(fact, list) and len(fact) == 3
+            if not is_triple or any(part and isinstance(part, list | dict) for part in fact):
                 raise ValueError(f"{file}: under {key!r}, expected three strings as in {expected}")
     return knowledge
 

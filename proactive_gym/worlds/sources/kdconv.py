@@ -34,6 +34,9 @@ BLOB_IDS = {
 }
 DOMAINS = ("film", "music", "travel")
 DIALOGUE_FILES = ("train", "dev", "test")
+_TRY_TRAVEL = (
+    'With domain="travel" the download has only 2 MB, and ProactiveSynthetic-v0 needs none.'
+)
 
 
 @source
@@ -69,7 +72,10 @@ def kdconv_world(
         return {name: effective_blob_id(UPSTREAM, name, BLOB_IDS[name]) for name in names}
 
     def build(path: Path) -> None:
-        graph_file, *dialogues = [File(fetch(UPSTREAM, name, BLOB_IDS[name])) for name in names]
+        instead = _TRY_TRAVEL if domain != "travel" else ""
+        graph_file, *dialogues = [
+            File(fetch(UPSTREAM, name, BLOB_IDS[name], instead)) for name in names
+        ]
         triples = Triples()
         read_knowledge([graph_file], triples)
         graph, log = simplify(triples), triples.log

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+import gymnasium as gym
 import pytest
 import trustme
 
@@ -85,7 +86,7 @@ def test_a_failed_download_leaves_nothing(mirror, fresh_cache, monkeypatch, faul
     with monkeypatch.context() as patch, pytest.raises(DataError, match=cause) as raised:
         patch.setattr(transfers, "TIMEOUT_SECONDS", 0.1 if fault == "stall" else 30)
         get()
-    for part in ("a/file.json", "127.0.0.1", "_DATA", "_CACHE", "_MIRROR", "ProactiveSynthetic-v0"):
+    for part in ("a/file.json", "127.0.0.1", "_DATA", "_MIRROR", "ProactiveSynthetic-v0"):
         assert part in str(raised.value)
     assert kept(fresh_cache) == []
     mirror.fault = ""
@@ -136,6 +137,24 @@ def test_kdconv_downloads_on_first_use_only(mirror, builds, fresh_cache, monkeyp
     (fresh_cache / "downloads/kdconv/film/kb_film.json").unlink()
     assert kdconv_world() is world
     assert mirror.requests == ["/base/kdconv/film/kb_film.json"]
+
+
+def test_a_failed_download_of_film_says_what_to_do_and_that_works(
+    mirror, builds, fresh_cache, monkeypatch
+):
+    mirror.fault, folder = "missing", fresh_cache / "downloads" / "kdconv" / "film"
+    monkeypatch.setitem(kdconv.BLOB_IDS, "film/kb_film.json", BLOB_ID)
+    with pytest.raises(DataError) as raised:
+        gym.make("ProactiveKdConv-v0")
+    address = kdconv.UPSTREAM.address("film/kb_film.json")
+    assert f"Save {address} as kb_film.json in the folder {folder}," in str(raised.value)
+    assert 'domain="travel"' in str(raised.value)
+
+    (folder / "kb_film.json").write_text("<!DOCTYPE html>")
+    with pytest.raises(DataError, match="not the published file"):
+        kdconv_world()
+    (folder / "kb_film.json").write_bytes(BODY)
+    assert kdconv_world().label == "kdconv-film"
 
 
 @pytest.mark.parametrize(("faults", "waits"), [([429], [7]), ([503], [7]), (["cut"] * 3, [1, 2])])

@@ -91,7 +91,7 @@ def test_a_changed_graph_does_not_pass_for_the_published_one(plant):
     plant(kb_film=knowledge((f"t{i}", "next", f"t{i + 1}") for i in range(7)))
     with pytest.warns(UserWarning, match="differs from"):
         assert kdconv_world().label == "kdconv-film-modified"
-    with pytest.raises(DataError, match=r"kb_music\.json"):
+    with pytest.raises(DataError, match=r'kb_music\.json in the folder .*music.*domain="travel"'):
         kdconv_world("music")
 
 
@@ -163,3 +163,12 @@ def test_travel(real_data, builds):
         graph_world(folder / "kb_travel.json", pairs=folder / "dev.json").fingerprint
         == kdconv_world("travel", "dialogues", "dev").fingerprint
     )
+
+
+def test_a_tail_that_is_not_text_does_not_stop_the_build(plant):
+    line = [(f"t{i}", "next", f"t{i + 1}") for i in range(7)] + [("t6", "year", 1984)]
+    gaps = [("t0", "born", gap) for gap in (None, float("nan"), "", 2.5)]
+    plant(kb_film=knowledge(line + gaps, ["t7", "1984"]))
+    world = kdconv_world()
+    assert (world.n_topics, world.n_edges) == (9, 8)
+    assert [dropped.reason for dropped in world.dropped()] == ["the tail is no topic"] * 4
