@@ -5,12 +5,19 @@
 `deepwalk` and `projection` build the generated world. `supplied` writes a triples file and an
 embeddings file, then builds from those and steps a batch of environments. Each build has a process
 of its own and an empty cache. Needs Linux or macOS.
+
+    PROACTIVE_GYM_DATA=data python benchmarks/speed/build.py --first-use . ../older-checkout
+
+times instead the first `gym.make` and `reset` of each track, and of a world of the film graph's
+size, with no world and no compiled code in the caches. The checkouts take turns, and each keeps its
+best round. CPU seconds include those of the process that compiles meanwhile.
 """
 
 import argparse
 import multiprocessing
 import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
@@ -18,6 +25,14 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+
+FIRST_USES = {
+    **{
+        track: f"'proactive_gym:ProactiveSuite/{track}-v0'"
+        for track in ("Synthetic", "Travel", "Concepts", "People")
+    },
+    "7477": "'proactive_gym:ProactiveSynthetic-v0', n_topics=7477",
+}
 
 
 def write_files(folder: Path, n_topics: int, triples_per_topic: int, width: int) -> None:
@@ -59,14 +74,44 @@ def measure(kind: str, n_topics: int, folder: Path) -> str:
     return f"{kind},{world.n_topics},{world.n_edges},{seconds:.1f},{megabytes}"
 
 
+def first_use(checkout: Path, arguments: str) -> tuple[float, float]:
+    """Its seconds, and its CPU seconds."""
+    command = [sys.executable, "-P", "-c", f"import gymnasium; gymnasium.make({arguments}).reset()"]
+    with tempfile.TemporaryDirectory() as empty:
+        variables = dict.fromkeys(("PROACTIVE_GYM_CACHE", "NUMBA_CACHE_DIR"), empty)
+        variables["PYTHONPATH"] = str(checkout.absolute())
+        before = os.times()
+        subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
+        spent = os.times_result(np.subtract(os.times(), before))
+    return spent.elapsed, spent.children_user + spent.children_system
+
+
+def compare_first_uses(checkouts: list[Path], worlds: list[str], rounds: int) -> None:
+    print("World,Checkout,Seconds,CPU seconds")
+    for world in worlds:
+        times = [[first_use(each, FIRST_USES[world]) for each in checkouts] for _ in range(rounds)]
+        for checkout, (seconds, cpu) in zip(checkouts, np.min(times, axis=0), strict=True):
+            print(f"{world},{checkout},{seconds:.1f},{cpu:.1f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("builds", nargs="+", metavar="KIND:TOPICS")
+    parser.add_argument("builds", nargs="*", metavar="KIND:TOPICS")
     parser.add_argument("--triples-per-topic", type=int, default=20)
     parser.add_argument("--width", type=int, default=50, help="of supplied embeddings")
+    parser.add_argument("--first-use", nargs="+", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--worlds", nargs="+", choices=FIRST_USES, default=list(FIRST_USES))
+    parser.add_argument("--rounds", type=int, default=2)
     args = parser.parse_args()
+    if bool(args.builds) == bool(args.first_use):
+        parser.error("give either builds or --first-use")
+    if args.first_use:
+        # Else the installed package would be timed in its place.
+        if wrong := [each for each in args.first_use if not (each / "proactive_gym").is_dir()]:
+            parser.error(f"{wrong[0]} is not a checkout")
+        return compare_first_uses(args.first_use, args.worlds, args.rounds)
 
     print("Embeddings,Topics,Edges,CPU seconds,Peak MB,File MB")
     spawn = multiprocessing.get_context("spawn")
