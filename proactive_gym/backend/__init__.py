@@ -4,7 +4,7 @@ Code elsewhere is plain Python. A `Kernel` compiles a function with all that it 
 each of `operations` for a version in vector instructions. numba is imported only then.
 """
 
-from proactive_gym.backend.compiler import Kernel, by_reference
+from proactive_gym.backend.compiler import Economies, Kernel, by_reference
 from proactive_gym.backend.operations import (
     argmax_and_sum,
     axpby,
@@ -17,6 +17,7 @@ from proactive_gym.backend.operations import (
 )
 
 __all__ = [
+    "Economies",
     "Kernel",
     "argmax_and_sum",
     "axpby",

@@ -38,7 +38,7 @@ from proactive_gym.rules.commands import (
     BEGIN_AS_GIVEN,
     DESCRIBE,
     REPLIED,
-    advance,
+    advance_kernel,
     first_outside,
 )
 from proactive_gym.rules.constants import NOTHING, PLAYING, UNREADY
@@ -143,6 +143,7 @@ class Dialogues:
             for _, part, ends in self._layout
         ]
         self._sharded_arrays = [part.arrays for part in self.parts]
+        self._kernel = advance_kernel(rules, self._sharded_arrays)
 
     @one_thread_at_a_time
     def __getstate__(self) -> dict[str, Any]:
@@ -153,6 +154,7 @@ class Dialogues:
             "phases",
             "_filled",
             "shards",
+            "_kernel",
             "_layout",
             "_sharded_arrays",
             "_workspaces",
@@ -304,11 +306,11 @@ class Dialogues:
 
     def run_rules(self, commands: np.ndarray, out: Output, then: Calls | None = None) -> None:
         if len(self.shards) == 1 and not then:
-            refused = advance.run(self.shards[0], out, commands)
+            refused = self._kernel.run(self.shards[0], out, commands)
         else:
             calls = [list(each) for each in then or [()] * self._threads]
             for shard, (thread, _, _) in zip(self.shards, self._layout, strict=True):
-                calls[thread].insert(0, (advance, (shard, out, commands)))
+                calls[thread].insert(0, (self._kernel, (shard, out, commands)))
             refused = run_together(calls)
         if refused:
             raise ResetNeeded("No dialogue is in progress: call reset() before step()")

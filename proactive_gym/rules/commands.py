@@ -4,16 +4,27 @@ The rules check no index as they go. They are safe because every command passes 
 whatever has happened in Python since the last one.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from proactive_gym.backend import Kernel
+from proactive_gym.backend import Economies, Kernel, prune
 from proactive_gym.rules.candidates import describe, offer
-from proactive_gym.rules.constants import ENDED, NOTHING, PLAYING, TURN_WIDTH, UNFINISHED, UNREADY
+from proactive_gym.rules.constants import (
+    ENDED,
+    NOTHING,
+    PLAYING,
+    TURN_WIDTH,
+    UNFINISHED,
+    UNREADY,
+    WALK,
+)
 from proactive_gym.rules.dialogue import Dialogue, open_dialogue
+from proactive_gym.rules.inference import infer
 from proactive_gym.rules.shortcuts import prefetch_member, prefetch_neighbours, prefetch_output
-from proactive_gym.rules.state import Output, Record, Shard
+from proactive_gym.rules.state import Output, Record, Rules, Shard, WorldArrays
 from proactive_gym.rules.turn import begin, finish_turn, refresh_estimate
-from proactive_gym.rules.user import reply
+from proactive_gym.rules.user import drift_taste, reply, roam
 
 # A command from 0 up plays that slot.
 BEGIN = -1
@@ -24,7 +35,6 @@ SKIP = -5
 REPLAYED = -6  # As REPLIED, for a past turn, whose candidates nobody will see.
 
 
-@Kernel
 def advance(shard: Shard, out: Output, commands: np.ndarray) -> int:
     """Carry out the command of each of the shard's members, and count those refused."""
     refused, phases, derailed = 0, shard.state.phases, shard.state.derailed
@@ -59,6 +69,22 @@ def advance(shard: Shard, out: Output, commands: np.ndarray) -> int:
                 offer(d)
             describe(d, out.action_mask[i], out.candidates[i], out.dialogue[i])
     return refused
+
+
+# Few settings need these. Leaving out each by itself would mean up to 16 compilations, not 2.
+_OPTIONAL = infer, prune, roam, drift_taste
+_WHOLE = Kernel(advance, Economies(optimise_once=True))
+_BASIC = Kernel(advance, Economies(optimise_once=True, left_out=_OPTIONAL))
+
+
+def advance_kernel(rules: Rules, worlds: Iterable[WorldArrays]) -> Kernel:
+    """`advance`, without the optional parts unless these settings or worlds reach one."""
+    prunes = any(
+        len(world.quantised_embeddings.rows) or len(world.quantised_user_embeddings.rows)
+        for world in worlds
+    )
+    needs_more = rules.inference or prunes or rules.traits.derail != WALK or rules.traits.drift
+    return _WHOLE if needs_more else _BASIC
 
 
 def _takes_a_turn(command: int) -> bool:

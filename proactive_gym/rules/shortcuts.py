@@ -24,7 +24,8 @@ def contenders(
     """
     kept, keys, exempt = d.scratch.topics, d.scratch.sort_keys, mentioned(d)["topic"]
     count = 0
-    if d.rules.prunes and not d.traits.influence:  # Influence is no part of `e·u`.
+    # Influence is no part of `e·u`.
+    if len(embeddings.rows) and d.rules.prunes and not d.traits.influence:
         count = prune(embeddings, topics, taste, NEUTRAL, groups, quotas, exempt, kept, keys)
     for topic in kept[:count]:
         prefetch(d.world.embeddings, topic, 256)

@@ -48,7 +48,7 @@ def reply(d: Dialogue, turn: Record, topic: Number) -> None:
         if traits.derail == WALK:
             _walk(d, turn, takes_initiative)
         else:
-            _roam(d, turn)
+            roam(d, turn)
     last = turn.n_topics - 1
     is_goal = turn.topics[last] == d.now.goal
     turn.verdict = verdict_on_goal(traits, turn.preferences[last]) if is_goal else UNFINISHED
@@ -62,7 +62,7 @@ def reply(d: Dialogue, turn: Record, topic: Number) -> None:
     if turn.n_topics > 1:  # A user who derails doesn't say how they liked the agent's topic.
         turn.revealed[0] = NOTHING
     if traits.drift > 0:
-        _drift(d)
+        drift_taste(d)
 
 
 def remember(d: Dialogue, turn: Record) -> None:
@@ -134,7 +134,7 @@ def _walk(d: Dialogue, turn: Record, takes_initiative: bool) -> None:
         _say(turn, topic, liking)
 
 
-def _roam(d: Dialogue, turn: Record) -> None:
+def roam(d: Dialogue, turn: Record) -> None:
     """Try the topics within `max_hops` in random order, and say each by Eq. 11."""
     near = d.scratch.queue
     n_near = _breadth_first(d, turn.topics[0], near)
@@ -205,7 +205,7 @@ def standardise(d: Dialogue, taste: np.ndarray) -> None:
     axpby(0.0, taste, SPREAD / math.sqrt(variance), taste)
 
 
-def _drift(d: Dialogue) -> None:
+def drift_taste(d: Dialogue) -> None:
     users, drift, kept = d.world.users, d.traits.drift, math.sqrt(1.0 - d.traits.drift**2)
     if len(users):  # Toward another person, around the crowd's mean.
         axpby(drift, users[integer_below(d.now.streams, TRAIT_STREAM, len(users))], kept, d.taste)

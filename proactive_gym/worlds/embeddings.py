@@ -25,8 +25,8 @@ _BLOCK = 8192
 _SLOW, _VERY_SLOW = 1000, 30_000  # topics
 METHODS = ("deepwalk", "node2vec", "projection")
 
-# Entered while a slow embedding runs, which leaves other cores idle. The package fills it in.
-while_learning: Callable[[], AbstractContextManager] = nullcontext
+# Entered while that many topics are embedded, which leaves cores idle. The package fills it in.
+while_learning: Callable[[int], AbstractContextManager] = nullcontext
 
 
 class Walks(NamedTuple):
@@ -53,7 +53,7 @@ def learn_embeddings(graph: Graph, walks: Walks, seed: int) -> np.ndarray:
     if walks.method == "projection":
         return _project(graph, seed)
     _require_gensim()
-    with while_learning() if count >= _SLOW else nullcontext():
+    with while_learning(count) if count >= _SLOW else nullcontext():
         if count >= _SLOW:
             advice = ' embedding="projection" takes seconds instead.' * (count >= _VERY_SLOW)
             say(f"Embedding {count:,} topics. It happens once: the world is cached.{advice}")
@@ -73,7 +73,8 @@ def _require_gensim() -> None:
             f"This world's embeddings must be learned with gensim {GENSIM}, and this Python has "
             f'{found}. Up to Python 3.13, run pip install "gensim=={GENSIM}.*". On 3.14, run conda '
             f'install -c conda-forge gensim={GENSIM}. Or pass embedding="projection", which makes '
-            "another world, with other results. The tracks need no gensim."
+            'another world, with other results. The tracks, and KdConv with domain="travel", need '
+            "no gensim."
         )
 
 

@@ -3,8 +3,13 @@ import os
 import subprocess
 import sys
 
+import gymnasium as gym
 import numpy as np
 import pytest
+
+from proactive_gym import SUITES, TRACKS
+from proactive_gym.backend import Economies, Kernel
+from stored.pins import exact_world
 
 pytestmark = pytest.mark.slow
 
@@ -64,3 +69,30 @@ def test_a_kernel_is_compiled_again_when_what_it_calls_has_changed(tmp_path):
         (tmp_path / "parts" / "scaling.py").write_text(f"def scale(x):\n    return {factor} * x\n")
         printed = python(tmp_path / "tiny.py", NUMBA_CACHE_DIR=str(tmp_path / "numba"))
         assert int(printed) == 21 * factor
+
+
+def doubled(x):
+    return 2 * x
+
+
+def doubled_if_large(x):
+    return doubled(x) if x > 9 else x
+
+
+def plus_one(x):
+    return doubled_if_large(x) + 1
+
+
+def test_a_kernel_fails_where_it_reaches_what_was_left_out_of_it_alone():
+    whole, part = (Kernel(plus_one, Economies(True, left_out)) for left_out in [(), (doubled,)])
+    assert (part.run(3), whole.run(3), whole.run(10)) == (4, 4, 21)
+    with pytest.raises(RuntimeError, match="left out"):
+        part.run(10)
+
+
+def test_no_track_compiles_the_optional_rules_by_default(make):
+    basic = make().unwrapped._batch._kernel
+    for env_id in (*TRACKS.values(), *SUITES["persuasion"].values()):
+        env = gym.make(env_id, world=exact_world())
+        assert env.unwrapped._batch._kernel is basic
+    assert make(inference=True).unwrapped._batch._kernel is not basic
