@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from proactive_gym.configuration import Setup
-from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.evaluation.playing import batches
 from proactive_gym.evaluation.policies import Moves
 from proactive_gym.evaluation.protocol import Schedule
@@ -38,7 +37,7 @@ def check_moves(
     shapes = [np.shape(moves.get(name, ())) for name in ("actions", "topics")]
     if shapes != [(count, setup.settings.max_turns)] * 2 or len(claimed["episode"]) != count:
         return Checked(f"it doesn't hold the {count:,} episodes that its settings call for")
-    setup, slack = setup.unobserved(reward=None), _LAST_DIGITS if exact else _ROUNDING
+    slack = _LAST_DIGITS if exact else _ROUNDING
 
     def play(rows: np.ndarray, errors: np.ndarray | None = None) -> tuple[Columns, Columns]:
         found = _replay(setup, schedule, moves, rows, errors)
@@ -86,8 +85,12 @@ def _replay(
     world, tables = setup.world, []
     heads = np.repeat(np.arange(world.n_topics), np.diff(world.offsets))
     edges = heads * world.n_topics + world.targets
+    n_slots = setup.settings.max_candidates or world.max_degree
+    # Which neighbours were offered depends on what the agent observed, which is its choice. So one
+    # slot is enough, into which each move is put.
+    setup = setup.unobserved(reward=None, max_candidates=1)
     for batch, part in batches(setup, np.arange(len(rows))):
-        recorded = _RecordedMoves(batch, edges, {k: v[rows[part]] for k, v in moves.items()})
+        recorded = _RecordedMoves(edges, n_slots, {k: v[rows[part]] for k, v in moves.items()})
         rollout = schedule.take(rows[part]).begin(batch)
         if errors is not None:
             noise = np.random.default_rng(0).standard_normal(batch.state.taste.shape)
@@ -96,25 +99,30 @@ def _replay(
         lengths = np.count_nonzero(recorded.topics != NOTHING, axis=1)
         after_the_end = np.where(lengths > table["turns"], table["turns"] + 1, 0)
         table["impossible_move"] = np.where(recorded.impossible, recorded.impossible, after_the_end)
+        table["invalid_actions"] = recorded.invalid_actions
         tables.append(table)
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 class _RecordedMoves:
-    def __init__(self, batch: Dialogues, edges: np.ndarray, moves: Columns) -> None:
-        self._batch, self._edges = batch, edges
+    def __init__(self, edges: np.ndarray, n_slots: int, moves: Columns) -> None:
+        self._edges, self._n_slots = edges, n_slots
         self.actions, self.topics = (moves[name].astype(np.int64) for name in ("actions", "topics"))
-        self.impossible = np.zeros(batch.size, np.int64)  # The first such turn of each member.
+        self.impossible = np.zeros(len(self.topics), np.int64)  # Each member's first such turn.
+        self.invalid_actions = np.zeros(len(self.topics), np.int64)
 
     def __call__(self, rollout: Rollout) -> tuple[np.ndarray, Moves]:
-        batch, state, n_topics = self._batch, self._batch.state, self._batch.setup.world.n_topics
-        turn, ended = rollout.turn, rollout.ended
+        batch, world = rollout.batch, rollout.batch.setup.world
+        turn, playing = rollout.turn, ~rollout.ended
         actions, topics = self.actions[:, turn], self.topics[:, turn]
-        edges = state.dialogues["current"].astype(np.int64) * n_topics + topics
+        current = batch.state.dialogues["current"].astype(np.int64)
+        edges = current * world.n_topics + topics
         possible = self._edges.take(self._edges.searchsorted(edges), mode="clip") == edges
-        possible &= (topics >= 0) & (topics < n_topics) & (actions >= 0) & (actions < batch.n_slots)
-        self.impossible[~possible & ~ended & (self.impossible == 0)] = turn + 1
-        # Which neighbours were offered depends on what the agent observed, which is its choice.
-        moving = np.flatnonzero(possible & ~ended)
-        state.slots[moving, actions[moving] % state.dialogues["n_slots"][moving]] = topics[moving]
-        return np.arange(batch.size), Moves(np.where(possible, actions, 0))
+        possible &= (topics >= 0) & (topics < world.n_topics)
+        possible &= (actions >= 0) & (actions < self._n_slots)
+        self.impossible[playing & ~possible & (self.impossible == 0)] = turn + 1
+        moving = playing & possible
+        degrees = world.offsets[current + 1] - world.offsets[current]
+        self.invalid_actions += moving & (actions >= degrees)
+        batch.state.slots[moving, 0] = topics[moving]
+        return np.arange(batch.size), Moves(np.zeros(batch.size, np.int64))

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,6 +14,10 @@ import pytest
 
 from bench.helpers import COMMAND, SMALL, records, sweep, write_ring
 from proactive_bench.cli import main
+from proactive_gym import DEFAULT_ENV, evaluate
+from proactive_gym.configuration import configure
+from proactive_gym.evaluation.checking import check_moves
+from proactive_gym.evaluation.protocol import evaluation_schedule
 from proactive_gym.utils.files import file_digest
 
 pytestmark = pytest.mark.slow
@@ -129,6 +134,17 @@ def test_failures_cannot_be_left_out(folder, capsys):
     reseal(run_of(folder))
     status, said = verify(capsys, folder)
     assert status == 1 and "the 600 episodes" in said
+
+
+@pytest.mark.parametrize("slots", [4, None])
+def test_moves_into_empty_slots_are_counted_again(slots):
+    settings = {**SMALL, "max_candidates": slots, "split": "test"}
+    report = evaluate(lambda seen: len(seen["action_mask"]) - 1, episodes=5, **settings)
+    setup = configure(DEFAULT_ENV, settings)
+    check = partial(check_moves, setup, evaluation_schedule(setup, 5, 0), report.moves, exact=True)
+    assert report.episodes["invalid_actions"].any() and not check(report.episodes).difference
+    hidden = report.episodes | {"invalid_actions": np.zeros(15, int)}
+    assert "invalid_actions" in check(hidden).difference
 
 
 def test_a_leap_to_the_goal_is_impossible(folder, capsys):
