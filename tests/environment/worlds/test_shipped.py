@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,17 @@ def test_an_edited_data_file_learns_its_own(real_data, builds, tmp_path, monkeyp
     with pytest.warns(UserWarning, match="differs"):
         edited = kdconv_world("travel")
     assert edited.n_topics == track.n_topics and [len(graph.names) for graph in builds] == [640]
+
+
+def test_without_gensim_only_a_world_that_needs_it_is_refused(fresh_cache, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    with pytest.raises(OSError, match=r'has none.*conda-forge.*embedding="projection"'):
+        synthetic_world(n_topics=30)
+    assert not list(fresh_cache.rglob("*.world"))
+    ring, vectors = [(n, (n + 1) % 9) for n in range(9)], [[n, n * n] for n in range(9)]
+    assert graph_world(ring, embeddings=vectors).same_on_every_cpu
+    assert synthetic_world(n_topics=30, embedding="projection").n_topics == 30
+    assert load_world(TRACKS["synthetic"]).embedding_checksum == "e58e4e6657b2792f"
 
 
 def test_the_notice_names_every_file():
