@@ -71,7 +71,7 @@ def _word(speaker: Speaker, batch: Dialogues, i: int, slot: int) -> Utterance:
     lines = conversation_lines(templates, int(row["start"]), int(row["goal"]), turns, *texts)
     seed = zlib.crc32(repr([int(row["seed"]), int(row["episode"]), number]).encode())
     line = templates.shift(int(row["current"]), topic, number)
-    utterance = speaker.word(line, world.names[topic], list(lines), seed)
+    utterance = speaker.word(line, templates.names[topic], list(lines), seed)
     if not isinstance(utterance, Utterance):
         raise ValueError(f"A speaker's word() must return an Utterance, not {utterance!r}")
     return utterance

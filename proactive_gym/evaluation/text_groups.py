@@ -13,7 +13,7 @@ from proactive_gym.evaluation.rollout import Rollout
 from proactive_gym.registry import DEFAULT_ENV
 from proactive_gym.rules.constants import GOAL_COMPLETION, REWARD, SATISFACTION
 from proactive_gym.text.choices import parse_answer
-from proactive_gym.text.views import Narrator, candidate_names
+from proactive_gym.text.views import Narrator
 from proactive_gym.transcripts import Transcript
 from proactive_gym.utils import checks
 from proactive_gym.wrappers.text_view import OVER
@@ -46,7 +46,8 @@ class TextGroups:
             raise ValueError(
                 "TextGroups pays one number: for the two parts, read info's gcr and us"
             )
-        self._narrate, self.world = Narrator(setup.settings, history, level), setup.world
+        self.world = setup.world
+        self._narrators = [Narrator(setup.settings, history, level) for _ in range(self.size)]
         self._batch = Dialogues(setup, self.size)
         #: For each rollout, the names of its options, and every answer that it has given.
         self.options: list[list[str]] = []
@@ -111,8 +112,8 @@ class TextGroups:
         texts, self.options = [OVER] * self.size, [[] for _ in range(self.size)]
         for row, i in enumerate(members.tolist()):
             own = {key: rows[row] for key, rows in seen.items()}
-            texts[i] = self._narrate(
+            texts[i] = self._narrators[i](
                 self.world, own, self._batch.user_texts(i), self._batch.agent_texts(i)
             )
-            self.options[i] = candidate_names(self.world, own)
+            self.options[i] = self._narrators[i].names(self.world, own)
         return texts

@@ -15,14 +15,15 @@ def conversation_lines(
     turns: Sequence[Said],
     agent_texts: Sequence[str] = (),
     user_texts: Sequence[str] = (),
+    *,
+    first: int = 0,
 ) -> Iterator[Line]:
-    """Two lines a turn. The goal only helps to pick among the wordings of a reply."""
-    current, mentioned = start, {start}
-    for number, said in enumerate(turns):
+    """Two lines a turn, from the `first`. The goal only helps to pick among a reply's wordings."""
+    named = [start] + [topic for said in turns[:first] for topic, _ in said]
+    for number, said in enumerate(turns[first:], first):
         topic = said[0][0]
-        move, reply = ("".join(texts[number : number + 1]) for texts in (agent_texts, user_texts))
-        seed = (start, goal, topic, number)
-        yield "agent", move or templates.shift(current, topic, number)
-        yield "user", reply or templates.reply(said, topic in mentioned, seed)
-        current = said[-1][0]
-        mentioned.update(each for each, _ in said)
+        move = agent_texts[number] if number < len(agent_texts) else ""
+        reply = user_texts[number] if number < len(user_texts) else ""
+        yield "agent", move or templates.shift(named[-1], topic, number)
+        yield "user", reply or templates.reply(said, topic in named, (start, goal, topic, number))
+        named += [each for each, _ in said]

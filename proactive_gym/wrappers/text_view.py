@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 
 from proactive_gym.text.choices import parse_answer
-from proactive_gym.text.views import NEEDS_IDS, Narrator, candidate_names
+from proactive_gym.text.observed import NEEDS_IDS
+from proactive_gym.text.views import Narrator
 
 OVER = "The dialogue is over."
 
@@ -56,10 +57,10 @@ class TextView(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if utterance:
             self._say(utterance)
         observation, reward, terminated, truncated, info = self.env.step(slot or 0)
-        info = {**info, "unparsable": np.bool_(slot is None)}
+        info = {**info, "unparsable": np.True_ if slot is None else np.False_}
         text = OVER if terminated else self._describe(observation)
         return text, reward, terminated, truncated, info
 
     def _describe(self, observation: Mapping[str, Any]) -> str:
-        self.options = candidate_names(self.world, observation)
+        self.options = self._narrate.names(self.world, observation)
         return self._narrate(self.world, observation, self._user_texts(), self._agent_texts())

@@ -8,7 +8,7 @@ from proactive_agents.agent import Agent, Batch
 from proactive_agents.llm.models import Model, as_model
 from proactive_agents.llm.prompts import Prompt
 from proactive_agents.llm.questions import Answer, diagnostics_of
-from proactive_gym import Settings, World, candidate_names, describe_rules
+from proactive_gym import Settings, World, describe_rules
 from proactive_gym.text.choices import parse_answer
 from proactive_gym.text.views import Narrator
 from proactive_gym.utils import calls
@@ -74,7 +74,7 @@ class LLMAgent(Agent):
 
         def choose(row: int) -> tuple[Answer, int | None, str]:
             seen: dict[str, Any] = {key: value[row] for key, value in batch.items()}
-            names = candidate_names(world, seen)
+            names = self._narrate.names(world, seen)
             view = self._narrate(
                 world, seen, seen.get("user_texts", ()), seen.get("agent_texts", ())
             )
