@@ -70,7 +70,7 @@ class Form(Constraint):
     def _begin(self, gap: str) -> None:
         self.values: dict[str, Any] = {}
         self.limit = MAX_TOKENS * (len(self.fields) + 1)
-        labels = "|".join(map(label_of, self.fields))
+        labels = "|".join(map(label_of, [*self.fields, "answer"]))
         self._label = re.compile(rf"\n\W{{0,8}}(?:{labels})", re.IGNORECASE)
         self._begin_field(gap)
 

@@ -24,10 +24,10 @@ STYLES = {
     ),
 }
 _FIELDS = {
-    "reasoning": "a few sentences",
-    "current_topics": "what the conversation is about now, and how that relates to the goal",
+    "reasoning": "a few sentences of thought",
+    "current_topics": "the topics that the conversation is on now",
     "choice": "the option's number",
-    "response": "what you say to the user to bring up that option, on one line",
+    "response": "one line for the user that brings that option up",
 }
 
 
@@ -60,4 +60,6 @@ class Prompt:
 def _form(fields: tuple[str, ...]) -> str:
     if fields == ("choice",):
         return "Answer with its number only."
-    return "\n".join(["Answer in this form:", *(f"{label_of(f)} {_FIELDS[f]}" for f in fields)])
+    # Shown a form to fill in, a small model copies its placeholders.
+    steps = [f'"{label_of(field)}" and {_FIELDS[field]}' for field in fields]
+    return f"Write {'. Then, on a new line, write '.join(steps)}."

@@ -14,10 +14,10 @@ from proactive_gym.utils.terminal import printable
 
 SPEAKER_PROMPT = """\
 {conversation}
-You are the assistant. Say this next, in your own natural words and in the same language. \
-Keep every name as it is, and add no fact:
+You are the assistant. Reword this line, to say it next to the person:
 {line}
-Answer with your line only."""
+Use natural words, in the same language. Keep every name as it is, keep any question a question, \
+and add no fact. Answer with the reworded line only."""
 
 _CONTEXT = 8  # Lines.
 _MAX_LINE = 600  # Characters.

@@ -97,10 +97,11 @@ class LLMUser:
 
     def reset(self, world: World, tolerance: float, rng: np.random.Generator) -> None:
         self.world, self.tolerance, self.rng = world, tolerance, rng
+        self.names = templates_of(world).names
         # Drawn in proportion to their degree, so that they are likely to come up.
         drawn = world.targets[rng.integers(len(world.targets), size=6)]
         self.tastes = list(dict.fromkeys(drawn.tolist()))
-        names = [world.names[topic] for topic in self.tastes]
+        names = [self.names[topic] for topic in self.tastes]
         self.persona = self.given_persona or PERSONA.format(
             loved=", ".join(names[::2]), disliked=", ".join(names[1::2]) or "nothing"
         )
@@ -110,7 +111,7 @@ class LLMUser:
         self.lines: list[str] = []
 
     def reply(self, turn: Turn) -> Reply:
-        templates, names = templates_of(self.world), self.world.names
+        templates, names = templates_of(self.world), self.names
         self.unparsable = False
         self._answers: list[Answer] = []
         opening = templates.phrases.opening.format(names[turn.previous]) * (turn.number == 1)
@@ -156,7 +157,7 @@ class LLMUser:
         return sorted(neighbours, key=lambda other: other not in self.tastes)[:count]
 
     def _rate(self, topic: int) -> tuple[float, str]:
-        names = self.world.names
+        names = self.names
         related = ", ".join(names[other] for other in self._related(topic, 4))
         question = RATING_PROMPT.format(topic=names[topic], related=related)
         rating, text = parse_opinion(self._ask(question, rating=range(11), reply=str), names[topic])
@@ -168,9 +169,9 @@ class LLMUser:
     def _choose(self, topic: int) -> int | None:
         # Shuffled, so that a model which always takes the first option shows no taste.
         options = self.rng.permutation(self._related(topic, self.max_options)).tolist()
-        names = [self.world.names[option] for option in options]
+        names = [self.names[option] for option in options]
         question = CHOICE_PROMPT.format(
-            topic=self.world.names[topic],
+            topic=self.names[topic],
             options="\n".join(f"{index}. {name}" for index, name in enumerate(names)),
         )
         index = parse_choice(self._ask(question, choice=range(len(names))), names)
