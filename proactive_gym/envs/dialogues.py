@@ -264,7 +264,7 @@ class Dialogues:
         return [*self.python_users.replies[i].values()][: self.state.dialogues["turn"][i]]
 
     def user_texts(self, i: int) -> list[str]:
-        return [reply.text for reply in self.replies(i)]
+        return [reply.text for reply in self.replies(i)] if self.python_users else []
 
     def say(self, i: int, utterance: str) -> None:
         """Give the agent's next move its words. They last until `begin`, not an autoreset."""

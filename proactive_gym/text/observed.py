@@ -21,11 +21,11 @@ def options_in(observation: Observation) -> list[int]:
 
 def turns_in(observation: Observation, first: int = 0) -> list[Said]:
     """What was said on each turn, from the `first` on."""
-    ids, likings = observation["history_ids"].tolist(), observation["history_preferences"].tolist()
-    turns = []
+    ids, likings, turns = observation["history_ids"], observation["history_preferences"], []
     for start in range(first * TURN_WIDTH, len(ids), TURN_WIDTH):
-        if ids[start] == NOTHING:
+        topics = ids[start : start + TURN_WIDTH].tolist()
+        if topics[0] == NOTHING:
             break
-        places = range(start, start + TURN_WIDTH)
-        turns.append([(ids[at], likings[at]) for at in places if ids[at] != NOTHING])
+        end = start + TURN_WIDTH - topics.count(NOTHING)
+        turns.append([*zip(topics, likings[start:end].tolist(), strict=False)])
     return turns

@@ -1,5 +1,6 @@
 """How a triple is said. The built-in worlds' relations have sentences of their own."""
 
+import functools
 import re
 
 from proactive_gym.text.phrases import Phrases
@@ -59,16 +60,19 @@ _PASSIVE = re.compile(r"[a-z]+e[dn] by|(located|born|set) in|(part|member) of")
 _VERB = re.compile(r"(is|was|has|stars|[a-z]{3,}ed)\b|[a-z]+s [a-z]")
 
 
+@functools.lru_cache(2**12)
+def _form(relation: str) -> str | None:
+    if relation in SENTENCES:
+        return SENTENCES[relation]
+    if _PASSIVE.fullmatch(relation):
+        return "{head} is {relation} {tail}."
+    return "{head} {relation} {tail}." if _VERB.match(relation) else None
+
+
 def sentence(head: str, relation: str, tail: str, phrases: Phrases) -> str:
     relation = relation.replace("_", " ")
     if relation == "has genre" and tail.endswith(" Film"):
         form = "{head} is an {tail}." if tail[0] in "AEIO" else "{head} is a {tail}."
-    elif relation in SENTENCES:
-        form = SENTENCES[relation]
-    elif _PASSIVE.fullmatch(relation):
-        form = "{head} is {relation} {tail}."
-    elif _VERB.match(relation):
-        form = "{head} {relation} {tail}."
     else:
-        form = phrases.fact if relation else phrases.link
+        form = _form(relation) or (phrases.fact if relation else phrases.link)
     return form.format(head=head, relation=relation, tail=tail)

@@ -33,6 +33,11 @@ def folded_words(text: str) -> list[str]:
     return TOKEN.findall("".join(each for each in letters if not unicodedata.combining(each)))
 
 
+def opinion_of(liking: float) -> int:
+    """Which of the six opinions says it. From 3 on, the liking is above a typical topic's."""
+    return bisect.bisect_left(_BANDS, liking)
+
+
 def vary(phrases: Sequence[str], number: int) -> str:
     return phrases[number % len(phrases)]
 
@@ -46,17 +51,15 @@ class Templates:
         self.phrases = CHINESE if self.chinese else ENGLISH
         #: Each topic's name, as it is said.
         self.names = tuple(map(self._without_id, range(world.n_topics)))
-        self._renamed = {a: b for a, b in zip(world.names, self.names, strict=True) if a != b}
-        self.fact = functools.lru_cache(2**16)(self._fact)
         self.best_known = functools.lru_cache(2**16)(self._best_known)
-        self.about = functools.lru_cache(2**16)(self._about)
-        self.shift = functools.lru_cache(2**16)(self._shift)
 
-    def _fact(self, one: int, other: int) -> str:
+    def fact(self, one: int, other: int) -> str:
         """The triple that joins two neighbours, as a sentence."""
-        head, relation, tail = self.world.fact(one, other)
-        spoken = self._renamed.get
-        return sentence(spoken(head, head), relation, spoken(tail, tail), self.phrases)
+        return self.facts(one, [other])[0]
+
+    def facts(self, topic: int, others: Sequence[int]) -> list[str]:
+        names, phrases, found = self.names, self.phrases, self.world.facts(topic, others)
+        return [sentence(names[head], link, names[tail], phrases) for head, link, tail in found]
 
     def _without_id(self, topic: int) -> str:
         """Topics of one name are told apart by ids, which nobody says. A decade does for a film."""
@@ -73,12 +76,15 @@ class Templates:
         order = np.argsort(offsets[neighbours] - offsets[neighbours + 1], kind="stable")
         return neighbours[order[:count]].tolist()
 
-    def _about(self, topic: int, count: int, known: int | None = None) -> str:
-        """Up to `count` facts of a topic, but for its link with `known`."""
-        others = [other for other in self.best_known(topic, count + 1) if other != known]
-        return self.join(*(self.fact(topic, other) for other in others[:count]))
+    def linked(self, topic: int, count: int, known: int | None = None) -> list[int]:
+        """The neighbours that `about` names."""
+        return [other for other in self.best_known(topic, count + 1) if other != known][:count]
 
-    def _shift(self, previous: int, topic: int, turn: int) -> str:
+    def about(self, topic: int, count: int, known: int | None = None) -> str:
+        """Up to `count` facts of a topic, but for its link with `known`."""
+        return self.join(*self.facts(topic, self.linked(topic, count, known)))
+
+    def shift(self, previous: int, topic: int, turn: int) -> str:
         """The agent's move: the triple that joins two topics, and an invitation to the second."""
         invitation = vary(self.phrases.invitations, turn).format(self.names[topic])
         return self.join(self.fact(previous, topic), invitation)
@@ -117,7 +123,7 @@ class Templates:
                 lines.append(phrases.no_opinion.format(name))
             # One who derails doesn't say how they liked the first.
             elif liking != NOTHING and (place or len(said) == 1):
-                band = phrases.opinions[bisect.bisect_left(_BANDS, liking)]
+                band = phrases.opinions[opinion_of(liking)]
                 lines.append(vary(band, number // 3).format(name))
         return self.join(*lines)
 

@@ -1,6 +1,7 @@
 """The view at the level "words": facts and the conversation, with no number."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -22,26 +23,55 @@ FEW_TURNS = len(_FEW)
 _SIDES = {"agent": "You", "user": "User"}
 
 
-@functools.lru_cache(2**18)
-def _option(templates: Templates, current: int, topic: int) -> str:
-    facts = templates.join(
-        templates.fact(current, topic), templates.about(topic, OPTION_FACTS, current)
-    )
-    return printable(f". {templates.names[topic]}: {facts}")
+class _Facts:
+    """A world's lines about goals and options. Each is worded once, when it is first needed."""
+
+    def __init__(self, world: World) -> None:
+        self.templates = templates_of(world)
+        self.goal = functools.cache(self._goal)
+        self._options: dict[int, dict[int, str]] = defaultdict(dict)  # By current topic.
+        self._further = functools.cache(self._find_further)
+
+    def _goal(self, goal: int) -> str:
+        templates = self.templates
+        return printable(f"Goal: {templates.names[goal]}. {templates.about(goal, GOAL_FACTS)}")
+
+    def _find_further(self, topic: int) -> tuple[list[int], str]:
+        """What is said of an option after its link, and the topics that this names."""
+        return self.templates.linked(topic, OPTION_FACTS), self.templates.about(topic, OPTION_FACTS)
+
+    def options(self, current: int, options: list[int]) -> list[str]:
+        templates, lines = self.templates, self._options[current]
+        if new := [topic for topic in options if topic not in lines]:
+            names, space = templates.names, templates.phrases.space
+            for topic, link in zip(new, templates.facts(current, new), strict=True):
+                named, further = self._further(topic)
+                if current in named:
+                    further = templates.about(topic, OPTION_FACTS, current)
+                lines[topic] = printable(f"{names[topic]}: {link}{further and space}{further}")
+        return [f"{slot}. {lines[topic]}" for slot, topic in enumerate(options)]
+
+
+_facts_of = functools.lru_cache(16)(_Facts)
 
 
 class _Past(NamedTuple):
-    source: Any  # All that the rest was made from.
-    goal: str
-    turns: list[Said]
-    lines: list[str]
+    """A conversation's lines, and all that they were made from."""
+
+    task: Any = None
+    ids: bytes = b""
+    likings: bytes = b""
+    agent_texts: tuple[str, ...] = ()
+    user_texts: tuple[str, ...] = ()
+    turns: list[Said] = []  # noqa: RUF012
+    lines: list[str] = []  # noqa: RUF012
 
 
 class WordsView:
     """Keeps the last conversation that it worded, so that a step words only its own turn."""
 
     def __init__(self) -> None:
-        self._past = _Past(None, "", [], [])  # Replaced whole, so threads may share a view.
+        self._past = _Past()  # Replaced whole, so threads may share a view.
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return WordsView, ()
@@ -54,45 +84,48 @@ class WordsView:
         agent_texts: Sequence[str],
         user_texts: Sequence[str],
     ) -> str:
-        templates, options, current = (
-            templates_of(world),
-            options_in(seen),
-            seen["current_id"].item(),
-        )
-        _, goal, turns, lines = self._bring_up_to_date(templates, seen, agent_texts, user_texts)
-        left = len(seen["derailed"]) - len(turns)
+        facts, options, current = _facts_of(world), options_in(seen), seen["current_id"].item()
+        task = facts.templates, seen["start_id"].item(), seen["goal_id"].item()
+        past = self._bring_up_to_date(task, seen, tuple(agent_texts), tuple(user_texts))
+        lines, played = past.lines, len(past.turns)
+        left = len(seen["derailed"]) - played
         clock = _FEW[left - 1] if 0 < left <= FEW_TURNS else "There is plenty of time."
         return "\n".join(
             [
-                goal,
-                *(lines if history is None else lines[2 * max(len(turns) - history, 0) :]),
-                printable(f"Current topic: {templates.names[current]}. {clock}"),
-                "Options:",
-                *[
-                    f"{slot}{_option(templates, current, each)}"
-                    for slot, each in enumerate(options)
-                ],
+                facts.goal(task[2]),
+                *(lines if history is None else lines[2 * max(played - history, 0) :]),
+                f"Current topic: {printable(facts.templates.names[current])}. {clock}\nOptions:",
+                *facts.options(current, options),
             ]
         )
 
     def _bring_up_to_date(
-        self, templates: Templates, seen: Observation, *texts: Sequence[str]
+        self,
+        task: tuple[Templates, int, int],
+        seen: Observation,
+        agent_texts: tuple[str, ...],
+        user_texts: tuple[str, ...],
     ) -> _Past:
-        start, goal = seen["start_id"].item(), seen["goal_id"].item()
-
-        def source(n_turns: int) -> Any:
-            end = n_turns * TURN_WIDTH
-            ids, likings = seen["history_ids"][:end], seen["history_preferences"][:end]
-            said = [[*each[:n_turns]] for each in texts]
-            return templates, start, goal, ids.tobytes(), likings.tobytes(), said
-
-        past = self._past
-        if past.source != source(len(past.turns)):
-            about = f"Goal: {templates.names[goal]}. {templates.about(goal, GOAL_FACTS)}"
-            past = _Past(None, printable(about), [], [])
+        ids, likings, past = seen["history_ids"], seen["history_preferences"], self._past
         known = len(past.turns)
+        if not (
+            task == past.task
+            and ids.tobytes().startswith(past.ids)
+            and likings.tobytes().startswith(past.likings)
+            and (agent_texts[:known], user_texts[:known]) == (past.agent_texts, past.user_texts)
+        ):
+            past, known = _Past(), 0
         turns = past.turns + turns_in(seen, known)
-        new = conversation_lines(templates, start, goal, turns, *texts, first=known)
+        new = conversation_lines(*task, turns, agent_texts, user_texts, first=known)
         lines = past.lines + [printable(f"{_SIDES[who]}: {text}") for who, text in new]
-        self._past = past = _Past(source(len(turns)), past.goal, turns, lines)
+        end = len(turns) * TURN_WIDTH
+        self._past = past = _Past(
+            task,
+            ids[:end].tobytes(),
+            likings[:end].tobytes(),
+            agent_texts,
+            user_texts,
+            turns,
+            lines,
+        )
         return past

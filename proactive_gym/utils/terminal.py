@@ -9,7 +9,7 @@ _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 def printable(text: str) -> str:
     """`text` on one line, with its control characters spelt out as escapes."""
-    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(message: str) -> None:

@@ -1,7 +1,8 @@
 """The read-only world that environments and agents share."""
 
+import bisect
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -154,13 +155,26 @@ class World:
 
     def fact(self, a: int, b: int) -> tuple[str, str, str]:
         """The head, relation and tail that the edge between two topics displays."""
-        row = self.neighbours(a)
-        place = int(np.searchsorted(row, self._checked(b)))
-        if place == len(row) or row[place] != b:
-            raise ValueError(f"{self.names[a]!r} and {self.names[b]!r} are not neighbours")
-        relation, backwards = divmod(int(self._arrays["facts"][self.offsets[a] + place]), 2)
-        head, tail = (b, a) if backwards else (a, b)
-        return self.names[head], self.relations[relation], self.names[tail]
+        head, relation, tail = self.facts(a, [self._checked(b)])[0]
+        return self.names[head], relation, self.names[tail]
+
+    def facts(self, topic: int, others: Iterable[int]) -> list[tuple[int, str, int]]:
+        """The same for the edges from one topic to each of `others`, with ids for names."""
+        topic, (offsets, targets, codes), found = self._checked(topic), self._edges, []
+        first, end, relations = offsets[topic], offsets[topic + 1], self.relations
+        for other in others:
+            place = bisect.bisect_left(targets, other, first, end)
+            if place == end or targets[place] != other:
+                names = self.names[topic], self.names[self._checked(other)]
+                raise ValueError("{!r} and {!r} are not neighbours".format(*names))
+            relation, backwards = relations[codes[place] // 2], codes[place] % 2
+            found.append((other, relation, topic) if backwards else (topic, relation, other))
+        return found
+
+    @cached_property
+    def _edges(self) -> tuple[memoryview, ...]:
+        """These give one element much sooner than arrays do."""
+        return tuple(self._arrays[name].data for name in ("offsets", "targets", "facts"))
 
     def distances_to(self, goal: int) -> np.ndarray:
         """uint8[n]: every topic's soft distance to `goal`, which may be any topic."""
