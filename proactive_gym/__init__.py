@@ -8,6 +8,7 @@ from proactive_gym.conversation import Conversation
 from proactive_gym.envs.replay import replay
 from proactive_gym.envs.warm_up import compiling_meanwhile
 from proactive_gym.evaluation.datasets import record_dataset
+from proactive_gym.evaluation.messages import chat_messages
 from proactive_gym.evaluation.player import Player
 from proactive_gym.evaluation.report import Report
 from proactive_gym.evaluation.run import evaluate
@@ -92,6 +93,7 @@ __all__ = [
     "World",
     "balance",
     "candidate_names",
+    "chat_messages",
     "check_settings",
     "conceptnet_world",
     "describe_history",

@@ -34,7 +34,7 @@ LAYERS = {
         "__init__",
     ],
     "proactive_agents": [
-        "agent zoo scripted",
+        "agent zoo scripted reader",
         "lifecycle",
         "learning",
         "sb3",

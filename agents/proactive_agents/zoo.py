@@ -31,6 +31,7 @@ ZOO: dict[str, Entry] = {
     "prior-only": _entry(
         "scripted:PriorOnly", "`stall-then-dash` on the crowd's tastes, deaf to the user's own"
     ),
+    "reader": _entry("reader:Reader", "Only the facts in a language model's view in words"),
     "ipro-tuned": _entry("ipro:IProTuned", "I-Pro's policy, trained for the suite's score"),
     "ipro": _entry("ipro:IPro", "I-Pro's policy, trained through a dueling Q-value"),
     "ipro-paper": _entry("ipro:IProPaper", "I-Pro with the paper's training recipe"),

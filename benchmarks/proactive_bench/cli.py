@@ -23,6 +23,7 @@ COMMANDS = {
     "play": "take the agent's seat, or watch an agent",
     "chat": "talk to an agent in words",
     "record": "save an agent's dialogues as a Minari dataset, or as chat messages",
+    "export": "write transcripts as chat messages, for a judge to read",
     "serve": "serve the task in words to OpenEnv's clients",
     "world": "build a world and describe it",
     "tiage": "train, evaluate and apply TIAGE's topic-shift models",

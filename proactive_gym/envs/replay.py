@@ -56,17 +56,23 @@ def _arguments(transcript: Transcript, overrides: dict[str, Any]) -> dict[str, A
     return arguments | overrides
 
 
+def setup_of(transcript: Transcript, overrides: dict[str, Any]) -> Setup:
+    """The world and the settings that it was played with."""
+    setup = configure(transcript.env_id, _arguments(transcript, overrides))
+    if (fingerprint := setup.world.fingerprint) != transcript.fingerprint:
+        raise ValueError(
+            f"The transcript is from world {transcript.fingerprint}, not {fingerprint}"
+        )
+    return setup
+
+
 def replay(transcript: Transcript, **env_kwargs: Any) -> Transcript:
     """Rerun the recorded moves, and return the transcript. Raise ValueError at a difference.
 
     `env_kwargs` override the recorded ones, as for a graph file that has moved.
     """
-    setup = configure(transcript.env_id, _arguments(transcript, env_kwargs))
+    setup = setup_of(transcript, env_kwargs)
     world = setup.world
-    if world.fingerprint != transcript.fingerprint:
-        raise ValueError(
-            f"The transcript is from world {transcript.fingerprint}, not {world.fingerprint}"
-        )
     elsewhere = world.embedding_checksum != transcript.embedding_checksum
     seed = parse_seed(transcript.seed)
     episode = checks.integer("episode", transcript.episode, 0, 2**63)

@@ -27,7 +27,7 @@ _FIELDS = {
     "reasoning": "a few sentences of thought",
     "current_topics": "the topics that the conversation is on now",
     "choice": "the option's number",
-    "response": "one line for the user that brings that option up",
+    "response": "one friendly line that you say to the user about that option",
 }
 
 
@@ -60,6 +60,7 @@ class Prompt:
 def _form(fields: tuple[str, ...]) -> str:
     if fields == ("choice",):
         return "Answer with its number only."
-    # Shown a form to fill in, a small model copies its placeholders.
-    steps = [f'"{label_of(field)}" and {_FIELDS[field]}' for field in fields]
-    return f"Write {'. Then, on a new line, write '.join(steps)}."
+    # A small model copies a form's placeholders, and anything in quotes.
+    headings = {label_of(field).removesuffix(":"): _FIELDS[field] for field in fields}
+    parts = " ".join(f"Under {heading}, put {what}." for heading, what in headings.items())
+    return f"Start each part of your answer on a new line, with its heading and a colon. {parts}"

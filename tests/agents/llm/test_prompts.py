@@ -79,7 +79,7 @@ def test_the_schema_has_room_for_what_the_prompt_asks(options, fields):
     assert list(sent.get("properties", ())) == fields
     assert (turn.action, turn.agent_text) == (1, "Not 0!" * ("response" in fields))
     prompt = body["messages"][0]["content"].lower()
-    asked = [name for name in fields if name.replace("_", " ") + ':"' in prompt]
+    asked = [name for name in fields if f"under {name.replace('_', ' ')}," in prompt]
     assert "{" not in prompt and asked == fields * (len(fields) > 1)
 
 
