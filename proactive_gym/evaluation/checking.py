@@ -1,6 +1,7 @@
 """Plays an evaluation's stored moves again, without the agent, to check its episodes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from proactive_gym.evaluation.policies import Moves
 from proactive_gym.evaluation.protocol import Schedule
 from proactive_gym.evaluation.rollout import Columns, Rollout
 from proactive_gym.rules.constants import NOTHING
+from proactive_gym.transcripts import Transcript
 
 # How far a column may be off. NumPy's `exp` rounds its last digit differently with AVX-512.
 _LAST_DIGITS = {"tolerance": 1e-9, "gcr": 1e-9, "us": 1e-9, "coherence": 1e-5}
@@ -79,29 +81,56 @@ def _differing(found: Columns, claimed: Columns, slack: Mapping[str, float]) -> 
     return wrong
 
 
+def transcripts_of(
+    setup: Setup, schedule: Schedule, moves: Columns, rows: np.ndarray
+) -> list[Transcript]:
+    """The dialogues of some rows, from their moves alone."""
+    found = []
+    for rollout, recorded in _rollouts(setup, schedule, moves, rows):
+        for member, actions in enumerate(recorded.actions.tolist()):
+            told = rollout.transcript(member)
+            turns = [replace(turn, action=a) for turn, a in zip(told.turns, actions, strict=False)]
+            found.append(replace(told, turns=turns))
+    return found
+
+
 def _replay(
     setup: Setup, schedule: Schedule, moves: Columns, rows: np.ndarray, errors: np.ndarray | None
 ) -> Columns:
-    world, tables = setup.world, []
-    heads = np.repeat(np.arange(world.n_topics), np.diff(world.offsets))
-    edges = heads * world.n_topics + world.targets
-    n_slots = setup.settings.max_candidates or world.max_degree
-    # Which neighbours were offered depends on what the agent observed, which is its choice. So one
-    # slot is enough, into which each move is put.
-    setup = setup.unobserved(reward=None, max_candidates=1)
-    for batch, part in batches(setup, np.arange(len(rows))):
-        recorded = _RecordedMoves(edges, n_slots, {k: v[rows[part]] for k, v in moves.items()})
-        rollout = schedule.take(rows[part]).begin(batch)
-        if errors is not None:
-            noise = np.random.default_rng(0).standard_normal(batch.state.taste.shape)
-            batch.state.taste[:] *= 1 + errors[part, None] * noise
-        table = rollout.finish(recorded).table()
+    tables = []
+    for rollout, recorded in _rollouts(
+        setup.unobserved(reward=None), schedule, moves, rows, errors
+    ):
+        table = rollout.table()
         lengths = np.count_nonzero(recorded.topics != NOTHING, axis=1)
         after_the_end = np.where(lengths > table["turns"], table["turns"] + 1, 0)
         table["impossible_move"] = np.where(recorded.impossible, recorded.impossible, after_the_end)
         table["invalid_actions"] = recorded.invalid_actions
         tables.append(table)
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def _rollouts(
+    setup: Setup,
+    schedule: Schedule,
+    moves: Columns,
+    rows: np.ndarray,
+    errors: np.ndarray | None = None,
+) -> Iterator[tuple[Rollout, "_RecordedMoves"]]:
+    world = setup.world
+    heads = np.repeat(np.arange(world.n_topics), np.diff(world.offsets))
+    edges = heads * world.n_topics + world.targets
+    n_slots = setup.settings.max_candidates or world.max_degree
+    # Which neighbours were offered depends on what the agent observed, which is its choice. So one
+    # slot is enough, into which each move is put.
+    setup = setup.unobserved(max_candidates=1)
+    for batch, part in batches(setup, np.arange(len(rows))):
+        recorded = _RecordedMoves(edges, n_slots, {k: v[rows[part]] for k, v in moves.items()})
+        rollout = schedule.take(rows[part]).begin(batch)
+        if errors is not None:
+            noise = np.random.default_rng(0).standard_normal(batch.state.taste.shape)
+            batch.state.taste[:] *= 1 + errors[part, None] * noise
+        yield rollout.finish(recorded), recorded
 
 
 class _RecordedMoves:

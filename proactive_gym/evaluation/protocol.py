@@ -84,6 +84,22 @@ def evaluation_schedule(setup: Setup, episodes: int | str, seed: int) -> Schedul
     )
 
 
+def kept_rows(setup: Setup, schedule: Schedule, count: int) -> np.ndarray:
+    """Which rows get a transcript: `count` at each tolerance, and the same for every policy.
+
+    Listed tasks come goal by goal, so those are taken at even intervals. Others are the first.
+    """
+    rounds = _rounds(setup)
+    kept = np.zeros((rounds, size := len(schedule.numbers) // rounds), np.bool_)
+    count = min(count, size)
+    if schedule.tasks is None:
+        kept[:, :count] = True
+    elif count:
+        places = np.arange(count * rounds) * size // (count * rounds)
+        kept[np.arange(rounds), places.reshape(count, rounds)] = True
+    return kept.ravel()
+
+
 def playing_order(schedule: Schedule) -> np.ndarray:
     """Tolerances are shuffled together, or a policy could tell one from the dialogues before it."""
     rows = np.arange(len(schedule.numbers))

@@ -36,6 +36,7 @@ class Report:
     scoring: str = metrics.AREA.name
     protocol: int = PROTOCOL
     version: str = field(default_factory=our_version)
+    other_outcomes: list[Transcript] = field(default_factory=list)  # Those `transcripts` lacks.
 
     @property
     def comparable(self) -> bool:
@@ -133,6 +134,7 @@ class Report:
                 },  # type: ignore[arg-type]
                 tolerances=(tolerance,),
                 transcripts=[each for each in self.transcripts if each.tolerance == tolerance],
+                other_outcomes=[],
                 track=None,
                 suite=None,
                 departures=(*self.departures, "one tolerance"),

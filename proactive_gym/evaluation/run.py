@@ -39,7 +39,7 @@ def evaluate(
     `policy` has SB3's `predict`, or is a function of one observation. `episodes="all"` plays each
     of the split's tasks once at each tolerance, and is the default on the suite's ids. On the
     paper's, the default is 3,000 tasks drawn at random. No user is met twice, and every policy
-    meets the same ones for the same `seed`. The first `transcripts` dialogues of each tolerance
+    meets the same ones for the same `seed`. At each tolerance, `transcripts` dialogues
     are kept. `max_calls` caps the new calls to language models. `Settings` has the other arguments.
 
     A `speaker` words the moves for which the policy says nothing: a model's {"model": ...,
@@ -53,8 +53,7 @@ def evaluate(
     schedule = protocol.evaluation_schedule(setup, count, seed)
 
     tolerances = () if setup.settings.tolerance_is_range else setup.settings.tolerances
-    per_tolerance = len(schedule.numbers) // max(len(tolerances), 1)
-    is_kept = np.arange(len(schedule.numbers)) % per_tolerance < transcripts
+    is_kept = protocol.kept_rows(setup, schedule, transcripts)
     heard, speaker = is_kept | words_matter(policy, setup.settings), resolve_speaker(speaker)
     if speaker is not None and not heard.any():
         raise ValueError(UNHEARD)
@@ -66,6 +65,7 @@ def evaluate(
         say(f"{calls.forecast(int(turns), int(by_episode.sum()))}.")
     rows, tables, diagnostics, moves = [], [], [], []
     kept: dict[int, Transcript] = {}
+    first_rows: dict[str, int] = {}  # Of each outcome.
     with (
         calls.capped(max_calls),
         closing(play_schedule(policy, setup, schedule, speaker, heard)) as played,
@@ -75,9 +75,13 @@ def evaluate(
             tables.append(rollout.table())
             diagnostics.append(rollout.diagnostics)
             moves.append(rollout.moves())
-            for i in np.flatnonzero(is_kept[its_rows]).tolist():
-                kept[its_rows[i]] = replace(rollout.transcript(i), agent=name_of(policy))
-    order = np.argsort(np.concatenate(rows))
+            for i in np.argsort(its_rows).tolist() if transcripts else ():
+                row, outcome = its_rows[i], tables[-1]["outcome"][i]
+                first_rows[outcome] = min(row, first_rows.get(outcome, row))
+                if is_kept[row] or first_rows[outcome] == row:
+                    kept[row] = replace(rollout.transcript(i), agent=name_of(policy))
+    order, sample = np.argsort(np.concatenate(rows)), [kept[r] for r in sorted(kept) if is_kept[r]]
+    unseen = first_rows.keys() - {each.outcome for each in sample}
 
     def joined(parts: list[Columns]) -> Columns:
         names = dict.fromkeys(name for part in parts for name in part)
@@ -93,7 +97,7 @@ def evaluate(
         setup.world.fingerprint,
         setup.world.embedding_checksum,
         tolerances,
-        [kept[row] for row in sorted(kept)],
+        sample,
         setup.track,
         protocol.departures(setup, count, seed) + calls.departures(by_turn),
         setup.suite,
@@ -104,4 +108,5 @@ def evaluate(
             if (stated := with_defaults(each, Policy).provenance())
         },
         protocol.scoring_of(setup).name,
+        other_outcomes=[kept[first_rows[outcome]] for outcome in sorted(unseen)],
     )

@@ -39,7 +39,8 @@ def test_a_run_stores_what_it_was_and_its_transcripts_replay(workdir):
     assert row["goal_weight_mean"] == pytest.approx(np.nanmean(weights))
     assert row["goal_weight_sd"] == pytest.approx(np.nanstd(weights), rel=1e-5)
     assert section.success_by_turn()["success_rate"].iloc[-1] == pytest.approx(row["success_rate"])
-    assert len(run.transcripts()) == 4
+    kept = [each.outcome for each in run.transcripts()]
+    assert sorted(kept[4:]) == sorted(set(run.episodes["outcome"]) - set(kept[:4]))
     for transcript in run.transcripts():
         assert proactive_gym.replay(transcript).outcome == transcript.outcome
 

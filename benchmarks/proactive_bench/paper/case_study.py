@@ -21,7 +21,8 @@ def choose(section: Section) -> list[Transcript]:
         ]
         for agent in AGENTS
     )
-    cases = [list(case) for case in zip(*by_agent, strict=True)]
+    # A run's last transcripts may be its own, of outcomes that the shared ones lack.
+    cases = [list(c) for c in zip(*by_agent, strict=False) if len({t.episode for t in c}) == 1]
     return min(cases, key=lambda case: any(each.outcome == "quit" for each in case))
 
 

@@ -115,7 +115,7 @@ def _evaluate(
             dataclasses.replace(
                 each, agent=job.agent, env_kwargs=inputs.substitute(each.env_kwargs, home)
             )
-            for each in report.transcripts
+            for each in report.transcripts + report.other_outcomes
         ]
         proactive_gym.save_transcripts(out / store.TRANSCRIPTS, transcripts)
     if source.folder and (source.folder / store.CURVE).is_file():
