@@ -1,5 +1,6 @@
 """Brings what earlier releases wrote in a sweep's folder up to today's form."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,12 @@ def upgrade_run(record: dict[str, Any]) -> dict[str, Any]:
         cause = f"protocol {record['protocol']}, which met each user several times"
         record["departures"] = [*record["departures"], cause]
     return record
+
+
+def upgrade_columns(names: Collection[str]) -> dict[str, str]:
+    """New names for a `results.csv`'s columns. Up to 0.2.0, its `score` was of one setting."""
+    is_old = "family" in names and "single_score" not in names
+    return {name: f"single_{name}" for name in names if is_old and name.startswith("score")}
 
 
 def adopt_sweep_files(folder: Folder, names: list[str]) -> None:

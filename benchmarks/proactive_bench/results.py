@@ -79,6 +79,15 @@ class Section:
         """GCR and US as [seeds, users]."""
         return _scores(self.agents[agent], tolerance)
 
+    def scored_settings(self, family: str) -> list[str]:
+        """The agents that a family's score is over: the points of its frontier, or else itself."""
+        points = [
+            agent
+            for agent, (run, *_) in self.agents.items()
+            if run.entry.family == family and run.role == "frontier"
+        ]
+        return points if points and self.scoring.max_settings > 1 else [family]
+
     def baseline_scores(self, tolerance: Tolerance = None) -> dict[str, Scores]:
         return {name: _scores(runs, tolerance) for name, runs in self.baselines.items()}
 
@@ -93,6 +102,10 @@ class Section:
     def rows(self, tolerance: Tolerance = None) -> dict[str, Row]:
         """Each agent's figures, for the users of one tolerance or for all."""
         return self._rows[self.groups[0] if tolerance is None else tolerance]
+
+    def defaults(self, tolerance: Tolerance = None) -> list[Row]:
+        """The rows of the agents at their default settings, without the points of frontiers."""
+        return [row for row in self.rows(tolerance).values() if row["role"] != "frontier"]
 
     @cached_property
     def _rows(self) -> dict[Tolerance, dict[str, Row]]:
@@ -117,7 +130,7 @@ class Section:
             rows[agent] = {
                 "agent": agent,
                 "tolerance": tolerance,
-                **_estimates(_scores(runs, tolerance), baselines, clusters, self.scoring),
+                **self._estimates(agent, tolerance, clusters, baselines),
                 **metrics.measure(episodes),
                 "pareto_gcr": np.nan,
                 "pareto_us": np.nan,
@@ -135,6 +148,30 @@ class Section:
                 **_diagnostics(episodes, runs[0].record["diagnostics"]),
             }
         return rows
+
+    def _estimates(
+        self, agent: str, tolerance: Tolerance, clusters: np.ndarray, baselines: dict[str, Scores]
+    ) -> Row:
+        """`single_score` is of this setting alone, and `score` of the agent over its settings."""
+
+        def score_over(agents: list[str]) -> metrics.Interval:
+            by_user = self.scoring.by_user([self.scores(each, tolerance) for each in agents])
+            return self.scoring.interval(by_user, clusters)
+
+        scores = self.scores(agent, tolerance)
+        has_score = self.agents[agent][0].role != "frontier" and agent not in self.incomplete
+        intervals = {
+            "gcr": metrics.mean_interval(scores.gcr, clusters),
+            "us": metrics.mean_interval(scores.us, clusters),
+            "score": score_over(self.scored_settings(agent)) if has_score else (np.nan,) * 3,
+            "single_score": score_over([agent]),
+            "balance": balance.interval(scores, baselines, clusters),
+        }
+        return {
+            name + end: value
+            for name, interval in intervals.items()
+            for end, value in zip(("", "_low", "_high"), interval, strict=True)
+        }
 
     def comparisons(self, tolerance: Tolerance = None) -> pd.DataFrame:
         """Every pair of agents on both metrics, with `p_holm` corrected over all those tests."""
@@ -163,15 +200,18 @@ class Section:
 
     def success_by_turn(self) -> pd.DataFrame:
         """The percentage of episodes that had reached the goal by each turn."""
-        last = max(run.episodes["turns"].max() for runs in self.agents.values() for run in runs)
-        tables = []
-        for agent, runs in self.agents.items():
-            episodes = pd.concat([run.episodes for run in runs])
-            turns = episodes.loc[episodes["outcome"] == "success", "turns"]
-            rate = 100 * np.bincount(turns, minlength=last + 1).cumsum() / len(episodes)
-            columns = {"agent": agent, "turn": np.arange(1, last + 1), "success_rate": rate[1:]}
-            tables.append(pd.DataFrame(columns))
-        return pd.concat(tables, ignore_index=True)
+        last = max(
+            run.columns(None)["turns"].max() for runs in self.agents.values() for run in runs
+        )
+        rates = []
+        for runs in self.agents.values():
+            by_seed = [run.columns(None) for run in runs]
+            turns = np.concatenate([e["turns"] * (e["outcome"] == "success") for e in by_seed])
+            rates.append(100 * np.bincount(turns, minlength=last + 1)[1:].cumsum() / len(turns))
+        index = pd.MultiIndex.from_product(
+            [self.agents, range(1, last + 1)], names=["agent", "turn"]
+        )
+        return pd.DataFrame({"success_rate": np.concatenate(rates)}, index).reset_index()
 
 
 @dataclass
@@ -268,25 +308,8 @@ def _label(tolerance: Tolerance) -> str:
     return MIXED if tolerance is None else repr(tolerance)
 
 
-def _estimates(
-    scores: Scores, baselines: dict[str, Scores], clusters: np.ndarray, scoring: metrics.Scoring
-) -> Row:
-    intervals = {
-        "gcr": metrics.mean_interval(scores.gcr, clusters),
-        "us": metrics.mean_interval(scores.us, clusters),
-        "score": scoring.interval(scoring.by_user([scores]), clusters),
-        "balance": balance.interval(scores, baselines, clusters),
-    }
-    return {
-        name + end: value
-        for name, interval in intervals.items()
-        for end, value in zip(("", "_low", "_high"), interval, strict=True)
-    }
-
-
 def _scores(runs: list[Run], tolerance: Tolerance) -> Scores:
-    tables = [run.columns(tolerance) for run in runs]
-    return Scores(*(np.array([metrics.by_user(t, name) for t in tables]) for name in OBJECTIVES))
+    return Scores(*map(np.array, zip(*(run.by_user(tolerance) for run in runs), strict=True)))
 
 
 def _diagnostics(episodes: dict[str, np.ndarray], names: list[str]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """One finished run, as its folder holds it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from proactive_agents.lifecycle import provenance, saved
 from proactive_bench import store
 from proactive_bench.spreadsheet import inert
 from proactive_gym import Transcript, load_transcripts
+from proactive_gym.metrics import by_user
 from proactive_gym.registry import Suite
 
 Tolerance = float | None  # None stands for all of them together.
@@ -25,6 +26,9 @@ class Run:
     entry: store.Entry
     folder: Path
     record: dict[str, Any]
+    _by_user: dict[Tolerance, Any] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     @property
     def seed(self) -> int | None:
@@ -143,6 +147,14 @@ class Run:
         rows = self._columns["tolerance"] == tolerance
         return {name: column[rows] for name, column in self._columns.items()}
 
+    def by_user(self, tolerance: Tolerance) -> tuple[np.ndarray, np.ndarray]:
+        """Each user's GCR and US."""
+        if tolerance not in self._by_user:
+            columns = self.columns(tolerance)
+            self._by_user[tolerance] = by_user(columns, "gcr"), by_user(columns, "us")
+        return self._by_user[tolerance]
+
     @cached_property
     def _columns(self) -> dict[str, np.ndarray]:
-        return {name: column.to_numpy() for name, column in self.episodes.items()}
+        columns = {name: np.asarray(column) for name, column in self.episodes.items()}
+        return columns | {"outcome": columns["outcome"].astype(str)}  # Quick to compare.

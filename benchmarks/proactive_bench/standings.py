@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from proactive_bench import statistics
-from proactive_bench.results import Results, Section
+from proactive_bench.results import Results, Row, Section
 from proactive_gym import SUITES, metrics
 
-ALL = "all"
+ALL, DEFAULT = "all", "default"
 #: The percentages of a language model's poor answers, and the diagnostics that give them.
 ANSWER_RATES = {f"{name}_rate": f"{name}_mean" for name, _ in metrics.ANSWER_SHARES}
 _METRICS = [metric.name for metric in metrics.METRICS]
@@ -36,8 +36,10 @@ class Standings:
         samples: dict[str, Sample],
         clusters: np.ndarray,
         made_by: dict[str, Any],
+        section: Section | None = None,
     ) -> None:
         """`made_by` has the condition, the suite, the scoring, the protocol and the version."""
+        self.section, self.world = section, section.world if section else ""
         self.name, self.samples, self.clusters, self.made_by = name, samples, clusters, made_by
         self.scoring = metrics.SCORINGS[made_by["scoring"]]
         for row in rows:
@@ -45,6 +47,23 @@ class Standings:
                 value, low, high = self.scoring.interval(scores, clusters)
                 row |= {column: value, f"{column}_low": low, f"{column}_high": high}
         self.rows = sorted(rows, key=lambda row: -row["score"])
+
+    @property
+    def settings(self) -> list[Row]:
+        """In one section, each agent's figures at its best `setting`, and then at its default."""
+        found = self.section.rows() if self.section else {}
+        return [
+            found[name] | {"agent": row["agent"], "role": row["role"], "setting": setting}
+            for row in self.rows
+            for name, setting in (
+                (
+                    f"{row['agent']} ({row['best_setting']})",
+                    f"{row['best_setting']} (best of {row['settings']})",
+                ),
+                (row["agent"], DEFAULT),
+            )
+            if name in found
+        ]
 
     def table(self) -> pd.DataFrame:
         first = ["agent", "track", "condition", "score", "score_low", "score_high"]
@@ -80,9 +99,8 @@ def of_section(section: Section, condition: str | None = None) -> Standings:
     for family, group in families.items():
         if family in section.incomplete:
             continue
-        several = scoring.max_settings > 1 and len(group) > 1
-        points = [row for row in group if (row["role"] == "frontier") == several]
-        best, first = max(points, key=lambda row: row["score"]), section.agents[family][0]
+        points = [section.rows()[agent] for agent in section.scored_settings(family)]
+        best, first = max(points, key=lambda row: row["single_score"]), section.agents[family][0]
         runs = [run for row in group for run in section.agents[row["agent"]]]
         departures = list(dict.fromkeys(reason for run in runs for reason in run.departures))
         if len(points) > scoring.max_settings:
@@ -108,7 +126,7 @@ def of_section(section: Section, condition: str | None = None) -> Standings:
             }
         )
     made_by = {"condition": condition or section.condition, **section.first.made_by}
-    return Standings(section.track or "", rows, samples, section.clusters(), made_by)
+    return Standings(section.track or "", rows, samples, section.clusters(), made_by, section)
 
 
 def of_suites(results: Results) -> list[list[Standings]]:

@@ -1,5 +1,6 @@
 """Paired tests between agents, and the I-Pro paper's own protocol. Intervals are `metrics`'."""
 
+import functools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -64,15 +65,20 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 
 
 def undominated(gcr: np.ndarray, us: np.ndarray) -> np.ndarray:
-    """Which rounds no other round dominates: the paper's "optimal results"."""
-    no_worse = (gcr >= gcr[:, None]) & (us >= us[:, None])
-    return np.logical_not((no_worse & ~no_worse.T).any(axis=1))
+    """Which rounds, on the last axis, no other dominates: the paper's "optimal results"."""
+    no_worse = (gcr[..., None, :] >= gcr[..., None]) & (us[..., None, :] >= us[..., None])
+    return np.logical_not((no_worse & ~no_worse.swapaxes(-1, -2)).any(axis=-1))
 
 
 def pareto_mean(gcr: np.ndarray, us: np.ndarray) -> tuple[float, float]:
-    """The mean of the rounds that no other round dominates (section 4.2.3)."""
+    """The mean of the rounds that no other round dominates (section 4.2.3), over other axes."""
     best = undominated(gcr, us)
-    return float(gcr[best].mean()), float(us[best].mean())
+    return float(gcr.mean(-1, where=best).mean()), float(us.mean(-1, where=best).mean())
+
+
+@functools.lru_cache(maxsize=1)
+def _rounds(episodes: int, repeats: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(episodes, size=(repeats, ROUNDS, ROUND_EPISODES))
 
 
 def pareto_best(scores: Scores, repeats: int = 20) -> tuple[float, float]:
@@ -81,12 +87,5 @@ def pareto_best(scores: Scores, repeats: int = 20) -> tuple[float, float]:
     Rounds are resampled from the episodes, alike for every agent. The figure is averaged over
     seeds and over `repeats` draws, which steadies it without making it less optimistic.
     """
-    rng = np.random.default_rng(0)
-    draws = rng.integers(scores.gcr.shape[1], size=(repeats, ROUNDS, ROUND_EPISODES))
-    bests = [
-        pareto_mean(gcr[rounds].mean(axis=1), us[rounds].mean(axis=1))
-        for gcr, us in zip(*scores, strict=True)
-        for rounds in draws
-    ]
-    best_gcr, best_us = np.mean(bests, axis=0)
-    return float(best_gcr), float(best_us)
+    rounds = _rounds(scores.gcr.shape[1], repeats)
+    return pareto_mean(*(each.take(rounds, axis=1).mean(axis=-1) for each in scores))

@@ -11,7 +11,7 @@ from proactive_bench.paper import published, verdicts
 from proactive_bench.paper import tables as paper
 from proactive_bench.reports import leads
 from proactive_bench.reports.formats import Number, Table, to_markdown
-from proactive_bench.reports.leaderboards import ABOUT, about, estimate
+from proactive_bench.reports.leaderboards import ABOUT, about, estimate, label
 from proactive_bench.reports.tables import users
 from proactive_bench.results import MIXED, OBJECTIVES
 from proactive_bench.statistics import Difference
@@ -53,10 +53,6 @@ def markdown(columns, rows):
 def as_written(lines):
     """Rows whose cells are Markdown already."""
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
-def label(row):
-    return row["agent"] + " (reference)" * (row["role"] == "oracle")
 
 
 def ranked(table, by):

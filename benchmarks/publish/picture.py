@@ -15,7 +15,7 @@ AGENT, USER, END = "#0072B2", "#D55E00", "#00694D"
 
 @figures.style()
 def draw(dialogue):
-    figure = Figure(figsize=(9.2, 2.75))
+    figure = Figure(figsize=(9.2, 2.75), layout="constrained")
     axes = figure.subplots()
     steps = [(dialogue.start, None, END, "start")]
     for turn in dialogue.turns:

@@ -37,6 +37,7 @@ def report(workdir):
         seeds=[0, 1],
         steps=4,
         transcripts=2,
+        tolerances=[0.8, 1.0, 1.2, 1.4],
         balance=True,
     )
     assert main(["report", "out"]) == 0
@@ -62,22 +63,22 @@ def test_every_format_is_written_and_names_stay_text(report):
     font = base64.b64decode(re.search(r"font/otf;base64,([^)]+)", page)[1])
     assert set(map(ord, "故宫颐和园")) <= set(TTFont(io.BytesIO(font)).getBestCmap())
     assert set(re.findall(r'src="([^:"]*)', page)) == {"data"}
-    assert all((report / link).is_file() for link in re.findall(r'href="([^"]*)', page))
+    assert all((report / link).is_file() for link in re.findall(r'href="([^#"][^"]*)', page))
 
     section = load_results(report.parent).section()
     legend = [text.get_text() for text in figures.frontier(section).legends[0].get_texts()]
-    assert [label.replace("\n", " ") for label in legend] == [f"{AGENT}, by shift", MARKUP]
+    assert [label.replace("\n", " ") for label in legend] == [AGENT, MARKUP]
 
 
 def test_names_run_nothing_in_a_browser(report, page):
     # Without the policy, which would hide any script that slipped through.
     text = re.sub(r"<meta http-equiv.*?>", "", (report / "index.html").read_text("utf-8"))
     page.set_content(text)
-    for name in (AGENT, MARKUP):
-        page.select_option(".agent", name)
+    for name in (f"{AGENT}, seed 0", MARKUP):
+        page.select_option("select.agent", name)
         page.select_option(".filter", "all")
         assert page.inner_text(".panes h4").startswith(f"{name}: ")
-    assert "</script>" in page.inner_text(".list")
+    assert "</script>" in page.text_content(".episode")
     assert page.title().startswith("Proactive Gym report")
     assert page.locator("img[onerror]").count() == 0
 
@@ -91,11 +92,11 @@ def test_worlds_get_sections_and_are_never_pooled(workdir, capsys):
     with pytest.raises(ValueError, match="never pooled"):
         results.section()
     assert main(["report", "out"]) == 0
-    assert len(list(workdir.glob("out/report/*/leaderboard.tex"))) == 2
+    assert len(list(workdir.glob("out/report/*/*-leaderboard.tex"))) == 2
 
     sweep(agents=["random"], worlds=worlds[:1], tolerances=[1.0])
     assert main(["report", "out"]) == 0
-    assert list(Path("out").rglob("leaderboard.tex")) == [Path("out/report/leaderboard.tex")]
+    assert list(Path("out").rglob("*leaderboard.tex")) == [Path("out/report/leaderboard.tex")]
 
     ours, foreign = (section.first.folder for section in results.sections)
     shutil.copytree(foreign, ours, dirs_exist_ok=True)

@@ -69,7 +69,9 @@ def test_the_suite_scores_each_agent_over_its_settings(workdir, capsys):
     points = pd.read_csv("out/results.csv").query("role == 'frontier' and tolerance == 'mixed'")
     ours = rows.loc["mine:Tunable"]
     assert ours["score"] == pytest.approx(hypervolume(points[["gcr", "us"]].values))
-    assert ours["best_score"] == pytest.approx(points["score"].max()) and ours["settings"] == 3
+    assert (
+        ours["best_score"] == pytest.approx(points["single_score"].max()) and ours["settings"] == 3
+    )
     assert rows.loc["mine:Tunable[weight=0.3]", "settings"] == 1
     assert rows["comparable"].all() and not table.loc["all", "comparable"].any()
     about = rows[["steps", "trained_on", "observes"]]

@@ -13,6 +13,7 @@ import pytest
 
 import proactive_agents
 from proactive_agents.lifecycle import checkpoints
+from proactive_bench import migrations
 from proactive_bench.cli import main
 from proactive_bench.results import load_results
 from proactive_gym import Conversation, evaluate, load_transcripts, replay
@@ -59,6 +60,7 @@ def test_saved_agents_play_as_they_did(name):
 def test_a_sweep_folder_gives_the_same_results_and_a_report(tmp_path):
     folder = shutil.copytree(OLD / "sweep", tmp_path / "sweep")
     results, stored = load_results(folder), pd.read_csv(folder / "results.csv")
+    stored = stored.rename(columns=migrations.upgrade_columns(stored.columns))
     assert not results.missing
     numbers = stored.select_dtypes("number").columns.drop("gcr_low")  # wider for so few episodes
     pd.testing.assert_frame_equal(results.summary()[numbers], stored[numbers], check_dtype=False)
@@ -126,6 +128,7 @@ def test_a_suite_of_protocol_1_gives_its_figures_and_is_not_called_comparable(tm
     assert main(["report", str(folder)]) == 0
     for name in ("results.csv", "suite.csv"):
         stored, made = pd.read_csv(folder / name), pd.read_csv(folder / "report" / name)
+        stored = stored.rename(columns=migrations.upgrade_columns(stored.columns))
         numbers = [n for n in stored.select_dtypes("number") if not n.endswith("score_high")]
         pd.testing.assert_frame_equal(made[numbers], stored[numbers], check_dtype=False)
         assert set(made["protocol"]) == {1} and set(made["version"]) == {"0.2.0"}

@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_tables(results: "Results") -> None:
-    from proactive_bench.reports import tables
+    from proactive_bench.reports import leaderboards, tables
 
     for section in results.sections:
         print(f"{printable(section.title)}. {tables.describe(section)}")
@@ -96,11 +96,11 @@ def _print_tables(results: "Results") -> None:
             "intervals, for users of each tolerance k. Mixed is their mean."
         )
         print_table(tables.by_tolerance(section))
-        headline = tables.headline(section)
-        print_table(headline.get("best-settings"))
+        ranking = tables.rank(section)
+        print_table(leaderboards.how_agents_play(ranking.settings))
         print_table(tables.diagnostics(section))
         print_table(tables.usage(section))
-        print_table(headline["leaderboard"], caption="best-settings" in headline)
+        print_table(ranking.leaderboard, caption=ranking.metric == "score")
         print_notes(results)
-        if lead := headline["lead"]:
-            print(f"\n{printable(lead.verdict)}")
+        if ranking.verdict:
+            print(f"\n{printable(ranking.verdict)}")

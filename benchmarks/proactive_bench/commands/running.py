@@ -76,7 +76,7 @@ def print_notes(results: "Results") -> None:
 def print_table(table: "Table | None", caption: bool = False) -> None:
     from proactive_bench.reports.formats import to_text
 
-    if table:
+    if table and any(table.blocks):
         print(f"\n{to_text(table)}")
         if caption:
             print(textwrap.fill(printable(table.caption), 100))

@@ -114,10 +114,9 @@ def _print_scores(results: "Results") -> None:
                 printable(f"{section.title} gets no score: {'; '.join(section.first.departures)}.")
             )
     for tracks in standings.of_suites(results):
-        several = tracks[0].scoring.max_settings > 1
         for track in tracks[:-1]:
-            print(f"\n{track.name.title()}" + ", at each agent's best setting" * several, end="")
-            print_table(leaderboards.best_settings(track))
+            print(f"\n{track.world}", end="")
+            print_table(leaderboards.how_agents_play(track.settings))
         print_notes(results)
         print_table(leaderboards.suite(tracks), caption=True)
         print(printable(leads.sentence(tracks[-1].comparisons(), "score")))

@@ -28,7 +28,7 @@ _BINS = 12
 @style()
 def rounds(groups: dict[str, tuple[Scores, np.ndarray]]) -> Figure:
     """The paper's rounds of 89 episodes, each seed's Pareto-best joined, and the means."""
-    figure = Figure(figsize=(6.4, 3.6))
+    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.subplots()
     size = (statistics.ROUNDS, statistics.ROUND_EPISODES)
     for label, colour, marker in zip(groups, COLOURS, MARKERS, strict=False):
@@ -57,7 +57,7 @@ def rounds(groups: dict[str, tuple[Scores, np.ndarray]]) -> Figure:
 @style()
 def factors(section: Section) -> Figure:
     """The mean goal weight at each value of each factor, and its middle half, a line a seed."""
-    figure = Figure(figsize=(8.4, 2.9))
+    figure = Figure(figsize=(8.4, 2.9), layout="constrained")
     panels = figure.subplots(1, len(goal_weight.FACTORS), sharey=True)
     for number, run in enumerate(section.agents[IPRO]):
         table, colour = goal_weight.turns(run), COLOURS[number % len(COLOURS)]

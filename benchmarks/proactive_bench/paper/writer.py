@@ -8,6 +8,7 @@ from proactive_bench import store
 from proactive_bench.paper import case_study, figures, rivals, robustness, tables
 from proactive_bench.paper.claims import claims
 from proactive_bench.paper.experiments import IPRO, Evidence
+from proactive_bench.reports import leaderboards
 from proactive_bench.reports import tables as report
 from proactive_bench.reports.figures import save
 from proactive_bench.reports.formats import Table, markdown_text, to_markdown, to_rows
@@ -43,6 +44,7 @@ def _write(evidence: Evidence, out: Path) -> dict[str, Table]:
     made = {
         "claims": tables.claims(judged),
         "leaderboard": report.leaderboard(test),
+        "metrics": leaderboards.how_agents_play(report.by_balance(test)),
         "means": tables.beside_published(report.by_tolerance(test), "Table 1, as means"),
         "pareto": tables.beside_published(report.pareto(test), "Table 1, by the paper's protocol"),
         "table-2": tables.table_2(by_tolerance),

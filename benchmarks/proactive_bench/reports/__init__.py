@@ -1,5 +1,1 @@
-"""Results as tables, figures and a web page."""
-
-from proactive_bench.reports.writer import write_report
-
-__all__ = ["write_report"]
+"""Results as tables, figures and a web page. `writer.write_report` writes them all."""

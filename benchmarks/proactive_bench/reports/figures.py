@@ -2,18 +2,20 @@
 
 import functools
 import io
-import math
 import os
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib
 import numpy as np
 import pandas as pd
+import textalloc
+from fontTools.ttLib import TTFont
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -23,9 +25,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from pylopdf_fonts_zh_cn import sans_path
 
 from proactive_bench.reports.formats import width_of
-from proactive_bench.reports.labels import Label, place
-from proactive_bench.results import OBJECTIVES, Section
-from proactive_bench.sweeps.spec import spell
+from proactive_bench.reports.tables import at_defaults
+from proactive_bench.results import OBJECTIVES, Row, Section
 from proactive_gym.utils.files import write_bytes
 from proactive_gym.utils.terminal import printable
 
@@ -38,10 +39,11 @@ COLOURS = (
 )
 MARKERS = "os^DvPX*p"
 _DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)))
-_WIDTH, _LEGEND_LETTERS, _LABEL_LETTERS = 4.7, 25, 22
+_WIDTH, _LINE = 4.7, 0.19  # In inches.
+_TITLE_LETTERS, _LEGEND_LETTERS = 55, 25
 _AXES = {"gcr": "GCR (%)", "us": "US (%)"}
 _STYLE: dict[Any, Any] = {
-    "font.family": ["DejaVu Sans", "Noto Sans SC"],
+    "font.family": ["DejaVu Plain", "Noto Sans SC"],
     "font.size": 9.5,
     "legend.fontsize": 9,
     "text.parse_math": False,  # a name with two dollar signs is not a formula
@@ -56,7 +58,6 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.3,
     "lines.markersize": 5,
     "legend.frameon": False,
-    "figure.constrained_layout.use": True,
     "figure.constrained_layout.w_pad": 0.08,
 }
 _NO_DATE: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -67,14 +68,25 @@ def chinese_letters(text: str) -> set[str]:
 
 
 @functools.cache
-def _add_font() -> None:
+def _add_fonts() -> TemporaryDirectory[str]:
+    """The Chinese font, and DejaVu Sans without ligatures and accents' positions.
+
+    Each PDF would read those tables again, which takes longer than drawing it.
+    """
+    folder = TemporaryDirectory(ignore_cleanup_errors=True)
+    with TTFont(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")) as font:
+        del font["GSUB"], font["GPOS"]
+        font.save(path := os.path.join(folder.name, "plain.ttf"))
+    plain = font_manager.FontEntry(fname=path, name="DejaVu Plain", weight=400, size="scalable")
+    font_manager.fontManager.ttflist.append(plain)
     font_manager.fontManager.addfont(sans_path())
+    return folder  # The cache keeps it until the process ends.
 
 
 @contextmanager
 def style() -> Iterator[None]:
     """The project's look, as a context or a decorator."""
-    _add_font()
+    _add_fonts()
     with matplotlib.rc_context(_STYLE):
         yield
 
@@ -95,62 +107,67 @@ def save(figure: Figure, path: str | os.PathLike[str]) -> None:
     write_bytes(path, render(figure, Path(path).suffix[1:]))
 
 
-def _looks(section: Section) -> dict[str, dict[str, Any]]:
+def _looks(sections: Iterable[Section]) -> dict[str, dict[str, Any]]:
     """Line properties for each agent that isn't just a point on another's frontier."""
-    shown = {name: runs[0] for name, runs in section.agents.items() if runs[0].role != "frontier"}
-    numbers = {name: number for number, name in enumerate(dict.fromkeys([*section.cast, *shown]))}
-    return {
-        name: {
-            "color": COLOURS[numbers[name] % len(COLOURS)],
-            "marker": MARKERS[numbers[name] % len(MARKERS)],
-            "linestyle": _DASHES[numbers[name] % len(_DASHES)],
-            **({"markerfacecolor": "white"} if run.privileged else {}),
-        }
-        for name, run in shown.items()
-    }
+    looks = {}
+    for section in sections:
+        shown = {row["agent"]: row["role"] for row in section.defaults()}
+        order = list(dict.fromkeys([*section.cast, *shown]))
+        for name, role in shown.items():
+            number = order.index(name)
+            looks[name] = {
+                "color": COLOURS[number % len(COLOURS)],
+                "marker": MARKERS[number % len(MARKERS)],
+                "linestyle": _DASHES[number % len(_DASHES)],
+                **({"markerfacecolor": "white"} if role == "oracle" else {}),
+            }
+    return looks
 
 
 def _canvas(
-    looks: dict[str, dict[str, Any]], panels: int, height: float
+    title: str, looks: dict[str, dict[str, Any]], height: float, panels: int = 1
 ) -> tuple[Figure, list[Axes]]:
-    """Panels one above another, of `height` in all, and a legend under them."""
+    """Panels one above another, of `height` in all, between a title and a legend.
+
+    The margins are fixed, since a layout engine would draw every figure twice more.
+    """
     labels = [
-        textwrap.fill(
+        textwrap.wrap(
             printable(name) + " (reference)" * ("markerfacecolor" in look), _LEGEND_LETTERS
         )
         for name, look in looks.items()
     ]
-    lines = sum(label.count("\n") + 1 for label in labels)
-    figure = Figure(figsize=(_WIDTH, height + 0.2 * math.ceil(lines / 2)))
+    half, heading = (len(labels) + 1) // 2, textwrap.wrap(printable(title), _TITLE_LETTERS)
+    below = 0.6 + _LINE * max(sum(map(len, column)) for column in (labels[:half], labels[half:]))
+    total = below + height + 0.15 + _LINE * len(heading)
+    figure = Figure(figsize=(_WIDTH, total))
+    figure.suptitle("\n".join(heading), y=1 - 0.06 / total, size=10.5)
     handles = [Line2D([], [], **look) for look in looks.values()]
     legend = figure.legend(
-        handles, [" "] * len(labels), loc="outside lower center", ncols=2, columnspacing=1
+        handles, [" "] * len(labels), loc="lower center", ncols=2, columnspacing=1, borderaxespad=0
     )
     # Set afterwards, since Matplotlib may drop a label that starts with an underscore.
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(label)
-    return figure, list(figure.subplots(panels, 1, squeeze=False, sharex=True)[:, 0])
+        text.set_text("\n".join(label))
+    margins = {"left": 0.14, "right": 0.97, "bottom": below / total}
+    grid = figure.add_gridspec(panels, 1, top=(below + height) / total, hspace=0.1, **margins)
+    return figure, list(grid.subplots(squeeze=False, sharex=True)[:, 0])
 
 
-def _errors(rows: pd.DataFrame, metric: str) -> Any:
-    gaps = [rows[metric] - rows[f"{metric}_low"], rows[f"{metric}_high"] - rows[metric]]
-    return [gap.fillna(0).clip(lower=0) for gap in gaps]
+def _spans(rows: Iterable[Row], metric: str) -> np.ndarray:
+    """The values, and their intervals' low and high ends, as three rows."""
+    return np.array([[row[metric + end] for end in ("", "_low", "_high")] for row in rows]).T
 
 
-def _range(peers: Sequence[Section], metric: str, mixed: bool) -> tuple[float, float]:
-    """Room for every point of every one of `peers`, so that their plots can be compared."""
-    rows = pd.concat(_rows(section, mixed) for section in peers)
-    ends = rows[[metric, f"{metric}_low", f"{metric}_high"]].to_numpy()
-    low, high = np.nanmin(ends), np.nanmax(ends)
-    margin = 0.07 * (high - low) or 1
-    return low - margin, high + margin
+def _errors(rows: Iterable[Row], metric: str) -> np.ndarray:
+    value, *ends = _spans(rows, metric)
+    return np.nan_to_num(np.abs(ends - value))
 
 
-def _rows(section: Section, mixed: bool) -> pd.DataFrame:
-    if mixed:
-        return pd.DataFrame(section.rows().values())
-    rows = pd.DataFrame(row for each in section.groups for row in section.rows(each).values())
-    return rows[rows["tolerance"].notna() & (rows["role"] != "frontier")]
+def _range(rows: Iterable[Row], metric: str) -> tuple[float, float]:
+    spans = _spans(rows, metric)
+    margin = 0.08 * (np.nanmax(spans) - np.nanmin(spans)) or 1
+    return np.nanmin(spans) - margin, np.nanmax(spans) + margin
 
 
 def _through(curve: np.ndarray, point: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -159,76 +176,107 @@ def _through(curve: np.ndarray, point: np.ndarray, scale: np.ndarray) -> np.ndar
     return min(curves, key=lambda each: np.hypot(*(np.diff(each, axis=0) / scale).T).sum())
 
 
-def _swept(section: Section, family: str) -> pd.DataFrame:
-    """The options that differ between the points of an agent's frontier, with a row a point."""
-    options = {
-        agent: {key: spell(value) for key, value in runs[0].record["options"].items()}
-        for agent, runs in section.agents.items()
-        if runs[0].entry.family == family and runs[0].entry.frontier
-    }
-    table = pd.DataFrame(list(options.values()), index=list(options))
-    return table.loc[:, table.nunique() > (len(table) > 1)]
+def _end_labels(points: list[Row]) -> list[tuple[str, Row]]:
+    """A frontier's first and last points, each named by the options in which they differ."""
+    ends = points[:1] + points[1:][-1:]
+    options = [row["agent"].removeprefix(row["family"])[2:-1].split(", ") for row in ends]
+    return [
+        (", ".join(each for each in own if not all(each in end for end in options)), row)
+        for own, row in zip(options, ends, strict=True)
+    ]
 
 
 @style()
 def frontier(section: Section, peers: Sequence[Section] = ()) -> Figure:
     """US against GCR, with 95% intervals. An agent with a frontier axis is a curve.
 
-    The axes have room for all of `peers` too.
+    The axes have room for all of `peers` too. A label that would touch a line is left out.
     """
-    looks, summary = _looks(section), _rows(section, mixed=True)
-    swept = {name: _swept(section, name) for name in looks}
-    keys = {
-        f"{name}, by {' and '.join(swept[name].columns)}" if swept[name].size else name: look
-        for name, look in looks.items()
-    }
-    figure, (axes,) = _canvas(keys, panels=1, height=3.6 if len(looks) < 9 else 5.4)
-    ranges = [_range([section, *peers], metric, mixed=True) for metric in OBJECTIVES]
-    names, settings = [], []
-    for name, look in looks.items():
-        curve = summary[(summary["family"] == name) & (summary["role"] == "frontier")]
-        point = summary[summary["agent"] == name]
-        spots, own = (rows[list(OBJECTIVES)].to_numpy() for rows in (curve, point))
-        axes.plot(*_through(spots, own[0], np.ptp(ranges, axis=1)).T, **look, markersize=2.5)
-        errors: dict[str, Any] = {
-            "xerr": _errors(point, "gcr"),
-            "yerr": _errors(point, "us"),
-            "elinewidth": 0.6,
-        }
-        for bar in axes.errorbar(own[:, 0], own[:, 1], **errors, **look, markersize=6).lines[2]:
-            bar.set_alpha(0.5)
-        short = printable(name if len(name) <= _LABEL_LETTERS else f"{name[: _LABEL_LETTERS - 1]}…")
-        names.append(Label(short, own[0, 0], own[0, 1], look["color"], 8.5))
-        for agent, (x, y) in zip(curve["agent"], spots, strict=True):
-            values = ", ".join(swept[name].loc[agent].dropna())
-            settings.append(
-                Label(printable(values)[:_LABEL_LETTERS], x, y, look["color"], 7.5, True)
-            )
+    looks, rows = _looks([section]), section.rows()
+    figure, (axes,) = _canvas(section.title, looks, 3.1 if len(looks) < 9 else 4.9)
+    everyone = [row for each in (section, *peers) for row in each.rows().values()]
+    ranges = [_range(everyone, metric) for metric in OBJECTIVES]
     axes.set(xlabel="Goal completion rate, GCR (%)", ylabel="User satisfaction, US (%)")
     axes.set(xlim=ranges[0], ylim=ranges[1])
-    with warnings.catch_warnings(action="ignore"):  # of missing glyphs
-        figure.draw_without_rendering()
-    place(axes, names + settings)
+    labels, lines = [(name, rows[name]) for name in looks], []
+    for name, look in looks.items():
+        points = [r for r in rows.values() if r["family"] == name and r["role"] == "frontier"]
+        spots = np.array([(row["gcr"], row["us"]) for row in (rows[name], *points)])
+        lines.append(_through(spots[1:], spots[0], np.ptp(ranges, axis=1)).T)
+        axes.plot(*lines[-1], **look, markersize=2.5)
+        (x, left, right), (y, low, high) = (_spans([rows[name]], m)[:, 0] for m in OBJECTIVES)
+        lines.append(np.array([[left, right, x, x, x], [y, y, y, low, high]]))
+        axes.plot(*lines[-1], color=look["color"], linewidth=0.6, alpha=0.5)
+        axes.plot(x, y, **look, markersize=6)
+        labels += [each for each in _end_labels(points) if each[0]]
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(None):  # Of glyphs, and of room.
+        textalloc.allocate(
+            axes,
+            [row["gcr"] for _, row in labels],
+            [row["us"] for _, row in labels],
+            [printable(text) for text, _ in labels],
+            x_scatter=[row["gcr"] for row in rows.values()],
+            y_scatter=[row["us"] for row in rows.values()],
+            x_lines=[line[0] for line in lines],
+            y_lines=[line[1] for line in lines],
+            textcolor=[looks[row["family"]]["color"] for _, row in labels],
+            textsize=[7.5 if row["role"] == "frontier" else 8.5 for _, row in labels],
+            margin=0.01,
+            min_distance=0.022,
+            max_distance=0.06,
+            draw_all=False,
+            draw_lines=False,
+            va="bottom",
+        )
+    return figure
+
+
+@style()
+def side_by_side(
+    sections: Sequence[Section], rows: Sequence[Mapping[str, Row]], metric: str, heading: str
+) -> Figure:
+    """A band for each section, with its agents' `metric` and their 95% intervals."""
+    looks = _looks(sections)
+    for look in looks.values():
+        look["linestyle"] = ""
+    titles = [textwrap.wrap(printable(each.title), _TITLE_LETTERS) for each in sections]
+    above = 0.08 + 0.15 * max(map(len, titles))  # The y axis is in inches, from the top.
+    band = above + 0.05 + 0.065 * len(looks)
+    figure, (axes,) = _canvas(f"{heading}, with 95% intervals", looks, band * len(sections))
+    for place, (name, look) in enumerate(looks.items()):
+        found = {n: each[name] for n, each in enumerate(rows) if name in each}
+        if found:
+            heights = band * np.array([*found]) + above + 0.065 * place
+            values, errors = _spans(found.values(), metric)[0], _errors(found.values(), metric)
+            axes.errorbar(values, heights, xerr=errors, **look, elinewidth=1, markersize=4.5)
+    for number, title in enumerate(titles):
+        axes.axhline(band * number, color="#999999", linewidth=0.6)
+        where = axes.get_yaxis_transform()
+        axes.text(0, band * number + 0.04, "\n".join(title), transform=where, size=8.5, va="top")
+    axes.set(xlabel=heading, ylim=(band * len(sections), 0), yticks=[])
+    axes.spines["left"].set_visible(False)
+    axes.set_position(axes.get_position().translated(-0.055, 0))
     return figure
 
 
 @style()
 def by_tolerance(section: Section, peers: Sequence[Section] = ()) -> Figure | None:
     """Each agent is moved a little sideways, so that no error bar hides another."""
-    if len(section.groups) == 1:
+    if len(tolerances := section.tolerances) < 2:
         return None
-    looks, summary = _looks(section), _rows(section, mixed=False)
-    figure, panels = _canvas(looks, panels=2, height=4.6 if len(looks) < 9 else 6)
-    tolerances = section.tolerances
+    looks = _looks([section])
+    figure, panels = _canvas(
+        section.title + at_defaults(section), looks, 4.1 if len(looks) < 9 else 5.5, panels=2
+    )
     gap = min(np.diff(tolerances)) * min(0.06, 0.6 / len(looks))
+    everyone = [row for s in (section, *peers) for t in s.groups for row in s.defaults(t)]
     for axes, metric in zip(panels, OBJECTIVES, strict=True):
         for number, (name, look) in enumerate(looks.items()):
-            rows = summary[summary["agent"] == name]
-            shifted = rows["tolerance"].astype(float) + gap * (number - (len(looks) - 1) / 2)
-            axes.errorbar(
-                shifted, rows[metric], _errors(rows, metric), elinewidth=0.8, lw=0.9, **look
-            )
-        axes.set(ylabel=_AXES[metric], ylim=_range([section, *peers], metric, mixed=False))
+            rows = [section.rows(tolerance)[name] for tolerance in tolerances]
+            shifted = np.add(tolerances, gap * (number - (len(looks) - 1) / 2))
+            values, errors = _spans(rows, metric)[0], _errors(rows, metric)
+            axes.errorbar(shifted, values, errors, elinewidth=0.8, lw=0.9, **look)
+        axes.set(ylabel=_AXES[metric], ylim=_range(everyone, metric))
     panels[-1].set(xlabel="Tolerance k")
     if len(tolerances) < 8:
         panels[-1].set_xticks(tolerances)
@@ -239,10 +287,10 @@ def by_tolerance(section: Section, peers: Sequence[Section] = ()) -> Figure | No
 def learning_curves(section: Section, peers: Sequence[Section] = ()) -> Figure | None:
     """GCR and US on the valid split during training, a line a seed."""
     curves = section.learning_curves()
-    looks = {name: look for name, look in _looks(section).items() if name in set(curves["agent"])}
+    looks = {name: look for name, look in _looks([section]).items() if name in set(curves["agent"])}
     if not looks:
         return None
-    figure, panels = _canvas(looks, panels=2, height=4.6)
+    figure, panels = _canvas(section.title, looks, 4.1, panels=2)
     everyone = pd.concat(each.learning_curves() for each in [section, *peers])
     for axes, metric in zip(panels, OBJECTIVES, strict=True):
         for (name, _), curve in curves.groupby(["agent", "run"], sort=False):
@@ -261,27 +309,28 @@ def learning_curves(section: Section, peers: Sequence[Section] = ()) -> Figure |
 
 
 @style()
-def success_by_turn(section: Section, peers: Sequence[Section] = ()) -> Figure:
-    looks, table = _looks(section), section.success_by_turn()
-    figure, (axes,) = _canvas(looks, panels=1, height=3.6 if len(looks) < 9 else 5.4)
+def success_by_turn(section: Section) -> Figure:
+    """The share of each agent's dialogues that had succeeded by each turn."""
+    looks, table = _looks([section]), section.success_by_turn()
+    figure, (axes,) = _canvas(
+        section.title + at_defaults(section), looks, 3.1 if len(looks) < 9 else 4.9
+    )
     every = max(4, int(table["turn"].max()) // 5)
     for number, (name, look) in enumerate(looks.items()):
-        rows = table[table["agent"] == name]
+        turns, rates = table.loc[table["agent"] == name, ["turn", "success_rate"]].to_numpy().T
         # Their markers take turns, so that lines which coincide can still be told apart.
-        axes.plot(
-            rows["turn"],
-            rows["success_rate"],
-            **look,
-            markersize=4.5,
-            markevery=(number % every, every),
-        )
-    axes.set(xlabel="Turn", ylabel="Goal reached by this turn (%)", ylim=(-3, 103))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.plot(turns, rates, **look, markersize=4.5, markevery=(number % every, every))
+    axes.set(xlabel="Turn", ylabel="Success by this turn (%)", ylim=(-3, 103))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     return figure
 
 
 def all_figures(section: Section, peers: Sequence[Section] = ()) -> dict[str, Figure]:
-    """The figures that apply, by file name."""
-    makers = (frontier, success_by_turn, by_tolerance, learning_curves)
-    drawn = {make.__name__.replace("_", "-"): make(section, peers) for make in makers}
+    """The figures that apply, by file name. Up to three tolerances are plain from their table."""
+    drawn = {
+        "frontier": frontier(section, peers),
+        "success-by-turn": success_by_turn(section),
+        "by-tolerance": by_tolerance(section, peers) if len(section.tolerances) > 3 else None,
+        "learning-curves": learning_curves(section, peers),
+    }
     return {name: figure for name, figure in drawn.items() if figure}

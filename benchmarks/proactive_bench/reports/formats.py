@@ -4,7 +4,6 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Collection
 from typing import NamedTuple
 
 from proactive_gym.utils.terminal import printable
@@ -49,8 +48,8 @@ class Table(NamedTuple):
     blocks: list[list[list[Cell]]]  # rows, in groups with a rule between them
     groups: list[str] | None = None  # a heading above each column; equal neighbours share one
     keys: int = 1  # how many of the first columns say whose row it is
-    terms: Collection[str] = ()  # Words in its rows that a glossary may explain.
     verdict: str = ""  # What it shows, in a sentence.
+    folded: bool = False  # A page shows it only when asked.
 
     @property
     def headings(self) -> list[str]:

@@ -1,15 +1,16 @@
-"""One table as LaTeX that fits a paper's width, and needs only `booktabs`."""
+"""One table as LaTeX. It needs `booktabs`, and with `graphicx` LaTeX shrinks it to fit the page."""
 
 import itertools
 import math
-import re
+import textwrap
 
-from proactive_bench.reports.formats import Cell, Table, width_of
+import numpy as np
+
+from proactive_bench.reports.formats import Cell, Table
 from proactive_gym.utils.terminal import printable
 
-# In points, at \footnotesize. The page is the article class's, the narrowest of the usual ones.
-_PAGE, _LETTER, _SCRIPT, _GAP = 345, 4.3, 3.6, 6
-_LONGEST = 22  # letters, past which a cell wraps
+_COLUMNS = 6  # Beside the keys. A table with more is cut into parts, one under another.
+_CELL_LETTERS, _HEADING_LETTERS = 26, 10
 _LATEX = str.maketrans(
     {
         **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -25,43 +26,29 @@ _LATEX = str.maketrans(
 )
 
 
-def _latex(cell: Cell) -> str:
+def _latex(cell: Cell, letters: int = _CELL_LETTERS, side: str = "l") -> str:
     if isinstance(cell, str):
-        text = printable(cell)
-        if width_of(text) <= _LONGEST:
-            return text.translate(_LATEX)
-        pieces = (piece.translate(_LATEX) for piece in re.findall(r"\w{1,15}\W{0,2}|.", text))
-        breakable = r"\allowbreak{}".join(pieces)
-        return rf"\parbox[t]{{{_LONGEST * _LETTER:.0f}pt}}{{\raggedright {breakable}\strut}}"
+        lines = textwrap.wrap(printable(cell), letters, break_long_words=letters == _CELL_LETTERS)
+        text = r" \\ ".join(line.translate(_LATEX) for line in lines)
+        stacked = rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}"
+        return stacked if len(lines) > 1 else text
     if not cell.interval:
         return cell.text if math.isnan(cell.value) else f"${cell.text}$"
     up, down = cell.spell(cell.high - cell.value), cell.spell(cell.value - cell.low)
     return f"${cell.text}^{{+{up}}}_{{-{down}}}$"
 
 
-def _points(cell: Cell) -> float:
-    if isinstance(cell, str):
-        capitals = sum(map(str.isupper, cell)) / 2
-        return _LETTER * min(width_of(printable(cell)) + capitals, _LONGEST + 2)
-    scripts = len(cell.spell(cell.high - cell.low)) + 2 if cell.interval else 0
-    return _LETTER * (len(cell.text) + (cell.value < 0)) + _SCRIPT * scripts
-
-
 def _parts(table: Table) -> list[list[int]]:
-    """The columns of as many tables, one under another, as it takes. Each repeats the keys."""
-    columns = zip(table.columns, *itertools.chain(*table.blocks), strict=True)
-    widths = [_GAP + max(map(_points, column)) for column in columns]
-    keys, groups = list(range(table.keys)), table.groups or [""] * len(widths)
-    parts, room = [], 0.0
-    for _, same in itertools.groupby(range(table.keys, len(widths)), lambda n: groups[n] or n):
-        places = list(same)
-        needed = max(sum(widths[n] for n in places), _GAP + _points(groups[places[0]]))
-        if needed > room:
-            parts.append(list(keys))
-            room = _PAGE - sum(widths[: table.keys])
-        parts[-1] += places
-        room -= needed
-    return parts or [keys]
+    """The columns of each part. All repeat the keys, and none divides a group."""
+    places, groups = (
+        range(table.keys, len(table.columns)),
+        table.groups or [""] * len(table.columns),
+    )
+    units = [list(same) for _, same in itertools.groupby(places, lambda n: groups[n] or n)]
+    return [
+        [*range(table.keys), *(place for unit in part for place in units[unit])]
+        for part in np.array_split(range(len(units)), math.ceil(len(places) / _COLUMNS))
+    ]
 
 
 def _tabular(table: Table, places: list[int]) -> str:
@@ -76,7 +63,8 @@ def _tabular(table: Table, places: list[int]) -> str:
         ends = itertools.accumulate(n for _, n in spans)
         ruled = [(end - n + 1, end) for (name, n), end in zip(spans, ends, strict=True) if name]
         lines.append(" ".join(rf"\cmidrule(lr){{{first}-{last}}}" for first, last in ruled))
-    lines.append(line([_latex(table.columns[n]) for n in places]))
+    sides = zip(places, alignment, strict=True)
+    lines.append(line([_latex(table.columns[n], _HEADING_LETTERS, side) for n, side in sides]))
     for block in table.blocks:
         lines += [r"\midrule", *(line([_latex(row[n]) for n in places]) for row in block)]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
@@ -94,7 +82,7 @@ def _briefly(table: Table) -> Table:
 
 
 def to_latex(table: Table) -> str:
-    r"""To \input inside the paper's own `table`. With graphicx, it also shrinks to fit a column."""
+    r"""To \input inside the paper's own `table`, whose caption is left a sixth of the page."""
     table = _briefly(table)
     parts = " \\\\ \\noalign{\\medskip}\n".join(_tabular(table, places) for places in _parts(table))
     lines = [
@@ -103,7 +91,10 @@ def to_latex(table: Table) -> str:
         r"\sbox0{\begin{tabular}{@{}l@{}}",
         parts,
         r"\end{tabular}}%",
-        r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
-        r"\usebox0}",
+        r"\ifdefined\resizebox",
+        r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
+        r"\ifdim\dimexpr\ht0+\dp0>0.83\textheight",
+        r"\sbox0{\resizebox*{!}{0.83\textheight}{\usebox0}}\fi",
+        r"\fi\usebox0}",
     ]
     return "\n".join([*lines, ""])

@@ -5,11 +5,11 @@ import math
 from collections.abc import Callable, Iterable
 
 from proactive_agents.lifecycle.provenance import UNKNOWN
-from proactive_bench.reports import leads
 from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.results import Row
-from proactive_bench.standings import ANSWER_RATES, Standings
+from proactive_bench.standings import ANSWER_RATES, DEFAULT, Standings
 from proactive_gym.metrics import ANSWER_SHARES, Metric, measured_in
+from proactive_gym.metrics.catalogue import SUCCESS_WITHIN_8
 
 ABOUT = ["Training steps", "Trained on", "Observes"]
 _BRACKETS = "Brackets hold 95% intervals, which with one seed leave out retraining."
@@ -39,9 +39,12 @@ def _score_columns(standings: Standings, detailed: bool) -> dict[str, Callable[[
         beside = [each for each in measured_in(standings.rows) if each.name in _BESIDE_ACCEPTED]
         columns["US"] = lambda row: Number(row["us"])
         columns |= {each.title: functools.partial(metric_cell, each) for each in beside}
+    elif all(row["settings"] == 1 for row in standings.rows):
+        pass  # The best single score is the score.
     elif detailed:
         columns["Settings"] = lambda row: Number(row["settings"], 0)
         columns["Best single"] = lambda row: estimate(row, "best_score", 2)
+        columns["Best setting"] = lambda row: row["best_setting"] or DEFAULT
     else:
         columns["Best single"] = lambda row: Number(row["best_score"], 2)
     return columns
@@ -55,6 +58,10 @@ def metric_cell(metric: Metric, row: Row) -> Cell:
     return Number(row[metric.name], metric.digits)
 
 
+def label(row: Row) -> str:
+    return row["agent"] + " (reference)" * (row["role"] == "oracle")
+
+
 def agents_table(
     title: str,
     caption: str,
@@ -64,12 +71,9 @@ def agents_table(
 ) -> Table:
     """A row an agent, with those that are told the user's tastes apart."""
     blocks: dict[str, list[list[Cell]]] = {"agent": [], "oracle": []}
-    terms = set()
     for row in rows:
-        words = [row["agent"], *["(reference)"] * (row["role"] == "oracle")]
-        blocks[row["role"]].append([" ".join(words), *cells(row)])
-        terms.update(words)
-    return Table(title, caption, ["Agent", *columns], [*filter(None, blocks.values())], terms=terms)
+        blocks[row["role"]].append([label(row), *cells(row)])
+    return Table(title, caption, ["Agent", *columns], [*filter(None, blocks.values())])
 
 
 def comparability(standings: Standings) -> str:
@@ -99,30 +103,20 @@ def leaderboard(standings: Standings) -> Table | None:
     return table if standings.rows else None
 
 
-def best_settings(standings: Standings) -> Table | None:
-    shown, has_settings = measured_in(standings.rows), standings.scoring.max_settings > 1
+def how_agents_play(rows: list[Row]) -> Table:
+    """Every metric. `rows` are of one setting each, as `Standings.settings` has them."""
+    shown, several = measured_in(rows), any(row.get("setting", DEFAULT) != DEFAULT for row in rows)
 
     def cells(row: Row) -> list[Cell]:
+        setting = [row["setting"], Number(row["single_score"], 2)] if several else []
         means = [estimate(row, "gcr"), estimate(row, "us")]
-        setting = [row["best_setting"]] * has_settings
         return [*setting, *means, *(metric_cell(each, row) for each in shown)]
 
-    title, caption = "How each agent plays", "Over all of its dialogues."
-    if has_settings:
-        title = "At each agent's best setting"
-        caption = "How each agent plays at the setting with its best score."
-    columns = [*["Setting"] * has_settings, "GCR", "US", *(each.title for each in shown)]
-    return agents_table(title, caption, columns, standings.rows, cells) if standings.rows else None
-
-
-def comparisons(standings: Standings) -> Table | None:
-    tests = standings.comparisons()
-    rows: list[list[Cell]] = [[t.agent, t.other, *leads.cells(t, 2)] for t in tests.itertuples()]
-    caption = f"A's score minus B's, on the same users. p is corrected for {len(tests)} tests."
-    columns = ["A", "B", "Difference", "p", "Better"]
-    return (
-        Table("Every pair, by score", caption, columns, [rows], keys=2) if len(rows) > 1 else None
-    )
+    caption = "At the best of an agent's scored settings, and at its default. " * several
+    caption += f"{SUCCESS_WITHIN_8.title}: {SUCCESS_WITHIN_8.definition}"
+    columns = [*["Setting", "Single score"] * several, "GCR", "US", *(m.title for m in shown)]
+    table = agents_table("How each agent plays", caption, columns, rows, cells)
+    return table._replace(keys=1 + several)
 
 
 def suite(standings: list[Standings]) -> Table | None:
@@ -135,8 +129,9 @@ def suite(standings: list[Standings]) -> Table | None:
         parts = [Number(each[row["agent"]], scoring.digits) for each in by_track]
         return [*(cell(row) for cell in scores.values()), *parts, *about(row)]
 
-    columns = [*scores, *(track.name.title() for track in tracks), *ABOUT]
+    columns = [*scores, *(track.world for track in tracks), *ABOUT]
     opening = "The mean over tracks, which are the suite's fixed choices of graph and users."
+    opening += " Best single takes each track's own best setting." * ("Best single" in scores)
     made_by = "Proactive Gym {version}, {suite} suite {suite_version}, protocol {protocol}."
     caption = f"{opening} {scoring.definition} {_BRACKETS} {comparability(overall)}"
     caption += f" {made_by.format(**overall.made_by)}"

@@ -1,10 +1,9 @@
 """The report as one HTML file that needs nothing else."""
 
 import base64
-import functools
 import hashlib
 import io
-import json
+from collections.abc import Collection
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -13,71 +12,96 @@ from fontTools import subset
 from matplotlib.figure import Figure
 from pylopdf_fonts_zh_cn import sans_path
 
-from proactive_bench.reports import dialogues, figures, tables
-from proactive_bench.reports.formats import Table
-from proactive_bench.reports.terms import Glossary
+from proactive_bench import store
+from proactive_bench.reports import figures, overview, tables, terms
 from proactive_bench.results import Results, Section
+
+_FILES = {
+    store.RESULTS: "Every world, condition, agent, setting and tolerance, with all metrics.",
+    "comparisons.csv": "Every pair's tests on GCR and US.",
+    store.SUITE: "Each agent's score on each track and over them, and its best setting.",
+    "suite-comparisons.csv": "Every pair's tests on those scores.",
+    "report.md": "Every table, in Markdown.",
+}
+
+
+class Plot(NamedTuple):
+    svg: str  # In base 64, for an image, in which nothing can run.
+    caption: str
+
+    @classmethod
+    def of(cls, figure: Figure, caption: str) -> "Plot":
+        return cls(_base64(figures.render(figure, "svg")), caption)
 
 
 class Shown(NamedTuple):
-    """A table or a figure, and the links to its files by their kind."""
+    """A `Table` or a `Plot`, and the links to its files by their kind."""
 
-    content: Table | str  # A figure is an SVG image in base 64, in which nothing can run.
+    content: Any
     files: dict[str, str]
 
 
-def picture(figure: Figure) -> str:
-    return _base64(figures.render(figure, "svg"))
+class Part(NamedTuple):
+    """The overview, or a section."""
+
+    tables: list[Shown]
+    figures: list[Shown]
 
 
-def view(
-    section: Section, ranking: list[str], shown: dict[str, dict[str, Shown]]
-) -> dict[str, Any]:
-    """What the template shows of a section. `shown` has its "tables" and its "figures"."""
+def view(section: Section, part: Part, dialogues: list[dict[str, Any]]) -> dict[str, Any]:
+    """What the template shows of a section."""
     record = section.first.record
     return {
         "title": section.title,
+        "about": terms.about_section(section),
         "description": tables.describe(section),
-        "env": record["env"],
-        "settings": json.dumps(record["settings"], ensure_ascii=False)
-        if record["settings"]
-        else "",
         "versions": record["versions"]
         | {f"{name} at commit": commit for name, commit in record["commits"].items()},
-        "transcripts": dialogues.for_page(section, ranking),
-        **shown,
+        "part": part,
+        "dialogues": dialogues,
     }
 
 
 def render(
-    results: Results, overall: dict[str, Shown], suites: list[str], views: list[dict[str, Any]]
+    results: Results,
+    top: Part,
+    views: list[dict[str, Any]],
+    sheets: list[str],
+    episodes: Collection[int],
 ) -> str:
     folder = files(__package__) / "assets"
-    script = "".join((folder / name).read_text("utf-8") for name in ("drawing.js", "pager.js"))
+    script = (folder / "pager.js").read_text("utf-8")
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    fill = functools.partial(
-        environment.from_string((folder / "report.html").read_text("utf-8")).render,
+    parts = [top, *(each["part"] for each in views)]
+    page = environment.from_string((folder / "report.html").read_text("utf-8")).render(
         command=results.command,
         missing=results.missing,
-        specifications=tables.specifications(results.sections),
-        overall=overall,
+        varied=overview.varied(results.sections),
+        overview=top,
         sections=views,
+        first_episode=next(iter(episodes), ""),
+        agents=terms.about_agents(results.sections),
+        glossary=terms.glossary(each.content for part in parts for each in part.tables),
+        files={name: _FILES[name] for name in sheets},
         style=(folder / "style.css").read_text("utf-8"),
-        suites=suites,
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
-    page = fill(font="", glossary=Glossary())
-    letters = figures.chinese_letters(page)
-    return fill(font=_base64(_font(letters)), glossary=Glossary()) if letters else page
+    if letters := figures.chinese_letters(page):
+        source = f"url(data:font/otf;base64,{_base64(_font(letters))})"
+        return page.replace(
+            "<style>", f"<style>@font-face {{ font-family: embedded; src: {source} }}", 1
+        )
+    return page
 
 
 def _font(letters: set[str]) -> bytes:
     """Just these letters of the Chinese font, for a reader who has none and would see boxes."""
-    options = subset.Options(layout_features=[], hinting=False)
+    options = subset.Options(layout_features=[], desubroutinize=True)
+    options.drop_tables += ["GSUB", "GPOS"]  # Reading them takes longer than the letters.
     subsetter, buffer = subset.Subsetter(options), io.BytesIO()
     subsetter.populate(unicodes=map(ord, letters))
     with subset.load_font(str(sans_path()), options) as font:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from proactive_bench.reports.formats import Cell, Number, Table
 from proactive_bench.reports.leaderboards import estimate
 from proactive_bench.results import OBJECTIVES, Row, Section
 from proactive_bench.run import Tolerance
-from proactive_gym.metrics import ANSWER_SHARES, measured_in
+from proactive_gym.metrics import ANSWER_SHARES
 from proactive_gym.utils import calls
 
 
@@ -36,24 +37,23 @@ def specifications(sections: list[Section]) -> dict[str, str]:
     return {label: full for label, full in found.items() if label != full.replace('"', "")}
 
 
+def at_defaults(section: Section) -> str:
+    """To end the title of what leaves out the agents' other settings, if they have any."""
+    return ", at default settings" * (len(section.defaults()) < len(section.rows()))
+
+
 def users(tolerance: Tolerance) -> str:
     return "Mixed" if tolerance is None else f"k = {tolerance}"
 
 
-def _listed(section: Section) -> list[Row]:
-    """For all users, the row of each agent that isn't a point on another's frontier."""
-    return [row for row in section.rows().values() if row["role"] != "frontier"]
-
-
 def by_balance(section: Section) -> list[Row]:
     """The best first, and last those that have none."""
-    return sorted(_listed(section), key=lambda row: np.nan_to_num(-row["balance"], nan=math.inf))
+    return sorted(section.defaults(), key=lambda row: np.nan_to_num(-row["balance"], nan=math.inf))
 
 
 def leaderboard(section: Section) -> Table:
     """By balance, as on the paper's ids."""
     rows = by_balance(section)
-    shown = measured_in(rows)
     shares = [each for each in ANSWER_SHARES if any(f"{each.name}_mean" in row for row in rows)]
 
     def cells(row: Row) -> list[Cell]:
@@ -61,20 +61,18 @@ def leaderboard(section: Section) -> Table:
             estimate(row, "balance", 2),
             *(Number(100 * row.get(f"{each.name}_mean", math.nan)) for each in shares),
             *(estimate(row, metric) for metric in OBJECTIVES),
-            *(leaderboards.metric_cell(each, row) for each in shown),
             *leaderboards.about(row),
             Number(row["seeds"], 0),
         ]
 
     caption = (
-        f"Ranked by balance, for {users(section.groups[0]).lower()} users. It is left out where "
-        "pop-us doesn't clearly please more than pop-gcr. Brackets hold 95% intervals, which with "
-        "one seed leave out retraining. These are not the suite's scores."
+        f"Ranked by balance, at default settings, for {users(section.groups[0]).lower()} users. It "
+        "is left out where pop-us doesn't clearly please more than pop-gcr. Brackets hold 95% "
+        "intervals, which with one seed leave out retraining. These are not the suite's scores."
     )
     columns = ["Balance", *(each.title for each in shares), *map(str.upper, OBJECTIVES)]
-    columns += [*(each.title for each in shown), *leaderboards.ABOUT, "Seeds"]
-    table = leaderboards.agents_table("Leaderboard", caption, columns, rows, cells)
-    return table._replace(terms={*table.terms, *balance.BASELINES})
+    columns += [*leaderboards.ABOUT, "Seeds"]
+    return leaderboards.agents_table("Leaderboard", caption, columns, rows, cells)
 
 
 def balance_tests(section: Section) -> pd.DataFrame:
@@ -97,7 +95,7 @@ def _across_tolerances(
         return [cell(section.rows(tolerance)[row["agent"]], metric) for tolerance, metric in pairs]
 
     columns = [metric.upper() for _, metric in pairs]
-    table = leaderboards.agents_table(title, caption, columns, _listed(section), cells)
+    table = leaderboards.agents_table(title, caption, columns, section.defaults(), cells)
     return table._replace(groups=["", *(users(tolerance) for tolerance, _ in pairs)])
 
 
@@ -138,15 +136,14 @@ def diagnostics(section: Section) -> Table | None:
 
     shown = [
         (row["agent"], name)
-        for row in _listed(section)
+        for row in section.defaults()
         for name in section.agents[row["agent"]][0].record["diagnostics"]
         if f"{name}_mean" in row and name not in calls.USAGE_BY_ROLE
     ]
     rows: list[list[Cell]] = [[*each, *means(*each)] for each in shown]
     columns = ["Agent", "Diagnostic", *map(users, section.groups)]
     caption = "What agents and users report of themselves, as means over all turns."
-    terms = {name for _, name in shown}
-    return Table("Diagnostics", caption, columns, [rows], keys=2, terms=terms) if rows else None
+    return Table("Diagnostics", caption, columns, [rows], keys=2) if rows else None
 
 
 def comparisons(section: Section, ranking: list[str]) -> Table | None:
@@ -172,64 +169,58 @@ def comparisons(section: Section, ranking: list[str]) -> Table | None:
     )
 
 
-def headline(section: Section) -> dict[str, Table | None]:
-    """Balance ranks the paper's ids, and the score ranks the rest."""
+class Ranking(NamedTuple):
+    """A section's agents in order. Balance ranks the paper's ids, and the score ranks the rest."""
+
+    section: Section
+    metric: str  # Its column in `rows`.
+    heading: str
+    definition: str
+    digits: int
+    rows: list[Row]  # The best first.
+    tests: pd.DataFrame
+    leaderboard: Table | None
+    settings: list[Row]  # As `Standings.settings`.
+
+    @property
+    def agents(self) -> list[str]:
+        """Without those that are told the user's tastes."""
+        return [row["agent"] for row in self.rows if row["role"] == "agent"]
+
+    @property
+    def verdict(self) -> str:
+        incomplete = ", ".join(sorted(self.section.incomplete))
+        caveat = f" Runs of {incomplete} are missing, which may change this." * bool(incomplete)
+        return (leads.sentence(self.tests, self.metric) + caveat).strip()
+
+
+def rank(section: Section) -> Ranking:
     if balance.can_be_measured(section.baselines):
-        lead = leads.table(balance_tests(section), "balance")
-        return {"leaderboard": leaderboard(section), "lead": lead}
-    ranked = standings.of_section(section)
-    return {
-        "leaderboard": leaderboards.leaderboard(ranked),
-        "lead": leads.table(ranked.comparisons(), "score"),
-        "best-settings": leaderboards.best_settings(ranked),
-        "score-comparisons": leaderboards.comparisons(ranked),
+        rows, tests, table = by_balance(section), balance_tests(section), leaderboard(section)
+        definition = f"{balance.DEFINITION} It is of an agent's default setting."
+        return Ranking(section, "balance", "Balance", definition, 2, rows, tests, table, rows)
+    ranked, scoring = standings.of_section(section), section.scoring
+    about = ("score", scoring.title, scoring.definition, scoring.digits)
+    board = leaderboards.leaderboard(ranked)
+    return Ranking(section, *about, ranked.rows, ranked.comparisons(), board, ranked.settings)
+
+
+def all_tables(ranking: Ranking) -> dict[str, Table | None]:
+    """By file name."""
+    section, board = ranking.section, ranking.leaderboard
+    at_default = {
+        "by-tolerance": by_tolerance(section),
+        "comparisons": comparisons(section, ranking.agents),
+        "pareto": pareto(section) if ranking.metric == "balance" else None,
+        "diagnostics": diagnostics(section),
     }
-
-
-def ranking(section: Section) -> list[str]:
-    """The agents in the leaderboard's order, without those that are told the user's tastes."""
-    by_score = not balance.can_be_measured(section.baselines)
-    rows = standings.of_section(section).rows if by_score else by_balance(section)
-    return [row["agent"] for row in rows if row["role"] == "agent"]
-
-
-def all_tables(section: Section) -> dict[str, Table]:
-    """The tables that apply, by file name."""
-    made = headline(section)
-    pairs = comparisons(section, ranking(section))
-    made |= {"by-tolerance": by_tolerance(section), "comparisons": pairs}
-    made |= {make.__name__: make(section) for make in (pareto, diagnostics, usage)}
-    return {name: table for name, table in made.items() if table}
-
-
-def across(sections: list[Section]) -> Table:
-    """A row an agent and a column a section, for each metric. Nothing is averaged over them."""
-    columns = [
-        {agent: row for agent, row in section.rows().items() if row["role"] != "frontier"}
-        for section in sections
-    ]
-    agents = dict.fromkeys(agent for column in columns for agent in column)
-    blocks: list[list[list[Cell]]] = [
-        [
-            [
-                agent,
-                title,
-                *(
-                    estimate(c[agent], name, digits) if agent in c else Number(math.nan)
-                    for c in columns
-                ),
-            ]
-            for agent in agents
-        ]
-        for name, title, digits in (("score", "Score", 2), ("gcr", "GCR", 1), ("us", "US", 1))
-    ]
-    caption = "Each agent at its default setting alone, in each world and condition."
-    return Table(
-        "Side by side", caption, ["Agent", "Metric", *short_titles(sections)], blocks, keys=2
-    )
-
-
-def short_titles(sections: list[Section]) -> list[str]:
-    """Without the world, if they all have the same."""
-    one_world = len({section.world for section in sections}) == 1
-    return [section.condition if one_world else section.title for section in sections]
+    return {
+        "leaderboard": board and board._replace(verdict=ranking.verdict),
+        "metrics": leaderboards.how_agents_play(ranking.settings),
+        f"{ranking.metric}-comparisons": leads.pairs(ranking.tests, ranking.metric),
+        **{
+            name: table and table._replace(title=table.title + at_defaults(section), folded=True)
+            for name, table in at_default.items()
+        },
+        "usage": usage(section),
+    }

@@ -1,11 +1,17 @@
-"""What the report's words mean. The page gives each where it first uses it."""
+"""What the report's words, tracks and agents are."""
 
+import json
+from collections.abc import Iterable
+
+from proactive_agents.zoo import ZOO
 from proactive_bench.paper import balance
 from proactive_bench.reports.formats import Table
+from proactive_bench.reports.tables import specifications
+from proactive_bench.results import Section
 from proactive_gym.metrics import ACCEPTED, ANSWER_SHARES, METRICS
+from proactive_gym.registry import IDS
 
-#: By a column's heading, or by one of a table's `terms`.
-TERMS = {
+_BASICS = {
     "GCR": "Goal completion rate. A dialogue that reaches the goal counts for 100, less 2% for "
     "each turn that it took, and any other for 0. So a slow agent can have more successes than "
     "a quick one, and a lower GCR.",
@@ -16,17 +22,17 @@ TERMS = {
     "Mixed": "The mean over all the tolerances that were run.",
     "[low, high]": "A 95% confidence interval. It allows for the choice of goals and users and, "
     "with several training seeds, for retraining.",
+}
+_BY_HEADING = {
     "Score": "GCR / 100 × (US − 50). An agent with several settings, from hasty to patient, gets "
     "the area that they cover together on the plot of US against GCR.",
     ACCEPTED.title: "Dialogues in which the goal came up and the user accepted it. They do if "
     "they like it enough by then, which depends on the topics that came before.",
-    "Best single": "The score of the agent's best setting alone: the fair match for an agent that "
-    "has only one.",
     "Settings": "How many of the agent's settings were scored together.",
+    "Single score": "The score of one setting alone.",
+    "Best single": "The best single score among the settings that were scored together: the fair "
+    "match for an agent that has only one. The default may lie between them, and score more.",
     "Balance": balance.DEFINITION,
-    "pop-gcr": "A script that always takes the shortest way to the goal, and ignores the user.",
-    "pop-us": "A script that always names the topic that seems best liked, and ignores the goal.",
-    "(reference)": "This agent is told the user's true tastes, so it isn't ranked.",
     **{metric.title: metric.definition for metric in (*METRICS, *ANSWER_SHARES)},
     "Observes": "What the agent is shown. Candidates are the neighbouring topics on offer. "
     "Lookahead adds what lies beyond them, inference a sharper guess at the user's tastes, and "
@@ -34,18 +40,42 @@ TERMS = {
     "Seeds": "How many times the agent was trained.",
     "p": "The chance of so large a difference if the two were equal, corrected by Holm's method "
     "for the number of tests. Under 0.05, one of them is named as better.",
-    "goal_weight": "How much I-Pro favours the goal over the user on a turn, from 0 to 1.",
+    "Diagnostic": "What an agent or a user reports of itself. goal_weight is how much I-Pro "
+    "favours the goal over the user on a turn, from 0 to 1.",
 }
-_BASICS = ("GCR", "US", "Tolerance k", "Mixed", "[low, high]")
+_TRACKS = {
+    "synthetic": "A generated graph of films, and users with random tastes.",
+    "travel": "KdConv's sights, in Chinese, and users with random tastes.",
+    "concepts": "ConceptNet's everyday concepts, and users with random tastes.",
+    "people": "MindReader's films, and users with real people's tastes.",
+    "restless": "MindReader's films and people, who also take the lead when they are content, and "
+    "answer noisily.",
+}
 
 
-class Glossary:
-    """Hands out each definition once."""
+def glossary(tables: Iterable[Table]) -> dict[str, str]:
+    """The basic terms, and those of the headings in use."""
+    used = {heading for table in tables for heading in table.columns}
+    return _BASICS | {term: text for term, text in _BY_HEADING.items() if term in used}
 
-    def __init__(self) -> None:
-        self.basics = {term: TERMS[term] for term in _BASICS}
-        self._left = {term: text for term, text in TERMS.items() if term not in _BASICS}
 
-    def new_in(self, table: Table) -> dict[str, str]:
-        used = {*table.columns, *table.terms}
-        return {term: self._left.pop(term) for term in list(self._left) if term in used}
+def about_section(section: Section) -> str:
+    """Its track, and what was changed of it."""
+    env, settings = section.first.record["env"], section.first.record["settings"]
+    parts = [_TRACKS.get(IDS[env].track or "", "") if env in IDS else ""]
+    parts += ["They accept the goal only if they like it by then."] * (section.scoring is ACCEPTED)
+    parts += [env, *[json.dumps(settings, ensure_ascii=False)] * bool(settings)]
+    return " ".join(parts).strip()
+
+
+def about_agents(sections: list[Section]) -> dict[str, str]:
+    full, lines = specifications(sections), {}
+    for section in sections:
+        for row in section.defaults():
+            run = section.agents[row["agent"]][0]
+            ours = ZOO.get(run.record["agent"])
+            parts = [ours.summary.replace("`", "") if ours else "Not one of Proactive Gym's own"]
+            parts += ["A reference, not ranked, as it is told the user's tastes"] * run.privileged
+            parts += [f"In full: {full.get(row['agent'])}"] * (row["agent"] in full)
+            lines[row["agent"]] = ". ".join(parts) + "."
+    return lines

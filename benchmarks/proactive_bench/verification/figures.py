@@ -31,6 +31,7 @@ def _read(source: Path | io.StringIO) -> pd.DataFrame:
 
 
 def _first_difference(theirs: pd.DataFrame, ours: pd.DataFrame, old: bool) -> str:
+    theirs = theirs.rename(columns=migrations.upgrade_columns(theirs.columns))
     if old:  # Its suite.csv had only the first condition.
         theirs = theirs[[name for name in theirs if not name.endswith(migrations.CHANGED_COLUMNS)]]
         ours = ours[: len(theirs)]
