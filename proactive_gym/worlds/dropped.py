@@ -22,8 +22,7 @@ class Dropped(NamedTuple):
 class DropLog:
     def __init__(self) -> None:
         self.caveats: list[str] = []  # what the user should hear of without asking
-        self._buffer = io.BytesIO()
-        self._file = gzip.GzipFile(fileobj=self._buffer, mode="wb", compresslevel=1, mtime=0)
+        self._packed = bytearray()  # Gzip streams, one after the other, are one.
         self._pending: list[tuple[str, str, str, str]] = []
 
     def add(self, kind: str, place: str, text: str, reason: str) -> None:
@@ -33,11 +32,10 @@ class DropLog:
 
     def finish(self) -> np.ndarray:
         self._flush()
-        self._file.close()
-        return np.frombuffer(self._buffer.getvalue(), np.uint8)
+        return np.frombuffer(self._packed, np.uint8)
 
     def _flush(self) -> None:
-        self._file.write(json.dumps(self._pending).encode() + b"\n")
+        self._packed += gzip.compress(json.dumps(self._pending).encode() + b"\n", 1, mtime=0)
         self._pending.clear()
 
 
