@@ -15,15 +15,18 @@ settings.load_profile("seeded")
 _DATA = os.environ.get("PROACTIVE_GYM_DATA")
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    """pip has no gensim for Python 3.14. A test that stops for want of it counts as skipped."""
-    report = yield
-    if report.failed and not find_spec("gensim"):
-        said = report.longreprtext + report.capstdout + report.capstderr
-        if "must be learned with gensim" in said or "No module named 'gensim'" in said:
-            report.outcome, report.longrepr = "skipped", (str(item.path), 0, "needs gensim")
-    return report
+def pytest_collection_modifyitems(items):
+    """pip has no gensim for Python 3.14. A test that comes to need it is then skipped.
+
+    So are all slow tests, as many would come to need it in another process.
+    """
+    if not find_spec("gensim"):
+        from proactive_gym.worlds import embeddings
+
+        embeddings._require_gensim = lambda: pytest.skip("needs gensim")
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip("may need gensim"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -34,7 +34,7 @@ def test_help_shows_every_argument(make, make_vec):
 
 
 def test_a_gensim_that_gives_another_world_is_refused(monkeypatch):
-    monkeypatch.setattr("gensim.__version__", "4.3.3")
+    monkeypatch.setattr(pytest.importorskip("gensim"), "__version__", "4.3.3")
     with pytest.raises(OSError, match=r"gensim==4\.4"):
         synthetic_world(n_topics=11)
 
