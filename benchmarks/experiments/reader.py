@@ -13,10 +13,10 @@ from proactive_gym.metrics import SCORINGS
 
 
 def figures(suite, track, env_id):
-    reader, direct, chance = (
-        proactive_gym.evaluate(proactive_agents.load(name), env_id)
-        for name in ("reader", "pop-gcr", "random")
-    )
+    def play(name, **observed):
+        return proactive_gym.evaluate(proactive_agents.load(name), env_id, **observed)
+
+    reader, direct, chance = play("reader"), play("pop-gcr"), play("random", max_candidates=16)
     assert reader.comparable, reader.departures
     digits = SCORINGS[reader.scoring].digits
     score, low, high = (f"{each:.{digits}f}" for each in (reader.score, *reader.score_interval))
@@ -29,7 +29,7 @@ def figures(suite, track, env_id):
         "Turns": reader.turns,
         "Quit %": reader.quit_rate,
         "Arrived %": arrivals(reader),
-        "`random` arrived %": arrivals(chance),
+        "By chance %": arrivals(chance),
     }
 
 

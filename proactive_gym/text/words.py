@@ -1,8 +1,7 @@
 """The view at the level "words": facts and the conversation, with no number."""
 
 import functools
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from proactive_gym.rules.constants import TURN_WIDTH
@@ -28,9 +27,9 @@ class _Facts:
 
     def __init__(self, world: World) -> None:
         self.templates = templates_of(world)
-        self.goal = functools.cache(self._goal)
-        self._options: dict[int, dict[int, str]] = defaultdict(dict)  # By current topic.
-        self._further = functools.cache(self._find_further)
+        cache = functools.lru_cache(2**15)
+        self.goal, self._further = cache(self._goal), cache(self._find_further)
+        self._lines_from: Callable[[int], dict[int, str]] = cache(lambda current: {})
 
     def _goal(self, goal: int) -> str:
         templates = self.templates
@@ -41,7 +40,7 @@ class _Facts:
         return self.templates.linked(topic, OPTION_FACTS), self.templates.about(topic, OPTION_FACTS)
 
     def options(self, current: int, options: list[int]) -> list[str]:
-        templates, lines = self.templates, self._options[current]
+        templates, lines = self.templates, self._lines_from(current)
         if new := [topic for topic in options if topic not in lines]:
             names, space = templates.names, templates.phrases.space
             for topic, link in zip(new, templates.facts(current, new), strict=True):

@@ -1,4 +1,5 @@
 import copy
+import itertools
 import re
 import threading
 
@@ -10,7 +11,8 @@ import proactive_agents
 from mock_models import nearest
 from proactive_agents.llm import LLMAgent, LLMUser, chat_examples
 from proactive_agents.llm.user import parse_opinion, parse_rating
-from proactive_gym import TextGroups, TextView, evaluate, parse_choice, replay
+from proactive_gym import TextGroups, TextView, describe_observation, evaluate, parse_choice, replay
+from proactive_gym.text.views import Narrator
 
 ENV = "ProactiveSynthetic-v0"
 SMALL = {"n_topics": 200, "episodes": 20, "tolerance": 1.0}
@@ -231,6 +233,25 @@ def test_words_hold_no_number_and_repeat_with_the_seed():
         assert all(topic in reply for topic in turn.user_topics or [turn.topic])
         if not turn.user_topics:
             assert bool(re.search("love|wonderful|adore", reply)) == (turn.preference > 0.7)
+
+
+def test_what_a_narrator_remembers_never_reaches_another_dialogue():
+    env, narrate = (
+        gym.make(ENV, n_topics=200, topic_ids=True, quitting=False),
+        Narrator(None, None, "words"),
+    )
+    task, views = {"start": env.unwrapped.world.names[0], "goal": env.unwrapped.world.names[99]}, []
+    for seed, action, texts in [(0, 0, ()), (0, 0, ["Hi!"]), (0, 1, ["Hi!"]), (1, 1, ["Hi!"])]:
+        env.reset(seed=seed, options=task)
+        seen = [env.step(action)[0] for _ in range(2)]
+        views += [(each, texts, ()) for each in seen] + [(seen[1], (), texts)]
+    views.append(
+        ({**seen[1], "history_preferences": seen[1]["history_preferences"] / 9}, (), texts)
+    )
+    for earlier, (seen, *texts) in itertools.product(views, repeat=2):
+        narrate(env.unwrapped.world, *earlier)
+        fresh = describe_observation(env.unwrapped.world, seen, None, "words", *texts)
+        assert narrate(env.unwrapped.world, seen, *texts) == fresh
 
 
 @pytest.mark.parametrize("level", ["numbers", "words"])
