@@ -59,6 +59,14 @@ def fields_of(answer: str) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
+def as_spoken(text: str) -> str:
+    """On one line, and without any quotes or brackets around the whole."""
+    line = " ".join(text.split())
+    bare = line.rstrip(".")
+    is_enclosed = bare[:1] + bare[-1:] in ('""', "“”", "[]") and bare[0] not in bare[1:-1]
+    return bare[1:-1] if is_enclosed else line
+
+
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().strip().replace("’", "'")
 
@@ -91,9 +99,7 @@ def parse_answer(answer: str, names: Sequence[str]) -> tuple[int | None, str]:
         index = _pick(text, names) if index is None else index
     else:
         index = _pick(text, names)
-    said = " ".join(said.split())
-    if said[:1] + said.rstrip(".")[-1:] in ('""', "“”", "[]"):
-        said = said.rstrip(".")[1:-1]
+    said = as_spoken(said)
     return index, said if index is not None and not said.isdecimal() else ""
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from proactive_agents.llm.completions import UnfinishedReplyError
 from proactive_agents.llm.models import Model, as_model
 from proactive_agents.llm.questions import diagnostics_of
-from proactive_gym.text.choices import without_reasoning
+from proactive_gym.text.choices import as_spoken, without_reasoning
 from proactive_gym.text.speakers import Line, Utterance
 from proactive_gym.text.templates import folded_words
 from proactive_gym.utils.terminal import printable
@@ -70,8 +70,7 @@ class LLMSpeaker:
             answer = self.model.ask(prompt.strip(), None, seed)
         except UnfinishedReplyError:
             return Utterance(line, {"rejected": 1.0, "calls": 1.0})
-        text = " ".join(without_reasoning(answer.text).split())
-        text = text.removeprefix(f"{_ROLES['agent']}: ").strip('"“”')
+        text = as_spoken(without_reasoning(answer.text).removeprefix(f"{_ROLES['agent']}: "))
         rejected = len(text) > _MAX_LINE or not names_topic(text, topic)
         diagnostics = {"rejected": float(rejected), **diagnostics_of([answer])}
         return Utterance(line if rejected else text, diagnostics)

@@ -30,6 +30,7 @@ def serve(body):
     [
         ('Assistant: "Seen  AMELIE?"', "Amélie", "Seen AMELIE?"),
         ("<think>Hm.</think>Try Up.", "Up (film)", "Try Up."),
+        ('"Up" leads to "down".', "Up", '"Up" leads to "down".'),
         ("去故宫看看吧", "故宫", "去故宫看看吧"),
         ("Shall we have supper?", "Up", None),
         ("Up! " * 200, "Up", None),

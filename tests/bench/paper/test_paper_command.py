@@ -89,7 +89,7 @@ def test_one_argument_moves_every_experiment_and_learners_are_treated_alike():
 
 def test_the_other_tables_have_every_agent_that_needs_no_training():
     ready = {name for name in proactive_agents.ZOO if not proactive_agents.needs_training(name)}
-    ready.remove("llm")  # It needs a model.
+    ready -= {"llm", "reader"}  # One needs a model, and the other is its reference.
     ready -= {"prior-only", "navigator-no-lookahead"}  # They are ablations, for the suite.
     ready -= {name for name in ready if "persua" in name} | {"warm-then-pitch", "ipg", "planner"}
     robustness = experiments.sweeps("ProactiveSynthetic-v0", {})["robustness"]
