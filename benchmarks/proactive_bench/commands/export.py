@@ -32,7 +32,10 @@ def _transcripts(source: Path) -> Iterator[tuple[Transcript, dict[str, Any]]]:
         for agent, runs in section.agents.items():
             labels = {"agent": agent, "world": section.world, "condition": section.condition}
             for run in runs:
-                yield from ((t, labels | {"training_seed": run.seed}) for t in run.transcripts())
+                # Any after these were picked for their outcomes, and would bias a judge's mean.
+                each = min(run.record["transcripts"], section.episodes)
+                sample = run.transcripts()[: each * max(len(section.tolerances), 1)]
+                yield from ((one, labels | {"training_seed": run.seed}) for one in sample)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ import gymnasium as gym
 import pytest
 
 from proactive_bench.cli import main
-from proactive_gym import Conversation, TextView, chat_messages, save_transcripts
+from proactive_gym import Conversation, TextView, chat_messages, load_transcripts, save_transcripts
 
 ENV = "ProactiveSuite/Synthetic-v0"
 
@@ -61,6 +61,7 @@ def test_a_folder_or_a_file_is_exported(tmp_path, capsys):
 
     file = str(next(tmp_path.glob("runs/runs/*/transcripts.jsonl")))
     assert main(["export", file, out]) == 2  # It is never overwritten.
-    assert main(["export", file, f"{out}2"]) == 0 and "3 dialogues" in capsys.readouterr().out
+    assert main(["export", file, f"{out}2"]) == 0
+    assert f"Wrote {len(load_transcripts(file))} dialogues" in capsys.readouterr().out
     save_transcripts(empty, [])
     assert main(["export", empty, f"{out}3"]) == 2 and not (tmp_path / "out.jsonl3").exists()
