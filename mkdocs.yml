@@ -11,21 +11,11 @@ markdown_extensions:
   - pymdownx.escapeall
   - toc: { permalink: true, toc_depth: 3 }
 plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          options:
-            filters: ["!^_"]
-            heading_level: 3
-            members_order: source
-            merge_init_into_class: true
-            show_if_no_docstring: true
-            show_source: false
-            show_root_heading: true
-            show_signature_annotations: true
-            separate_signature: true
-            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+  - search:
+      separator: '[\s\-,:!=\[\]()"`/]+|\.(?!\d)' # Not "_", so that max_candidates is one word.
+  - offline
+extra:
+  polyfills: [iframe-worker.js] # Ours, so that nothing is fetched.
 nav:
   - README.md
   - Getting started:

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pandas as pd
+from api import api
 
 from proactive_bench.paper import published, verdicts
 from proactive_bench.paper import tables as paper
@@ -300,7 +301,7 @@ def metrics():
     )
 
 
-_MADE = [metrics, headline, suite, suite_leads, equal, claims, paper_leaderboard, table_1, table_2]
+_MADE = [api, metrics, headline, suite, suite_leads, equal, claims, paper_leaderboard, table_1, table_2]
 _MADE += [rivals, robustness, worlds, speed]
 _MADE += [persuasion_headline, persuasion, persuasion_leads, both_suites]
 
