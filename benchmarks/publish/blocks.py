@@ -301,7 +301,18 @@ def metrics():
     )
 
 
-_MADE = [api, metrics, headline, suite, suite_leads, equal, claims, paper_leaderboard, table_1, table_2]
+_MADE = [
+    api,
+    metrics,
+    headline,
+    suite,
+    suite_leads,
+    equal,
+    claims,
+    paper_leaderboard,
+    table_1,
+    table_2,
+]
 _MADE += [rivals, robustness, worlds, speed]
 _MADE += [persuasion_headline, persuasion, persuasion_leads, both_suites]
 

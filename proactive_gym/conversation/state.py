@@ -38,7 +38,7 @@ class Exchange:
     def user_words(self) -> str:
         """All that the person said on this turn."""
         asides = [text for who, text in self.asides if who == "user"]
-        return " ".join(filter(None, [*asides, self.reply and self.reply["text"]]))
+        return " ".join(filter(None, [*asides, (self.reply or {}).get("text")]))
 
     def as_json(self) -> dict[str, Any]:
         """Less what is empty."""

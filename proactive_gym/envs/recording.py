@@ -89,6 +89,8 @@ def record(batch: Dialogues, i: int) -> Transcript:
     for number, reply in enumerate(batch.replies(i)):
         words: dict[str, Any] = {"user_text": reply.text, "user_answers": tuple(reply.answers)}
         turns[number] = dataclasses.replace(turns[number], **words)
+    for number, text in enumerate(batch.agent_texts(i)):
+        turns[number] = dataclasses.replace(turns[number], agent_text=text)
     return Transcript(
         env_id=batch.setup.source,
         env_kwargs=recorded_arguments(batch.setup, batch.parts.index(part)),

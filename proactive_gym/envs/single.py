@@ -16,7 +16,6 @@ from proactive_gym.envs.history import own_history, read_history
 from proactive_gym.envs.observations import Observation
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import picture, record
-from proactive_gym.envs.utterances import with_agent_texts
 from proactive_gym.envs.vector import ProactiveVectorEnv
 from proactive_gym.rendering import Window, format_transcript
 from proactive_gym.rules.constants import (
@@ -158,7 +157,7 @@ class ProactiveEnv(gym.Env):
 
     def transcript(self) -> Transcript:
         """The dialogue so far. It holds the user's true preferences: keep it from a policy."""
-        return with_agent_texts(record(self._batch.require_begun(), 0), self.agent_texts())
+        return record(self._batch.require_begun(), 0)
 
     def say(self, utterance: str) -> None:
         """Give the next `step` its words, for a Python user and the transcript."""

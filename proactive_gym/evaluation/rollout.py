@@ -11,7 +11,6 @@ from proactive_gym.envs.dialogues import Dialogues
 from proactive_gym.envs.observations import observe, observe_some
 from proactive_gym.envs.options import parse_seed
 from proactive_gym.envs.recording import outcomes, record
-from proactive_gym.envs.utterances import with_agent_texts
 from proactive_gym.evaluation.policies import Moves, PolicyRunner
 from proactive_gym.metrics.catalogue import WALK_COLUMNS, Walks
 from proactive_gym.rules.commands import SKIP
@@ -109,7 +108,7 @@ class Rollout:
             reported = {name: value for name, value in reported.items() if np.isfinite(value)}
             answer = answers[number] if number < len(answers) else ""
             turns.append(replace(turn, diagnostics=reported, agent_answer=answer))
-        return with_agent_texts(replace(transcript, turns=turns), self.batch.agent_texts(member))
+        return replace(transcript, turns=turns)
 
     def table(self) -> Columns:
         """A row for each member."""

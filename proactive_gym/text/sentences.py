@@ -75,4 +75,9 @@ def sentence(head: str, relation: str, tail: str, phrases: Phrases) -> str:
         form = "{head} is an {tail}." if tail[0] in "AEIO" else "{head} is a {tail}."
     else:
         form = _form(relation) or (phrases.fact if relation else phrases.link)
-    return form.format(head=head, relation=relation, tail=tail)
+    return one_stop(form.format(head=head, relation=relation, tail=tail))
+
+
+def one_stop(text: str) -> str:
+    """After a name such as "Warner Bros.", a sentence needs no full stop of its own."""
+    return text[:-1] if text.endswith("..") else text

@@ -11,7 +11,7 @@ import numpy as np
 
 from proactive_gym.rules.constants import NEUTRAL, NOTHING
 from proactive_gym.text.phrases import CHINESE, ENGLISH
-from proactive_gym.text.sentences import sentence
+from proactive_gym.text.sentences import one_stop, sentence
 from proactive_gym.worlds import World
 
 HAN = "\u3400-\u9fff\uf900-\ufaff"
@@ -93,13 +93,13 @@ class Templates:
         """What the agent says before its move: an opening, or how it takes the last reply."""
         phrases, number = self.phrases, len(turns) - 1
         if not turns:
-            return phrases.opening.format(self.names[start])
+            return one_stop(phrases.opening.format(self.names[start]))
         (topic, liking), *raised = turns[-1]
         if raised:
             new = raised[-1][0]
             is_near = new in self.world.neighbours(topic)
             form = vary(phrases.followed, number) if is_near else phrases.jumped
-            return form.format(self.names[new])
+            return one_stop(form.format(self.names[new]))
         if liking == NOTHING or abs(liking - NEUTRAL) < 0.1:
             return vary(phrases.neutral, number)
         return vary(phrases.liked if liking > NEUTRAL else phrases.disliked, number)

@@ -17,7 +17,6 @@ from proactive_gym.backend import Kernel, axpby, dot
 from proactive_gym.rules.constants import NEUTRAL, NOTHING, column_indices
 from proactive_gym.rules.persuasion import influence_of, leaving_chance
 from proactive_gym.rules.satisfaction import as_preference, stale
-from proactive_gym.worlds.world import read_only
 
 #: Of the best walk through each candidate: its value, the goal's margin at its end, and its turns.
 PLAN_COLUMNS = ("value", "margin", "turns")
@@ -106,8 +105,10 @@ def _graph_of(world: World, uses_prior: bool) -> _Graph:
         means, features = world.prior.mean - np.float32(NEUTRAL), world.prior.factors
     features = np.pad(features, ((0, 0), (0, -features.shape[1] % 8)))
     arrays = (world.offsets, world.targets, means, features, world.directions)
-    # A kernel's arguments must always have the same types.
-    return _Graph(*(read_only(np.ascontiguousarray(each).view()) for each in arrays))
+    graph = _Graph(*(np.ascontiguousarray(each).view() for each in arrays))
+    for each in graph:
+        each.flags.writeable = False  # A kernel's arguments must always have the same types.
+    return graph
 
 
 class Searcher:
