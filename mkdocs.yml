@@ -31,6 +31,7 @@ nav:
       - how-to/own-data.md
       - how-to/users.md
       - how-to/chat.md
+      - how-to/studies.md
       - how-to/tiage.md
   - Reference:
       - reference/environment.md

@@ -49,7 +49,7 @@ LAYERS = {
         "run results standings exports",
         "sweeps verification",
         "reports",
-        "paper",
+        "paper study",
         "commands",
         "cli __main__",
     ],

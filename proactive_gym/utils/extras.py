@@ -16,7 +16,7 @@ _EXTRAS = {
     "cluster": "dask distributed",
     "openenv": "openenv uvicorn",
     "node2vec": "node2vec",
-    "study": "limits markdown_it python_multipart starlette",
+    "study": "markdown_it python_multipart starlette",
 }
 
 

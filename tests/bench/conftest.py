@@ -27,7 +27,8 @@ def browser():
         pytest.skip("needs Chromium")
     from playwright.sync_api import sync_playwright
 
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    offline = ["--disable-background-networking", loopback_only]
     with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=path, args=offline)
 

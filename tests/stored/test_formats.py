@@ -12,10 +12,12 @@ import pandas as pd
 import pytest
 
 import proactive_agents
+from participants import Visitor, study_command
 from proactive_agents.lifecycle import checkpoints
 from proactive_bench import migrations
 from proactive_bench.cli import main
 from proactive_bench.results import load_results
+from proactive_bench.study.store import open_store
 from proactive_gym import Conversation, evaluate, load_transcripts, replay
 from stored.pins import exact_world
 
@@ -158,3 +160,19 @@ def test_a_conversation_goes_on_from_its_state_and_its_transcript_replays():
     assert [turn.asides for turn in talk.transcript().turns] == [(("user", "Who is that?"),), ()]
     assert (talk.current, talk.next_line()) == ("Ada Bramholm", transcript.closing[0][1])
     assert replay(transcript).turns[1].user_preferences == (0.7, None)
+
+
+@pytest.mark.slow
+def test_a_study_resumes_and_is_reported_whole(tmp_path):
+    folder = shutil.copytree(OLD.with_name("0.3.0") / "study", tmp_path / "study")
+    with open_store(folder) as store:
+        cookie = f"{store.fact('cookie')}={'0' * 48}"  # Of one who stopped at their second turn.
+    with study_command(folder / "study.toml", "--out", folder) as (_, url):
+        visitor = Visitor(url, cookie=cookie).load().answer()
+        assert "DONE" in visitor.until("finished").page
+    assert main(["report", str(folder)]) == 0
+    turns, simulated = (pd.read_csv(folder / f"report/{n}.csv") for n in ("turns", "simulated"))
+    stored = turns[turns["participant"] != visitor.code]
+    assert (len(stored), len(simulated), stored["raised"].count()) == (57, 40, 1)
+    assert stored.loc[0, ["text", "unknown"]].tolist() == ["从没听说过", 1]
+    assert (stored.groupby(["participant", "place"])["outcome"].first() == "success").sum() == 5

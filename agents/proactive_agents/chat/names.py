@@ -2,11 +2,10 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from proactive_gym.text.templates import HAN, TOKEN, is_chinese
+from proactive_gym.text.templates import HAN, TOKEN, folded_words, is_chinese
 
 _SUFFIX = re.compile(r"\s*[(（]([^()（）]*)[)）]$")
 _MAX_WORDS = 12  # Of a request, that are looked for.
@@ -30,8 +29,7 @@ class Mention(NamedTuple):
 
 
 def _fold(token: str) -> str:
-    decomposed = unicodedata.normalize("NFKD", token.casefold())
-    return "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+    return "".join(folded_words(token))
 
 
 def _key(name: str) -> tuple[str, ...]:

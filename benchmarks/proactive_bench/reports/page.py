@@ -69,14 +69,10 @@ def render(
     sheets: list[str],
     episodes: Collection[int],
 ) -> str:
-    folder = files(__package__) / "assets"
-    script = (folder / "pager.js").read_text("utf-8")
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    script = _asset("pager.js")
     parts = [top, *(each["part"] for each in views)]
-    page = environment.from_string((folder / "report.html").read_text("utf-8")).render(
+    return fill(
+        _asset("report.html"),
         command=results.command,
         missing=results.missing,
         varied=overview.varied(results.sections),
@@ -86,10 +82,26 @@ def render(
         agents=terms.about_agents(results.sections),
         glossary=terms.glossary(each.content for part in parts for each in part.tables),
         files={name: _FILES[name] for name in sheets},
-        style=(folder / "style.css").read_text("utf-8"),
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def fill(template: str, **shown: Any) -> str:
+    """A page from a template's text, which may use `style` and import "macros.html"."""
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    page = environment.from_string(template).render(style=_asset("style.css"), **shown)
     if letters := figures.chinese_letters(page):
         source = f"url(data:font/otf;base64,{_base64(_font(letters))})"
         return page.replace(

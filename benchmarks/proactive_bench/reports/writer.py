@@ -29,7 +29,7 @@ _CAPTIONS = {
 }
 
 
-class _PartWriter:
+class PartWriter:
     """Saves the tables and figures of the overview or of one section, under names of their own."""
 
     def __init__(self, root: Path, stem: str = "") -> None:
@@ -96,7 +96,7 @@ def _write(results: Results, root: Path, episodes: Collection[int]) -> None:
     for number, (ranking, talk) in enumerate(zip(rankings, talks, strict=True), 1):
         section = ranking.section
         slug = re.sub(r"\W+", "-", section.title).strip("-")[:60]
-        writer = _PartWriter(root, f"{number}-{slug}" if len(rankings) > 1 else "")
+        writer = PartWriter(root, f"{number}-{slug}" if len(rankings) > 1 else "")
         writer.add_tables(tables.all_tables(ranking))
         for name, figure in figures.all_figures(section, results.sections).items():
             writer.add_figure(name, figure, _CAPTIONS[name], _plotted(section, name))
@@ -119,9 +119,9 @@ def _plotted(section: Section, figure: str) -> DataFrame:
     return others[figure]() if figure in others else section.summary().filter(regex=points)
 
 
-def _overview(results: Results, rankings: list[tables.Ranking], root: Path) -> _PartWriter:
+def _overview(results: Results, rankings: list[tables.Ranking], root: Path) -> PartWriter:
     """A suite's mean leads the page only if it is over every section."""
-    writer, by_metric = _PartWriter(root), defaultdict(list)
+    writer, by_metric = PartWriter(root), defaultdict(list)
     suites = [tracks for tracks in standings.of_suites(results) if len(tracks) > 2]
     is_one_suite = [len(tracks) - 1 for tracks in suites] == [len(rankings)]
     for number, tracks in enumerate(suites, 1):
