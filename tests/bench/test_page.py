@@ -70,6 +70,15 @@ def test_the_top_says_what_was_varied_and_who_leads_under_each_condition(page, p
     assert re.fullmatch(rf"{STALLER} has the best score, .* clear \(p < 0.001\)\.", verdict)
 
 
+def test_every_pair_names_the_better(page, pager):
+    pairs = page.locator("details", has=page.get_by_text("Every pair, by score")).nth(1)
+    pairs.locator("summary").click()
+    rows = rows_of(pairs)
+    assert (
+        len(rows) == 6 and [row[3:] for row in rows if row[0] == STALLER] == [["< 0.001", "A"]] * 3
+    )
+
+
 def test_side_by_side_is_open_near_the_top_and_reads_on_a_phone(page, pager):
     page.set_viewport_size({"width": 400, "height": 800})
     page.evaluate("scrollTo(0, 0)")

@@ -37,7 +37,6 @@ def report(workdir):
         seeds=[0, 1],
         steps=4,
         transcripts=2,
-        tolerances=[0.8, 1.0, 1.2, 1.4],
         balance=True,
     )
     assert main(["report", "out"]) == 0
@@ -45,7 +44,7 @@ def report(workdir):
 
 
 def test_every_format_is_written_and_names_stay_text(report):
-    for name in ("frontier", "by-tolerance", "learning-curves", "success-by-turn"):
+    for name in ("frontier", "learning-curves", "success-by-turn"):
         assert (report / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     for name in ("leaderboard", "by-tolerance", "pareto", "comparisons", "diagnostics"):
         assert r"=1+1\_\% &" in (report / f"{name}.tex").read_text()

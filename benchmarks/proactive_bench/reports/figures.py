@@ -13,7 +13,6 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-import pandas as pd
 import textalloc
 from fontTools.ttLib import TTFont
 from matplotlib import font_manager
@@ -41,7 +40,6 @@ MARKERS = "os^DvPX*p"
 _DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)))
 _WIDTH, _LINE = 4.7, 0.19  # In inches.
 _TITLE_LETTERS, _LEGEND_LETTERS = 55, 25
-_AXES = {"gcr": "GCR (%)", "us": "US (%)"}
 _STYLE: dict[Any, Any] = {
     "font.family": ["DejaVu Plain", "Noto Sans SC"],
     "font.size": 9.5,
@@ -69,12 +67,13 @@ def chinese_letters(text: str) -> set[str]:
 
 @functools.cache
 def _add_fonts() -> TemporaryDirectory[str]:
-    """The Chinese font, and DejaVu Sans without ligatures and accents' positions.
+    """The Chinese font, and DejaVu Sans without its tables of ligatures and positions.
 
     Each PDF would read those tables again, which takes longer than drawing it.
     """
     folder = TemporaryDirectory(ignore_cleanup_errors=True)
-    with TTFont(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")) as font:
+    source = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
+    with TTFont(source, recalcTimestamp=False) as font:
         del font["GSUB"], font["GPOS"]
         font.save(path := os.path.join(folder.name, "plain.ttf"))
     plain = font_manager.FontEntry(fname=path, name="DejaVu Plain", weight=400, size="scalable")
@@ -157,11 +156,6 @@ def _canvas(
 def _spans(rows: Iterable[Row], metric: str) -> np.ndarray:
     """The values, and their intervals' low and high ends, as three rows."""
     return np.array([[row[metric + end] for end in ("", "_low", "_high")] for row in rows]).T
-
-
-def _errors(rows: Iterable[Row], metric: str) -> np.ndarray:
-    value, *ends = _spans(rows, metric)
-    return np.nan_to_num(np.abs(ends - value))
 
 
 def _range(rows: Iterable[Row], metric: str) -> tuple[float, float]:
@@ -247,7 +241,8 @@ def side_by_side(
         found = {n: each[name] for n, each in enumerate(rows) if name in each}
         if found:
             heights = band * np.array([*found]) + above + 0.065 * place
-            values, errors = _spans(found.values(), metric)[0], _errors(found.values(), metric)
+            values, *ends = _spans(found.values(), metric)
+            errors = np.nan_to_num(np.abs(ends - values))
             axes.errorbar(values, heights, xerr=errors, **look, elinewidth=1, markersize=4.5)
     for number, title in enumerate(titles):
         axes.axhline(band * number, color="#999999", linewidth=0.6)
@@ -260,46 +255,20 @@ def side_by_side(
 
 
 @style()
-def by_tolerance(section: Section, peers: Sequence[Section] = ()) -> Figure | None:
-    """Each agent is moved a little sideways, so that no error bar hides another."""
-    if len(tolerances := section.tolerances) < 2:
-        return None
-    looks = _looks([section])
-    figure, panels = _canvas(
-        section.title + at_defaults(section), looks, 4.1 if len(looks) < 9 else 5.5, panels=2
-    )
-    gap = min(np.diff(tolerances)) * min(0.06, 0.6 / len(looks))
-    everyone = [row for s in (section, *peers) for t in s.groups for row in s.defaults(t)]
-    for axes, metric in zip(panels, OBJECTIVES, strict=True):
-        for number, (name, look) in enumerate(looks.items()):
-            rows = [section.rows(tolerance)[name] for tolerance in tolerances]
-            shifted = np.add(tolerances, gap * (number - (len(looks) - 1) / 2))
-            values, errors = _spans(rows, metric)[0], _errors(rows, metric)
-            axes.errorbar(shifted, values, errors, elinewidth=0.8, lw=0.9, **look)
-        axes.set(ylabel=_AXES[metric], ylim=_range(everyone, metric))
-    panels[-1].set(xlabel="Tolerance k")
-    if len(tolerances) < 8:
-        panels[-1].set_xticks(tolerances)
-    return figure
-
-
-@style()
-def learning_curves(section: Section, peers: Sequence[Section] = ()) -> Figure | None:
+def learning_curves(section: Section) -> Figure | None:
     """GCR and US on the valid split during training, a line a seed."""
     curves = section.learning_curves()
     looks = {name: look for name, look in _looks([section]).items() if name in set(curves["agent"])}
     if not looks:
         return None
     figure, panels = _canvas(section.title, looks, 4.1, panels=2)
-    everyone = pd.concat(each.learning_curves() for each in [section, *peers])
     for axes, metric in zip(panels, OBJECTIVES, strict=True):
         for (name, _), curve in curves.groupby(["agent", "run"], sort=False):
             axes.plot(
                 curve["step"], curve[metric], **looks[name], linewidth=1, markersize=3, alpha=0.8
             )
-        axes.update_datalim(everyone[["step", metric]].to_numpy(float))
-        axes.set(ylabel=f"Valid {_AXES[metric]}")
-    ends = everyone.groupby("agent")["step"].max()
+        axes.set(ylabel=f"Valid {metric.upper()} (%)")
+    ends = curves.groupby("agent")["step"].max()
     # Budgets can differ a hundredfold, and the short ones would be a smear at the left.
     panels[-1].set(
         xlabel="Training steps", xscale="log" if ends.max() > 5 * ends.min() else "linear"
@@ -326,11 +295,7 @@ def success_by_turn(section: Section) -> Figure:
 
 
 def all_figures(section: Section, peers: Sequence[Section] = ()) -> dict[str, Figure]:
-    """The figures that apply, by file name. Up to three tolerances are plain from their table."""
-    drawn = {
-        "frontier": frontier(section, peers),
-        "success-by-turn": success_by_turn(section),
-        "by-tolerance": by_tolerance(section, peers) if len(section.tolerances) > 3 else None,
-        "learning-curves": learning_curves(section, peers),
-    }
-    return {name: figure for name, figure in drawn.items() if figure}
+    """The figures that apply, by file name."""
+    drawn = {"frontier": frontier(section, peers), "success-by-turn": success_by_turn(section)}
+    curves = learning_curves(section)
+    return drawn | ({"learning-curves": curves} if curves else {})

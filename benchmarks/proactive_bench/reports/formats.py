@@ -32,12 +32,6 @@ class Number(NamedTuple):
         return f"{value:z.{self.digits}f}"
 
 
-class Winner(str):
-    """The name of the better of two, which a page stresses."""
-
-    is_winner = True
-
-
 Cell = str | Number
 
 

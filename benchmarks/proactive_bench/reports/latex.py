@@ -40,10 +40,8 @@ def _latex(cell: Cell, letters: int = _CELL_LETTERS, side: str = "l") -> str:
 
 def _parts(table: Table) -> list[list[int]]:
     """The columns of each part. All repeat the keys, and none divides a group."""
-    places, groups = (
-        range(table.keys, len(table.columns)),
-        table.groups or [""] * len(table.columns),
-    )
+    places = range(table.keys, len(table.columns))
+    groups = table.groups or [""] * len(table.columns)
     units = [list(same) for _, same in itertools.groupby(places, lambda n: groups[n] or n)]
     return [
         [*range(table.keys), *(place for unit in part for place in units[unit])]
@@ -70,20 +68,8 @@ def _tabular(table: Table, places: list[int]) -> str:
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 
-def _briefly(table: Table) -> Table:
-    """With the winner of a pair as "A" or "B", since its name again would take a third column."""
-
-    def brief(row: list[Cell]) -> list[Cell]:
-        headings = dict(zip(row[:2], table.columns, strict=False))
-        cells = zip(table.columns, row, strict=True)
-        return [headings.get(cell, cell) if name == "Better" else cell for name, cell in cells]
-
-    return table._replace(blocks=[list(map(brief, block)) for block in table.blocks])
-
-
 def to_latex(table: Table) -> str:
     r"""To \input inside the paper's own `table`, whose caption is left a sixth of the page."""
-    table = _briefly(table)
     parts = " \\\\ \\noalign{\\medskip}\n".join(_tabular(table, places) for places in _parts(table))
     lines = [
         f"% {printable(table.caption)}",

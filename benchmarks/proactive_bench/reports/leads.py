@@ -5,10 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from proactive_bench.reports.formats import Cell, Number, Table, Winner
+from proactive_bench.reports.formats import Cell, Number, Table
 
 _LEVEL = 0.05
-UNCLEAR = "not clear"
 
 
 def p_value(p: float) -> Number:
@@ -18,8 +17,7 @@ def p_value(p: float) -> Number:
 
 def cells(test: Any, digits: int) -> list[Cell]:
     """A difference, its p, and which of the two is better."""
-    winner = Winner(test.agent if test.difference > 0 else test.other)
-    better = winner if is_clear(test) else UNCLEAR
+    better = ("A" if test.difference > 0 else "B") if is_clear(test) else "not clear"
     return [Number(test.difference, digits, test.low, test.high), p_value(test.p_holm), better]
 
 

@@ -39,7 +39,7 @@ _BY_HEADING = {
     "ids their identity.",
     "Seeds": "How many times the agent was trained.",
     "p": "The chance of so large a difference if the two were equal, corrected by Holm's method "
-    "for the number of tests. Under 0.05, one of them is named as better.",
+    "for the number of tests. Under 0.05, one of them, A or B, is named as better.",
     "Diagnostic": "What an agent or a user reports of itself. goal_weight is how much I-Pro "
     "favours the goal over the user on a turn, from 0 to 1.",
 }

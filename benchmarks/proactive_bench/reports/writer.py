@@ -23,8 +23,6 @@ _CAPTIONS = {
     "default setting, with 95% intervals, and small ones are any others.",
     "success-by-turn": "The share of dialogues that had succeeded by each turn, at each agent's "
     "default setting.",
-    "by-tolerance": "GCR and US at each tolerance, at each agent's default setting. Agents are "
-    "moved a little sideways, to keep them apart.",
     "learning-curves": "GCR and US on the validation tasks during training, a line a seed.",
 }
 
@@ -111,12 +109,10 @@ def _write(results: Results, root: Path, episodes: Collection[int]) -> None:
 
 
 def _plotted(section: Section, figure: str) -> DataFrame:
-    others = {
-        "success-by-turn": section.success_by_turn,
-        "learning-curves": section.learning_curves,
-    }
-    points = "^(agent|family|role|tolerance|(gcr|us)(_low|_high)?)$"
-    return others[figure]() if figure in others else section.summary().filter(regex=points)
+    if figure == "frontier":
+        points = DataFrame(section.rows().values())
+        return points.filter(regex="^(agent|family|role|(gcr|us)(_low|_high)?)$")
+    return section.success_by_turn() if figure == "success-by-turn" else section.learning_curves()
 
 
 def _overview(results: Results, rankings: list[tables.Ranking], root: Path) -> PartWriter:
