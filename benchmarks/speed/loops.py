@@ -1,4 +1,4 @@
-"""The loops that `paths.py` times. Each plays for a moment, and says how much it did."""
+"""The loops that are timed. Each plays for a moment, and says how much it did."""
 
 import functools
 import random
@@ -111,9 +111,9 @@ def text_groups(id: str, **settings: Any) -> Loop:
     return play
 
 
-def evaluation(name: str, id: str, **settings: Any) -> Loop:
+def evaluation(name: str, id: str, episodes: int = 1000, **settings: Any) -> Loop:
     run = functools.partial(proactive_gym.evaluate, proactive_agents.load(name), id, **settings)
-    return lambda: int(run(episodes=1000).episodes["turns"].sum())
+    return lambda: int(run(episodes=episodes).episodes["turns"].sum())
 
 
 def prediction(name: str, id: str, **settings: Any) -> Loop:
@@ -131,6 +131,33 @@ def prediction(name: str, id: str, **settings: Any) -> Loop:
         observation, _, ended, _, _ = env.step(agent.predict(observation, deterministic=True)[0])
         observation = env.reset()[0] if ended else observation
     return lambda: len([agent.predict(each, deterministic=True) for each in seen])
+
+
+def conversation_of(agent: Any, turns: int, id: str, **settings: Any) -> Any:
+    """The person keeps going back to the start, so that it lasts."""
+    talk = proactive_gym.Conversation(agent, id, **settings)
+    for turn in range(turns):
+        talk.next_topic()
+        talk.observe(0.2 + turn % 4 / 5, topics=[(talk.start, 0.5)] * (turn % 2))
+    return talk
+
+
+def starting(id: str, **settings: Any) -> Loop:
+    start = functools.partial(proactive_gym.Conversation, proactive_agents.load("navigator"), id)
+    return lambda: len([start(seed=seed, **settings) for seed in range(20)])
+
+
+def conversation(id: str, **settings: Any) -> Loop:
+    """Turns, with a twentieth of starting a conversation on an open world in each."""
+    agent, world = proactive_agents.load("navigator"), proactive_gym.load_world(id, **settings)
+    talk = functools.partial(conversation_of, agent, 20, id, world=world)
+    return lambda: sum(talk(seed=seed).turn for seed in range(10))
+
+
+def restoring(id: str, **settings: Any) -> Loop:
+    agent = proactive_agents.load("navigator")
+    states = [conversation_of(agent, 20, id, seed=seed, **settings).to_json() for seed in range(10)]
+    return lambda: len([proactive_gym.Conversation.from_json(agent, each) for each in states])
 
 
 def forks(count: int | None, id: str, **settings: Any) -> Loop:

@@ -20,17 +20,23 @@ import loops
 
 import proactive_gym
 
+TRAVEL = {"id": "ProactiveKdConv-v0", "domain": "travel"}
+
+
+def codex(size):
+    files = Path(os.environ["PROACTIVE_GYM_DATA"], "codex", f"codex-{size}").glob("*.txt")
+    return {"id": "ProactiveGraph-v0", "triples": sorted(files)}
+
 
 def plain_reward(outcome):
     return outcome.default_reward
 
 
 def worlds():
-    codex = sorted(Path(os.environ["PROACTIVE_GYM_DATA"], "codex", "codex-m").glob("*.txt"))
     large = {"n_topics": 74_770, "embedding": "projection"}
     return {
-        "travel": {"id": "ProactiveKdConv-v0", "domain": "travel"},
-        "CoDEx-M": {"id": "ProactiveGraph-v0", "triples": codex},
+        "travel": TRAVEL,
+        "CoDEx-M": codex("m"),
         "74,770 topics": {"id": "ProactiveSynthetic-v0", **large},
         "Restless": {"id": "ProactiveSuite/Restless-v0"},
     }
@@ -77,7 +83,7 @@ def paths():
     }
 
 
-def rates(ready, rounds, seconds):
+def rates(ready, rounds, seconds, clock=time.perf_counter):
     found = {name: [] for name in ready}
     for number in range(rounds):
         for name, play in ready.items():
@@ -85,8 +91,8 @@ def rates(ready, rounds, seconds):
                 play()
             elif number:  # One training is long enough.
                 continue
-            done, start = 0, time.perf_counter()
-            while (elapsed := time.perf_counter() - start) < seconds:
+            done, start = 0, clock()
+            while (elapsed := clock() - start) < seconds:
                 done += play()
             found[name].append(done / elapsed)
     return {name: statistics.median(values) for name, values in found.items()}
