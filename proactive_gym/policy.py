@@ -29,6 +29,9 @@ class Policy(Protocol):
     training_data: str | None = None
     #: How many dialogues it may play at once, on threads. It is copied for each.
     concurrency: int = 0
+    #: Whether a row's slot depends on that row alone, and it keeps and changes no array. `evaluate`
+    #: then spares it the copying, which is much of the work with thousands of slots.
+    pure: bool = False
     #: Whether its observations hold "agent_texts" and "user_texts", and it leaves `answers`.
     reads_text: bool = False
     #: What it wrote in the last call of `predict`, a text a row.
@@ -52,14 +55,6 @@ class Policy(Protocol):
     def stateless(self) -> bool | None:
         """Whether rows may be dropped as they end. By default, unless it takes `episode_start`."""
         return None
-
-    @property
-    def pure(self) -> bool:
-        """Whether a row's slot depends on that row alone, and it keeps and changes no array.
-
-        `evaluate` then spares it the copying, which is most of the work with thousands of slots.
-        """
-        return False
 
     def bind(self, world: World) -> None:
         """Learn which world is about to be played."""

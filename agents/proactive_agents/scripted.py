@@ -33,9 +33,9 @@ class _Greedy(Scripted):
 
     column: int
 
-    @property
-    def pure(self) -> bool:
-        return type(self) in (PopGCR, PopUS)  # A subclass may do anything.
+    def __init__(self) -> None:
+        super().__init__()
+        self.pure |= type(self) in (PopGCR, PopUS)  # A subclass may do anything.
 
     def score(self, batch: Batch) -> np.ndarray:
         return batch["candidates"][..., self.column]
