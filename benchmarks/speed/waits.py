@@ -129,7 +129,10 @@ def table(figures, old, new):
         is_rate = unit == in_process.RATE
         then, now = ((max if is_rate else min)(found[each], default=None) for each in (old, new))
         gain = f"{now / then if is_rate else then / now:.1f}" if then and now else ""
-        rows.append([name, unit, _rounded(then), _rounded(now), gain])
+        shown = unit.replace("/s", "/CPU s") if is_rate else f"CPU {unit}"
+        rows.append(
+            [name, shown if new.cpu and unit != "MB" else unit, _rounded(then), _rounded(now), gain]
+        )
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
