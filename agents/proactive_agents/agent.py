@@ -18,6 +18,7 @@ Batch = dict[str, np.ndarray]
 
 #: A learner's budget of environment steps, unless it has another.
 DEFAULT_STEPS = 100_000
+_FEW_SLOTS, _MANY_SLOTS = 256, 2000
 
 
 def trim(batch: Batch) -> Batch:
@@ -28,9 +29,14 @@ def trim(batch: Batch) -> Batch:
 
 def best_slots(scores: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Each row's best filled slot. Ties are uniform, because the environment shuffles slots."""
-    allowed = np.full(scores.shape, -np.inf, np.result_type(scores, -np.inf))
-    np.copyto(allowed, scores, where=mask[:, : scores.shape[1]] > 0)  # It skips the empty slots.
-    return allowed.argmax(axis=1)
+    if scores.shape[1] <= _MANY_SLOTS:
+        return np.where(mask[:, : scores.shape[1]] > 0, scores, -np.inf).argmax(axis=1)
+    # There are slots for the largest hub, and most rows fill only the first few.
+    slots = best_slots(scores[:, :_FEW_SLOTS], mask)
+    for row in np.flatnonzero(mask[:, _FEW_SLOTS:].max(axis=1) > 0).tolist():
+        filled = mask[row, : scores.shape[1]] > 0
+        slots[row] = filled.nonzero()[0][scores[row][filled].argmax()]
+    return slots
 
 
 def random_slots(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import proactive_agents
+from proactive_agents.agent import best_slots
 from proactive_gym import CANDIDATE_COLUMNS, evaluate
 
 ENV = "ProactiveSynthetic-v0"
@@ -49,6 +50,15 @@ def test_sparing_the_copies_changes_no_episode(name, slots):
     assert agent.pure and not Spoils().pure
     ours, copied = (evaluate(each, ENV, episodes=130, **settings) for each in (agent, Spoils()))
     np.testing.assert_equal((ours.episodes, ours.moves), (copied.episodes, copied.moves))
+
+
+def test_the_best_of_thousands_of_slots_is_the_first_best_filled_one():
+    rng = np.random.default_rng(0)
+    scores = rng.integers(50, size=(40, 3000)).astype(np.float32) + np.arange(3000) // 700
+    mask = (np.arange(3100) < rng.choice([1, 20, 256, 257, 3000], (40, 1))).astype(np.int8)
+    mask[:, 1:] &= rng.random((40, 3099)) < 0.9
+    expected = np.where(mask[:, :3000] > 0, scores, -np.inf).argmax(axis=1)
+    assert (best_slots(scores, mask) == expected).all() and expected.max() > 256
 
 
 def test_random_is_uniform_over_filled_slots_and_has_its_own_generator():
