@@ -1,6 +1,5 @@
 """Estimates and tests whose unit is the participant. They hold for the study's own tasks."""
 
-import functools
 import itertools
 import math
 from typing import NamedTuple
@@ -49,18 +48,18 @@ def paired_difference(differences: pd.Series, measure: Measure) -> Difference:
     error = math.sqrt(weights @ (padded - centre) ** 2 / (count - 1) / count)
     reach = -stdtrit(count - 1, ALPHA / 2) * error if error > 1e-9 else math.nan
     low, high = np.clip([centre - reach, centre + reach], -span, span).tolist()
-    extreme = np.abs(_signs(len(values)) @ values) >= abs(values.sum()) - 1e-9
-    return Difference(mean, min(low, mean), max(high, mean), float(extreme.mean()))
+    return Difference(mean, min(low, mean), max(high, mean), _sign_flip_p(values))
 
 
-@functools.lru_cache(1)
-def _signs(count: int) -> np.ndarray:
-    """Every way to flip them, or else a sample that includes flipping none."""
-    if count <= _MAX_EXACT:
-        return 1 - 2 * (np.arange(2**count)[:, None] >> np.arange(count) & 1).astype(np.int8)
-    flipped = np.random.default_rng(0).integers(2, size=(_FLIPS + 1, count), dtype=np.int8)
-    flipped[0] = 0
-    return 1 - 2 * flipped
+def _sign_flip_p(values: np.ndarray) -> float:
+    """Over every way to flip them, or else over a sample and the data themselves."""
+    if (count := len(values)) <= _MAX_EXACT:
+        sums = (1 - 2 * (np.arange(2**count)[:, None] >> np.arange(count) & 1)) @ values
+    else:  # Many people differ by the same amount, and only how many of them flip matters.
+        sizes, counts = np.unique(np.abs(values).round(12), return_counts=True)
+        flipped = np.random.default_rng(0).binomial(counts, 0.5, (_FLIPS, len(sizes)))
+        sums = np.append((counts - 2 * flipped) @ sizes, values.sum())
+    return float(np.mean(np.abs(sums) >= abs(values.sum()) - 1e-7))
 
 
 def predict(

@@ -25,7 +25,7 @@ MAX_BODY_BYTES = 256 * 1024
 REQUESTS_A_MINUTE = 600  # Of one participant.
 CONSENTS_A_MINUTE = 300  # Of everybody together.
 PATIENCE_SECONDS = 0.5  # A move that takes longer gets the page that says so.
-_POLL_SECONDS = 20
+_POLL_SECONDS = 2  # Short, as Ctrl-C waits for it.
 _COOKIE_SECONDS = 30 * 24 * 3600
 _KEY = re.compile(r"[0-9a-f]{48}")
 # Not a placeholder that was left unfilled, which would make everybody a repeat of the first.
@@ -98,7 +98,7 @@ class _Site:
         given = {name.lower(): value.strip() for name, value in request.query_params.items()}
         names = [named.lower()] if named else _ID_PARAMETERS
         found = next((given[name] for name in names if given.get(name)), None)
-        if not _ID.fullmatch(found) if found else named and required:
+        if (found and not _ID.fullmatch(found)) or (named and required and not found):
             raise RefusalError(400, "bad_link")
         return found
 

@@ -149,7 +149,7 @@ class Flow:
     def _action(self, stage: str, name: str | None) -> Callable[[Screen, Form], None] | None:
         """Each raises `IncompleteError` before it writes an answer."""
         actions: dict[tuple[str, str | None], Callable[[Screen, Form], None]] = {
-            ("instructions", "next"): self._begin_next,
+            ("instructions", "next"): self._begin,
             ("waiting", "leave"): self._leave_waiting,
             ("reply", "send"): self._reply,
             ("reply", "leave"): self._reply,
@@ -163,7 +163,11 @@ class Flow:
         }
         return actions.get((stage, name))
 
-    def _begin_next(self, screen: Screen, form: Form) -> None:
+    def _begin(self, screen: Screen, form: Form) -> None:
+        self.store.update("participants", {"number": screen.person["number"]}, began=self.clock())
+        self._begin_next(screen)
+
+    def _begin_next(self, screen: Screen) -> None:
         number, done = screen.person["number"], screen.dialogue["place"] if screen.dialogue else 0
         if done == self.design["dialogues"]:
             self.store.update("participants", {"number": number}, finished=self.clock())
@@ -193,12 +197,12 @@ class Flow:
         self._change_turn(screen, replied=self.clock(), leaves=leaves, **reply)
 
     def _raised(self, form: Form, current: str) -> str | None:
-        names, chosen = self.materials.world.names, form.get("topic")
+        names, chosen = self.materials.world.names, form.get("topic", "")
         if chosen == "none" or not (chosen or form.get("query")):
             return None
-        if not re.fullmatch("[0-9]{1,9}", chosen or "") or int(form["topic"]) >= len(names):
+        if not re.fullmatch("[0-9]{1,9}", chosen) or int(chosen) >= len(names):
             raise IncompleteError("choose_topic")
-        return None if names[int(form["topic"])] == current else names[int(form["topic"])]
+        return None if names[int(chosen)] == current else names[int(chosen)]
 
     def _rate_raised(self, screen: Screen, form: Form) -> None:
         self._change_turn(screen, raised_rating=_rating(form), leaves=form["action"] == "leave")
@@ -231,7 +235,7 @@ class Flow:
                 raise IncompleteError("answer_all")
         stored = json.dumps(answers, ensure_ascii=False)
         self.store.update("dialogues", _key_of(screen.dialogue), answers=stored)
-        self._begin_next(screen, form)
+        self._begin_next(screen)
 
 
 def _rating(form: Form) -> int | None:

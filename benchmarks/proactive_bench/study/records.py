@@ -72,12 +72,11 @@ def load_records(store: Store, now: float) -> Records:
             pd.read_sql(f"SELECT * FROM {table} ORDER BY 1, 2, 3", store.database)
             for table in ("people", "dialogues", "turns", "simulated")
         )
-    never_began = ~people["number"].isin(dialogues["participant"])
     conditions = {
         "repeat": people["is_repeat"] == 1,
         "finished": people["finished"].notna(),
         "in progress": people["last_seen"] > idle_since,
-        "never began": never_began,
+        "never began": people["began"].isna(),
     }
     people["status"] = np.select([*conditions.values()], [*conditions], "dropped out")
     by_number = people.set_index("number")

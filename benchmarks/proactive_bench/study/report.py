@@ -23,6 +23,8 @@ from proactive_gym.utils.terminal import printable
 
 def write_report(folder: Path, out: Path) -> Path:
     """Returns the page. The study may be under way."""
+    if out.resolve() == folder.resolve():
+        raise ValueError(f"{out} is the study's own folder, which its server holds: choose another")
     with open_store(folder) as store, publishing(out, REPORT) as scratch:
         # Read under the report's lock, so that a deletion either comes first or removes this.
         note_report(store, folder, out)

@@ -41,6 +41,6 @@ def create_server(flow: Flow) -> uvicorn.Server:
         limit_concurrency=MAX_CONNECTIONS,
         backlog=MAX_CONNECTIONS,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=1,
+        timeout_graceful_shutdown=5,
     )
     return uvicorn.Server(config)

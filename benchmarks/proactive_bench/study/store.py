@@ -28,6 +28,7 @@ CREATE TABLE participants (
     recruiting_id TEXT COLLATE NOCASE,
     sequence INTEGER NOT NULL,
     consented REAL NOT NULL,
+    began REAL,                     -- Their first dialogue.
     last_seen REAL NOT NULL,
     finished REAL,
     step INTEGER NOT NULL DEFAULT 0,  -- How many forms were taken. Only the next one counts.
@@ -71,10 +72,10 @@ CREATE TABLE simulated (
     liking REAL NOT NULL,
     turns INTEGER NOT NULL
 );
--- One is a repeat if an earlier one with that recruiting id has begun a dialogue.
+-- One is a repeat if another with that recruiting id began first.
 CREATE VIEW people AS SELECT *, EXISTS (
-    SELECT 1 FROM participants AS earlier JOIN dialogues ON participant = earlier.number
-    WHERE earlier.recruiting_id = own.recruiting_id AND earlier.number < own.number
+    SELECT 1 FROM participants AS other
+    WHERE other.recruiting_id = own.recruiting_id AND other.began < coalesce(own.began, 9e999)
 ) AS is_repeat FROM participants AS own;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT.version};

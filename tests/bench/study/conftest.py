@@ -5,14 +5,14 @@ from types import SimpleNamespace
 import pytest
 
 from bench.study.helpers import write_study
-from proactive_bench.study import folder, server
+from proactive_bench.study import app, folder, server
 from proactive_bench.study.flow import Flow
 from proactive_bench.study.materials import load_materials
 from proactive_bench.study.simulation import store_predictions
 
 
 @pytest.fixture
-def serve(workdir):
+def serve(workdir, monkeypatch):
     """Starts the study with these keys on a thread, and gives its `url`, `store` and `flow`."""
 
     def start(out="out", **keys):
@@ -27,5 +27,6 @@ def serve(workdir):
         stack.callback(setattr, web, "should_exit", True)
         return SimpleNamespace(url=url, flow=flow, store=store, world=materials.world)
 
+    monkeypatch.setattr(app, "PATIENCE_SECONDS", 60)  # So that a busy machine changes no page.
     with ExitStack() as stack:
         yield start

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 
 import proactive_agents
 import proactive_gym
@@ -80,16 +81,19 @@ def test_known_effects_are_found_and_no_others(serve, page):
 
 
 def test_predictions_are_the_simulators_on_the_peoples_own_tasks(serve):
-    study = serve(agents=["pop-gcr"], dialogues=1, settings=SETTINGS, simulated_users=300)
+    study = serve(
+        agents=["pop-gcr"], dialogues=1, settings=SETTINGS, simulated_users=300, questions=[]
+    )
     for _ in range(2):
         Visitor(study.url).begin().until("finished")
     records = later(study)
+    assert tables.all_tables(records)["answers"] is None
     found = tables.estimates(records, records.dialogues).query("side == 'Simulated'")
     by_task = records.simulated.groupby("task")["liking"].mean()
     assert found.set_index("measure").at["liking", "value"] == pytest.approx(by_task[:2].mean())
 
     Path("pairs.csv").write_text(
-        "start,goal,split\nHeat,Alien,train\nAlien,Heat,valid\n"
+        "start,goal,split\nDune,Alien,train\nDune,Heat,valid\n"
         + "".join(f"{each['start']},{each['goal']},test\n" for each in TASKS[:2])
     )
     settings = {**SETTINGS, "pairs": "pairs.csv", "episodes": 300, "transcripts": 300}
@@ -105,15 +109,18 @@ def test_predictions_are_the_simulators_on_the_peoples_own_tasks(serve):
 
 def test_closing_the_page_counts_as_leaving_and_repeats_do_not_count(serve):
     study = serve(agents=[saying("pushy")], dialogues=2)
+    assert main(["report", "out", "--out", "out"]) == 2
     assert main(["report", "out"]) == 0 and read("turns").empty
-    Visitor(study.url, "?id=ann").load().press("consent")  # And then in another browser.
+    Visitor(study.url).load().press("consent")
+    first_browser = Visitor(study.url, "?id=ann").load().press("consent")
     for link in ("?id=ann", "?id=Ann", ""):
         Visitor(study.url, link).begin().answer(0).until("finished")
+    first_browser.press("next")
     for _ in range(2):
         Visitor(study.url).begin().answer(1)
     now, records = load_records(study.store, time.time()), later(study)
     assert "3 participant(s) may still be at work" in tables.warnings(now)[0]
-    statuses = ["never began", "finished", "repeat", "finished", "dropped out", "dropped out"]
+    statuses = ["never began", *["repeat", "finished"] * 2, "dropped out", "dropped out"]
     assert [*records.participants["status"]] == statuses
     made = tables.all_tables(records)
     everybody, finished = (made[name].blocks[0][0][2:6] for name in ("agents", "agents-finished"))
@@ -122,7 +129,7 @@ def test_closing_the_page_counts_as_leaving_and_repeats_do_not_count(serve):
     assert not any(cell.interval for cell in everybody)
     assert "no intervals or tests" in tables.warnings(records)[0]
     exported = exports.tables(records)
-    assert exported["turns.csv"]["unknown"].sum() == 3 and len(exported["turns.csv"]) == 3 * 6 + 4
+    assert exported["turns.csv"]["unknown"].sum() == 3 and len(exported["turns.csv"]) == 3 * 6 + 5
     counted = records.participants.query(f"status in {COUNTED}")["code"]
     assert {*exported["likings.csv"]["participant"]} == {*counted}
     assert {*exported["likings.csv"]["topic"]} < {*CHAIN}
@@ -161,3 +168,6 @@ def test_unanimous_answers_give_no_false_certainty():
     )
     assert np.isnan(analysis.estimate(same + 4, SCALE).low)
     assert analysis.paired_difference(same + 1, SCALE).p == 2 / 2**8
+    mixed = pd.Series([100.0] * 20 + [-100] * 10 + [0] * 30)
+    exact = scipy.stats.binomtest(20, 30).pvalue
+    assert analysis.paired_difference(mixed, SHARE).p == pytest.approx(exact, abs=0.007)

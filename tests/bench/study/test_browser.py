@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bench.study.helpers import column
+from proactive_bench.study import app
 
 pytestmark = pytest.mark.slow
 HOSTILE = "</textarea><img src=x onerror=alert(1)>"
@@ -102,7 +103,8 @@ def test_by_keyboard_alone_on_a_phone(serve, page):
     assert [*map(tuple, stored)] == [(2, None, None, None), (1, "Dune", 0, 1)]
 
 
-def test_waiting_back_a_reload_a_double_click_and_a_second_tab(serve, page):
+def test_waiting_back_a_reload_a_double_click_and_a_second_tab(serve, page, monkeypatch):
+    monkeypatch.setattr(app, "PATIENCE_SECONDS", 0)
     study = serve(agents=["studied:gated", "pop-gcr"], tasks=[
         {"start": "Alien", "goal": "Heat"}, {"start": "Heat", "goal": "Alien"}
     ])  # fmt: skip
@@ -111,6 +113,7 @@ def test_waiting_back_a_reload_a_double_click_and_a_second_tab(serve, page):
     Path("closed").touch()
     press(page, "next")
     expect(page.get_by_role("status")).to_contain_text("is thinking")
+    monkeypatch.setattr(app, "PATIENCE_SECONDS", 60)
     Path("closed").unlink()
     topic = page.locator("legend bdi")
     expect(topic).to_have_text("Brazil")

@@ -1,16 +1,17 @@
 """What a participant can do, and what they can't learn, lose or break."""
 
 import json
+import signal
 import socket
-import time
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from bench.study.helpers import TASKS, column
+from bench.study.helpers import TASKS, column, write_study
 from mock_models import MockServer
-from participants import Visitor
+from participants import Visitor, study_command
 from proactive_bench.cli import main
 from proactive_bench.study import app, moves
 from proactive_gym import Conversation
@@ -129,6 +130,18 @@ def test_double_clicks_reloads_and_second_tabs_count_once(serve):
     assert column(study, "SELECT participant FROM dialogues") == [1, 1]
 
 
+def test_many_at_once_are_balanced_and_each_keeps_their_own_answers(serve):
+    def take_part(number):
+        Visitor(study.url, f"?id={number}").begin().until("finished", text=str(number))
+
+    study = serve()
+    with ThreadPoolExecutor(16) as pool:
+        [*pool.map(take_part, range(16))]
+    own = "FROM turns JOIN participants ON number = participant AND text = recruiting_id"
+    assert column(study, f"SELECT count(*) {own} GROUP BY number") == [6] * 16
+    assert column(study, "SELECT count(*) FROM dialogues GROUP BY agent, task, place") == [2] * 16
+
+
 def test_a_recruiting_id_opens_nothing_and_shows_nothing(serve):
     study = serve()
     owner = Visitor(study.url, "?id=ann").begin().answer(text="private")
@@ -203,18 +216,17 @@ def test_limits(serve, monkeypatch):
 
 def test_a_slow_or_broken_agent_holds_up_nobody_else(serve, monkeypatch, capsys):
     monkeypatch.setattr(moves, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(app, "PATIENCE_SECONDS", 0.05)
     study = serve(agents=["studied:gated", "pop-gcr"])
     Path("closed").touch()
     slow = Visitor(study.url).begin(patient=False)
     assert "is thinking" in slow.page
     Visitor(study.url).begin().until("questions")
-    monkeypatch.setattr(app, "PATIENCE_SECONDS", 0.05)
     impatient = Visitor(study.url).begin(patient=False)
     assert impatient.press("leave").stage == "questions"
     Path("broken").touch()
     Path("closed").unlink()
-    while "gated has broken" not in capsys.readouterr().err:
-        time.sleep(0.005)
+    assert slow.request("/wait")[0] == 204 and "gated has broken" in capsys.readouterr().err
     assert slow.load(patient=False).stage == "waiting" and "gated" not in slow.page
     Path("broken").unlink()
     assert slow.load().topic == "Brazil"
@@ -247,10 +259,19 @@ def test_a_model_plays_and_speaks_and_caches_nobodys_words(serve):
     assert all(words in str(server.answered) for words in ("my own words", "and more"))
 
 
-def test_a_preview_keeps_nothing(serve, workdir):
-    visitor = Visitor(serve(None, id_parameter="pid").url).begin().until("finished")
-    assert "Preview" in visitor.page and visitor.press("restart").stage == "consent"
-    assert not [*workdir.rglob("*.sqlite*")]
+def test_a_preview_keeps_nothing_and_ctrl_c_waits_for_no_agent(workdir):
+    file = write_study(agents=["studied:gated"], id_parameter="pid")
+    with study_command(file, "--preview", "--out", "out", stderr=subprocess.PIPE) as (process, url):
+        visitor = Visitor(url).begin().until("finished")
+        assert "Preview" in visitor.page and visitor.press("restart").stage == "consent"
+        Path("closed").touch()
+        visitor.begin(patient=False).connection.request(
+            "GET", "/wait", None, {"Cookie": visitor.cookie}
+        )
+        Visitor(url).load()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130 and "Traceback" not in process.stderr.read()
+    assert not Path("out").exists() and not [*workdir.rglob("*.sqlite*")]
 
 
 def test_deletion_removes_the_bytes_from_the_store_its_log_and_every_report(serve, capsys):
@@ -276,5 +297,6 @@ def test_deletion_removes_the_bytes_from_the_store_its_log_and_every_report(serv
         assert main(["study", "--out", "out", "--delete", gone.code.lower()]) == 0
     assert holders("needle") == holders(gone.code) == set() and holders("haystack")
     assert gone.load().stage == "consent"
+    Path("elsewhere/likings.csv").unlink()
     assert main(["study", "--out", "out", "--delete", "BOB"]) == 0
     assert study.store.fact("deleted") == 2 and column(study, "SELECT 1 FROM turns") == []

@@ -18,8 +18,9 @@ if (query) {
 }
 if (document.querySelector(".working")) {
   (async () => {
-    while ((await fetch("wait").catch(() => null))?.status !== 200) {
-      await new Promise((resume) => setTimeout(resume, 500));
+    for (let status; status !== 200; ) {
+      status = (await fetch("wait").catch(() => null))?.status;
+      if (status !== 200 && status !== 204) await new Promise((resume) => setTimeout(resume, 1000));
     }
     location.replace("./");
   })();
