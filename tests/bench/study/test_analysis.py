@@ -2,6 +2,8 @@
 
 import csv
 import random
+import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -68,6 +70,11 @@ def test_known_effects_are_found_and_no_others(serve, page):
         cells = [cell for row in csv.reader(path.open(encoding="utf-8")) for cell in row]
         assert not any(cell.startswith(("=", "@", "+")) for cell in cells), path
         assert ("'-39" in cells) == (path.name == "participants.csv")
+    if shutil.which("pdflatex"):
+        inputs = "".join(rf"\input{{{path}}}" for path in Path("out/report").glob("*.tex"))
+        preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+        Path("paper.tex").write_text(rf"{preamble}{inputs}\end{{document}}")
+        subprocess.run(["pdflatex", "-interaction=batchmode", "paper"], check=True)
     page.goto(Path("out/report/index.html").absolute().as_uri())
     assert "accepted =warm's goal more than <i>cold</i>'s" in page.inner_text(".verdict")
     assert page.locator("i").count() == 0 and page.locator("img").count() == 1
