@@ -350,6 +350,7 @@ def test_interleaved_conversations_and_threads_change_no_move():
     assert [talk.transcript() for talk in together] == [talk.transcript() for talk in alone]
 
 
+@pytest.mark.filterwarnings("ignore:.*too few topics")
 def test_films_of_one_name_are_said_without_their_ids():
     triples = [("Q1", "is one of the", "D"), ("Q1", "has genre", "G"), ("Q2", "has genre", "G")]
     names = {"Q1": "Up", "Q2": "Up", "D": "Movies of the 1990s", "G": "Action Film"}

@@ -58,6 +58,7 @@ def test_liking_follows_the_opinion(expected, texts):
     assert {liking(text) for text in texts} == expected
 
 
+@pytest.mark.filterwarnings("ignore:.*too few topics")
 def test_a_name_that_is_an_ordinary_word_must_be_asked_for():
     words = graph_world(
         [("foot", "UsedFor", "stand"), ("foot", "HasA", "arch"), ("arch", "PartOf", "church")]

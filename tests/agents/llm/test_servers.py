@@ -12,12 +12,11 @@ from pathlib import Path
 import pytest
 
 from mock_models import MockServer, completion, is_probe, nearest, play
-from proactive_agents.chat.interpreter import Interpreter
-from proactive_agents.chat.listening import Listener
+from proactive_agents.chat import Chat
 from proactive_agents.llm import ChatModel, LLMAgent, LLMUser, cache
 from proactive_agents.llm import server as server_module
 from proactive_agents.llm.questions import schema_of
-from proactive_gym import ModelError, evaluate, load_world
+from proactive_gym import ModelError, evaluate
 
 ENV, SMALL = "ProactiveSynthetic-v0", {"n_topics": 200, "episodes": 4}
 CHOICE = schema_of(choice=range(3))
@@ -73,15 +72,15 @@ def test_a_reply_that_fills_the_limit_and_names_no_reason_is_cut_off():
             ChatModel("m", server.url, max_tokens=2)("?")
 
 
-def test_a_chat_keeps_its_own_line_if_the_wording_is_cut_off():
+def test_a_chat_goes_on_as_without_a_model_if_its_replies_are_cut_off():
     with MockServer(after_the_probe(completion(CUT_OFF, "length"))) as server:
-        interpreter = Interpreter(
-            ChatModel("m", server.url), Listener(load_world(ENV, n_topics=200))
-        )
-        assert interpreter.word("Our line.", 0, []) == "Our line."
+        lines, model = iter(["I love it", "bye"]), ChatModel("m", server.url)
+        chat = Chat(lambda seen: 0, ENV, read=lines.__next__, write=len, model=model, n_topics=200)
+        first = chat.run(0).turns[0]
+        assert first.agent_text.startswith("Let's start with") and first.preference == 0.9
         server.answer = lambda body: 401
         with pytest.raises(ModelError, match="401"):
-            interpreter.word("Our line.", 0, [])
+            chat.run(1)
 
 
 def test_a_functions_empty_reply_is_no_answer():
