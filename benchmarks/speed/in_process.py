@@ -32,7 +32,8 @@ def rows():
     predicting = partial(loops.prediction, "navigator", **small)
     yield "`navigator`'s `predict`, on CoDEx-S", EACH, predicting
     if hasattr(proactive_gym, "Conversation"):
-        yield "A whole turn of its `Conversation`", EACH, partial(loops.conversation, **small)
+        turn = partial(loops.conversation, "navigator", **small)
+        yield "A whole turn of its `Conversation`", EACH, turn
         yield "Starting one, from the graph's files", EACH, partial(loops.starting, **small)
         yield "Restoring one of 20 turns", EACH, partial(loops.restoring, **small)
 

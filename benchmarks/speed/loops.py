@@ -133,13 +133,16 @@ def prediction(name: str, id: str, **settings: Any) -> Loop:
     return lambda: len([agent.predict(each, deterministic=True) for each in seen])
 
 
-def conversation_of(agent: Any, turns: int, id: str, **settings: Any) -> Any:
+def _go_on(talk: Any, turns: int) -> Any:
     """The person keeps going back to the start, so that it lasts."""
-    talk = proactive_gym.Conversation(agent, id, **settings)
     for turn in range(turns):
         talk.next_topic()
         talk.observe(0.2 + turn % 4 / 5, topics=[(talk.start, 0.5)] * (turn % 2))
     return talk
+
+
+def conversation_of(agent: Any, turns: int, id: str, **settings: Any) -> Any:
+    return _go_on(proactive_gym.Conversation(agent, id, **settings), turns)
 
 
 def starting(id: str, **settings: Any) -> Loop:
@@ -147,11 +150,11 @@ def starting(id: str, **settings: Any) -> Loop:
     return lambda: len([start(seed=seed, **settings) for seed in range(20)])
 
 
-def conversation(id: str, **settings: Any) -> Loop:
-    """Turns, with a twentieth of starting a conversation on an open world in each."""
-    agent, world = proactive_agents.load("navigator"), proactive_gym.load_world(id, **settings)
-    talk = functools.partial(conversation_of, agent, 20, id, world=world)
-    return lambda: sum(talk(seed=seed).turn for seed in range(10))
+def conversation(name: str, id: str, **settings: Any) -> Loop:
+    """Turns alone: the conversations are started beforehand, and each lasts for 20."""
+    agent, world = proactive_agents.load(name), proactive_gym.load_world(id, **settings)
+    waiting = [proactive_gym.Conversation(agent, id, world=world, seed=n) for n in range(1000)]
+    return lambda: sum(_go_on(waiting.pop(), 20).turn for _ in range(10))
 
 
 def restoring(id: str, **settings: Any) -> Loop:

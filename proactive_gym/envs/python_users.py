@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from proactive_gym.envs.options import episode_generator
-from proactive_gym.envs.replies import likings_of, write_reply
+from proactive_gym.envs.replies import as_record, likings_of, replies_in
 from proactive_gym.rules.constants import NOTHING, PLAYING, UNFINISHED
 from proactive_gym.rules.persuasion import verdict_on_goal
 from proactive_gym.rules.satisfaction import satisfaction
@@ -73,10 +73,9 @@ class PythonUsers:
         said = likings_of([(topic, reply.preference), *raised], int(row["goal"]))
         last, liking = [*said.items()][-1]
         verdict = verdict_on_goal(self.traits, liking) if last == row["goal"] else UNFINISHED
-        record = state.turns[i, row["turn"]]
-        write_reply(record, action, said, verdict, reply.quits)
+        replies_in(state.turns)[i, number - 1] = as_record(action, said, verdict, reply.quits)
         if len(said) > 1:  # As the simulated user does.
-            record["revealed"][0] = NOTHING
+            state.turns["revealed"][i, number - 1, 0] = NOTHING
         self.replies[i][number - 1] = reply
         return reply.diagnostics
 

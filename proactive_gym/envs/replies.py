@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from proactive_gym.rules.constants import MAX_USER_TOPICS, NOTHING, TURN_WIDTH
-from proactive_gym.rules.state import Record
 from proactive_gym.utils import checks
 
 Likings = dict[int, float]  # A turn's topics in order, the agent's first. NOTHING is unknown.
@@ -26,10 +27,13 @@ def likings_of(
     return likings
 
 
-def write_reply(record: Record, slot: int, likings: Likings, verdict: int, quits: bool) -> None:
+def replies_in(turns: np.ndarray) -> np.ndarray:
+    """A view of the turns' fields that a reply fills. Assign `as_record` to an element."""
+    return turns[["action", "n_topics", "verdict", "quits", "topics", "preferences", "revealed"]]
+
+
+def as_record(slot: int, likings: Likings, verdict: int, quits: bool) -> tuple:
     """Every liking that is known is revealed."""
     padding = [NOTHING] * (TURN_WIDTH - len(likings))
-    record["action"], record["n_topics"] = slot, len(likings)
-    record["verdict"], record["quits"] = verdict, quits
-    record["topics"] = [*likings, *padding]
-    record["preferences"] = record["revealed"] = [*likings.values(), *padding]
+    known = [*likings.values(), *padding]
+    return slot, len(likings), verdict, quits, [*likings, *padding], known, known

@@ -114,7 +114,7 @@ class PolicyRunner:
             return self._act_one_by_one(observations, count)
         offered = {
             "state": self._state,
-            "episode_start": np.full(count, self._starting),
+            "episode_start": np.array([self._starting]).repeat(count),
             "deterministic": True,
         }
         if "action_masks" in self._accepted:

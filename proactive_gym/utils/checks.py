@@ -10,7 +10,8 @@ import numpy as np
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    is_real = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+    if not is_real or not math.isfinite(value):
         raise ValueError(f"{name} must be a finite number, not {value!r}")
     if not low <= float(value) <= high:
         raise ValueError(f"{name} must be between {low:g} and {high:g}, not {value!r}")
