@@ -48,7 +48,7 @@ IDS = {
     "ProactiveSuite/People-v0": Id("mindreader_world", {}, _STALE, "people", _MINDREADER),
     "ProactiveSuite/Restless-v0": Id("mindreader_world", {}, _RESTLESS, "restless", _MINDREADER),
 }
-_PERSUADABLE = {**_STALE, "quitting": False, "influence": 0.3, "acceptance": 0.65, "leaving": 0.05}
+PERSUADABLE = {**_STALE, "quitting": False, "influence": 0.3, "acceptance": 0.65, "leaving": 0.05}
 # A dialogue's return is 1 if the goal is accepted, less a number that no agent can change.
 ACCEPTANCE_REWARD = {
     **dict.fromkeys(("satisfaction", "distance", "quit", "timeout", "refusal"), 0.0),
@@ -56,7 +56,7 @@ ACCEPTANCE_REWARD = {
 }
 IDS |= {
     env_id.replace("ProactiveSuite", "ProactivePersuasion"): each._replace(
-        traits=_PERSUADABLE, suite=PERSUASION, reward=ACCEPTANCE_REWARD
+        traits=PERSUADABLE, suite=PERSUASION, reward=ACCEPTANCE_REWARD
     )
     for env_id, each in IDS.items()
     if each.track and each.traits == _STALE

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from proactive_gym import Policy
+from proactive_gym.metrics import ACCEPTED
 from proactive_gym.settings import SLOT_KEYS
 from proactive_gym.utils.interfaces import with_defaults
 
@@ -73,8 +74,11 @@ class Learner(Policy, Protocol):
         return False
 
     def validation_score(self, report: "Report") -> float:
-        """The paper's reward in a report's terms: 1 a point of US, 30 for a goal over a failure."""
-        return report.us + 0.3 * report.gcr
+        """The percentage accepted, where the goal can be refused.
+
+        Otherwise it is the paper's reward: 1 a point of US, and 30 for a goal over a failure.
+        """
+        return report.score if report.scoring == ACCEPTED.name else report.us + 0.3 * report.gcr
 
 
 class Agent(Policy):

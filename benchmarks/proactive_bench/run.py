@@ -97,7 +97,9 @@ class Run:
         if trained and saved.is_saved(trained):
             options = saved.read_record(trained)["options"] | options
         listed = ",".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in options.items())
-        return (self.record.get("saved") or self.record["agent"]) + f"[{listed}]" * bool(listed)
+        # A saved agent's whole path is its owner's business, unless its label was cut from it.
+        name = self.record.get("saved") if self.entry.agent.startswith("…") else None
+        return (name or self.record["agent"]) + f"[{listed}]" * bool(listed)
 
     @property
     def agent_folder(self) -> Path | None:

@@ -8,7 +8,9 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import proactive_gym
-from proactive_agents import load, obtain, train
+from proactive_agents import Learner, load, obtain, train
+from proactive_gym import SUITES, evaluate
+from proactive_gym.utils.interfaces import with_defaults
 
 ENV, SMALL = "ProactiveSynthetic-v0", {"n_topics": 200}
 
@@ -143,3 +145,13 @@ def test_a_seed_repeats_and_global_generators_are_left_alone(tmp_path):
     a, b, c = ((tmp_path / folder / "weights.safetensors").read_bytes() for folder in "abc")
     assert a == b != c
     assert states() == before
+
+
+def test_where_the_goal_can_be_refused_the_weights_kept_are_the_most_accepted():
+    learner, agent = with_defaults(object(), Learner), lambda seen: 0
+    core, persuasion = (
+        evaluate(agent, SUITES[suite]["synthetic"], episodes=200)
+        for suite in ("core", "persuasion")
+    )
+    assert learner.validation_score(core) == core.us + 0.3 * core.gcr
+    assert learner.validation_score(persuasion) == pytest.approx(persuasion.success_rate)

@@ -61,8 +61,8 @@ def run(args: argparse.Namespace) -> int:
     best = json.loads((out / "agent.json").read_bytes())["training"]["best"]
     folder = printable(shlex.quote(str(out)))
     print(
-        f"Saved {folder}: the checkpoint of step {best['step']:,}, with GCR {best['gcr']:.1f} and "
-        f"US {best['us']:.1f} on the valid split.\n"
+        f"Saved {folder}: the checkpoint of step {best['step']:,}, with GCR {best['gcr']:.1f}, "
+        f"US {best['us']:.1f} and a validation score of {best['score']:.1f} on the valid split.\n"
         f"Test it with proactive bench --agents {folder} and the same --env and --set."
     )
     return 0

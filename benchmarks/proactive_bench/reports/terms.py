@@ -18,7 +18,7 @@ _BASICS = {
     "US": "User satisfaction: how much the user liked the topics of a dialogue, on average, from 0 "
     "to 100. A typical topic gives 50.",
     "Tolerance k": "How much a user puts up with. They try to change the subject (derail) when "
-    "their satisfaction falls to 50 / k, and they quit at 40 / k, unless the run set other levels.",
+    "their satisfaction falls to 50 / k. In the core suite they quit at 40 / k.",
     "Mixed": "The mean over all the tolerances that were run.",
     "[low, high]": "A 95% confidence interval. It allows for the choice of goals and users and, "
     "with several training seeds, for retraining.",

@@ -20,7 +20,8 @@ from proactive_bench.study.design import (
 )
 from proactive_bench.sweeps.agents import saved_run
 from proactive_gym import SUITES, Conversation, World
-from proactive_gym.configuration import configure, world_options
+from proactive_gym.configuration import configure, suite_of, world_options
+from proactive_gym.registry import PERSUADABLE
 from proactive_gym.text.speakers import resolve_speaker
 from proactive_gym.text.templates import templates_of
 
@@ -75,7 +76,9 @@ def load_materials(path: Path) -> Materials:
 
 def _prepare(file: StudyFile, folder: Path) -> Materials:
     env_id = file.world or _WORLDS[file.language or "en"]
-    given = {"max_turns": file.max_turns, "split": "test", **file.settings}
+    # People may refuse the goal and leave, so their simulated counterparts must be able to.
+    traits = {} if suite_of(env_id) or "user" in file.settings else PERSUADABLE
+    given = {"max_turns": file.max_turns, "split": "test", **traits, **file.settings}
     located = inputs.locate(given, folder)
     setup = configure(env_id, located)
     world, of_world = setup.world, world_options(env_id)

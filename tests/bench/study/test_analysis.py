@@ -19,6 +19,7 @@ from participants import Visitor
 from proactive_bench.cli import main
 from proactive_bench.study import analysis, exports, tables
 from proactive_bench.study.records import COUNTED, Measure, load_records
+from proactive_gym.registry import PERSUADABLE
 from proactive_gym.text.likings import point_of
 from proactive_gym.worlds.world import hidden
 
@@ -103,7 +104,13 @@ def test_predictions_are_the_simulators_on_the_peoples_own_tasks(serve):
         "start,goal,split\nDune,Alien,train\nDune,Heat,valid\n"
         + "".join(f"{each['start']},{each['goal']},test\n" for each in TASKS[:2])
     )
-    settings = {**SETTINGS, "pairs": "pairs.csv", "episodes": 300, "transcripts": 300}
+    settings = {
+        **PERSUADABLE,
+        **SETTINGS,
+        "pairs": "pairs.csv",
+        "episodes": 300,
+        "transcripts": 300,
+    }
     report = proactive_gym.evaluate(
         proactive_agents.load("pop-gcr"), "ProactiveGraph-v0", **settings
     )

@@ -175,3 +175,9 @@ def test_a_kill_loses_nothing_and_the_same_command_resumes():
         turns = database.execute("SELECT rating, text FROM turns WHERE place = 1").fetchall()
         assert turns == [(4, "first"), (2, "second"), (4, "")]
         assert database.execute("SELECT count(*) FROM simulated").fetchone() == (2 * 4 * 3,)
+
+
+def test_on_ones_own_graph_simulated_users_may_refuse_and_leave_as_people_may():
+    own = {"triples": "chain.tsv", "embedding": "projection", "leaving": 0.1}
+    traits = load_materials(write_study(settings=own)).conversation(0, 0, 0).settings.traits
+    assert (traits.acceptance, traits.influence, traits.leaving) == (0.65, 0.3, 0.1)
