@@ -18,6 +18,7 @@ from proactive_gym.utils.progress import progress_bar
 
 _BATCH = 512
 _SLOTS_PER_BATCH = 2**18  # Bounds memory where every neighbour of a hub is listed.
+_SLOTS_PER_STEP = 400  # With so many more slots, a step takes about a default step longer.
 _PYTHON_USER_BATCH = 32  # Each member holds a deep copy of the user.
 
 
@@ -43,7 +44,7 @@ def play_schedule(
         with closing(calls.side_by_side(play_alone, order, threads)) as played:
             yield from progress_bar(played, total=len(order), unit="dialogue", delay=2)
         return
-    for batch, rows in batches(setup, order, runner.takes_batches):
+    for batch, rows in batches(setup, order, runner.takes_batches, bool(runner.policy.pure)):
         mover = worded_by(speaker, moves_by(runner), heard[rows])
         yield schedule.take(rows).begin(batch).finish(mover), rows
 
@@ -53,20 +54,22 @@ def _user_concurrency(setup: Setup) -> int:
 
 
 def batches(
-    setup: Setup, rows: np.ndarray, together: bool = True
+    setup: Setup, rows: np.ndarray, together: bool = True, pure: bool = False
 ) -> Generator[tuple[Dialogues, np.ndarray], None, None]:
     """`rows` in parts, each with a batch of its size.
 
     A policy that is a function may remember earlier turns, so its episodes aren't `together`.
+    A `pure` one gets no copy of the observations, so twice as many fit.
     """
     batch = Dialogues(setup)
     if batch.python_users:
         size = _PYTHON_USER_BATCH * min(_user_concurrency(setup) or 1, 16)
     else:
-        size = max(1, min(_BATCH, _SLOTS_PER_BATCH // batch.n_slots))
+        size = max(1, min(_BATCH, (1 + pure) * _SLOTS_PER_BATCH // batch.n_slots))
     size = size if together else 1
     for first in range(0, len(rows), size):
         part = rows[first : first + size]
         if batch.size != len(part):
-            batch = Dialogues(setup, len(part), usual_threads(len(part), setup.settings))
+            steps = len(part) * (1 + batch.n_slots // _SLOTS_PER_STEP)
+            batch = Dialogues(setup, len(part), usual_threads(steps, setup.settings))
         yield batch, part
