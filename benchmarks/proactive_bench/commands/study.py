@@ -1,6 +1,7 @@
 """`proactive study`: people talk with agents, in a browser."""
 
 import argparse
+import gc
 import ipaddress
 import warnings
 from pathlib import Path
@@ -53,6 +54,7 @@ def _serve(file: Path, out: Path | None, host: str, port: int) -> None:
             for task in study.design["tasks"]:
                 print(printable(f"  {task['start']} -> {task['goal']}"))
         web = server.create_server(flow.Flow(study, store))
+        gc.freeze()  # Searching the libraries' objects for garbage would stall everybody.
         print(f"Open {server.address_of(listener)} in a browser. Ctrl-C stops.", flush=True)
         web.run([listener])
 
