@@ -46,10 +46,10 @@ def text_rows(agent_texts: Sequence[str], user_texts: Sequence[str]) -> dict[str
 
 
 class Player:
-    """Any policy, for a loop of your own over the single environment `env`.
+    """Any policy, for a loop of your own over a single environment, which you give as `world`.
 
-    Its `world` will do in place of `env`, but then a language model is told neither the rules,
-    unless you give `settings`, nor what a user in Python has said.
+    Its `World` will do too, but then a language model is told neither the rules, unless you give
+    `settings`, nor what a user in Python has said.
     """
 
     def __init__(
