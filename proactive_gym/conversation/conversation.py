@@ -26,7 +26,7 @@ from proactive_gym.evaluation.policies import dialogue_seed, name_of, settings_f
 from proactive_gym.registry import DEFAULT_ENV
 from proactive_gym.settings import Settings
 from proactive_gym.text.conversations import conversation_lines
-from proactive_gym.text.speakers import resolve_speaker
+from proactive_gym.text.speakers import ask_speaker, resolve_speaker
 from proactive_gym.text.templates import templates_of
 from proactive_gym.transcripts import Lines, Transcript, as_tuples
 from proactive_gym.utils import checks
@@ -167,10 +167,9 @@ class Conversation:
                 said = conversation_lines(
                     templates, dialogue.start, dialogue.goal, turns, *self._texts()
                 )
-                seed = self._policy.seed_at(self.turn)
-                line, reported = self._speaker.word(line, move.topic, [*said], seed)
-                of_speaker = {f"speaker_{name}": value for name, value in reported.items()}
-                move.diagnostics = {**move.diagnostics, **of_speaker}
+                topic, seed = templates.spoken(move.topic), self._policy.seed_at(self.turn)
+                line, reported = ask_speaker(self._speaker, line, topic, said, seed)
+                move.diagnostics = {**move.diagnostics, **reported}
             move.agent_text = line
         return move.agent_text
 

@@ -11,7 +11,7 @@ from proactive_gym.evaluation.rollout import Mover, Rollout
 from proactive_gym.policy import Policy
 from proactive_gym.settings import Settings
 from proactive_gym.text.conversations import conversation_lines
-from proactive_gym.text.speakers import Speaker, Utterance
+from proactive_gym.text.speakers import Speaker, Utterance, ask_speaker
 from proactive_gym.text.templates import templates_of
 from proactive_gym.utils import calls
 from proactive_gym.utils.interfaces import with_defaults
@@ -52,7 +52,7 @@ def worded_by(speaker: Speaker | None, mover: Mover, heard: np.ndarray | None = 
         for row, utterance in zip(rows, calls.side_by_side(word, rows, threads), strict=True):
             texts[row] = utterance.text
             for name, value in utterance.diagnostics.items():
-                diagnostics.setdefault(f"speaker_{name}", np.full(len(texts), np.nan))[row] = value
+                diagnostics.setdefault(name, np.full(len(texts), np.nan))[row] = value
         return members, moves._replace(utterances=texts, diagnostics=diagnostics)
 
     return worded
@@ -71,7 +71,4 @@ def _word(speaker: Speaker, batch: Dialogues, i: int, slot: int) -> Utterance:
     lines = conversation_lines(templates, int(row["start"]), int(row["goal"]), turns, *texts)
     seed = zlib.crc32(repr([int(row["seed"]), int(row["episode"]), number]).encode())
     line = templates.shift(int(row["current"]), topic, number)
-    utterance = speaker.word(line, templates.names[topic], list(lines), seed)
-    if not isinstance(utterance, Utterance):
-        raise ValueError(f"A speaker's word() must return an Utterance, not {utterance!r}")
-    return utterance
+    return ask_speaker(speaker, line, templates.names[topic], lines, seed)

@@ -1,6 +1,6 @@
 """Who words a policy's moves, and what `speaker=` may be."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from proactive_gym.utils import plugins
@@ -26,6 +26,17 @@ class Speaker(Protocol):
     def provenance(self) -> dict[str, Any]:
         """What a run should record of it, as JSON data."""
         return {}
+
+
+def ask_speaker(
+    speaker: Speaker, line: str, topic: str, conversation: Iterable[Line], seed: int
+) -> Utterance:
+    """Its words, with its diagnostics named as a turn records them."""
+    utterance = speaker.word(line, topic, list(conversation), seed)
+    if not isinstance(utterance, Utterance):
+        raise ValueError(f"A speaker's word() must return an Utterance, not {utterance!r}")
+    reported = {f"speaker_{name}": value for name, value in utterance.diagnostics.items()}
+    return Utterance(utterance.text, reported)
 
 
 def resolve_speaker(speaker: Any) -> Speaker | None:

@@ -53,6 +53,10 @@ class Templates:
         self.names = tuple(map(self._without_id, range(world.n_topics)))
         self.best_known = functools.lru_cache(2**16)(self._best_known)
 
+    def spoken(self, name: str) -> str:
+        """One of the world's names, as it is said."""
+        return self.names[self.world.topic_id(name)]
+
     def fact(self, one: int, other: int) -> str:
         """The triple that joins two neighbours, as a sentence."""
         return self.facts(one, [other])[0]

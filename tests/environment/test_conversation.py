@@ -361,3 +361,10 @@ def test_films_of_one_name_are_said_without_their_ids():
     ]
     assert lines[0].startswith("Let's start with Up (1990s). Up (1990s) is an Action Film.")
     assert lines[1].startswith("Let's start with Up. Up is an Action Film.")
+
+    class Naming:
+        def word(self, line, topic, conversation, seed=0):
+            return Utterance(topic)
+
+    talk = Conversation(dash, world=world, start="Action Film", goal="Up (Q1)", speaker=Naming())
+    assert talk.next_line() == "Up (1990s)"

@@ -86,7 +86,7 @@ class Chat:
 
     def ending(self) -> str:
         """How it ended, and what the goal was."""
-        goal = self._templates.names[self._talk.world.topic_id(self._talk.goal)]
+        goal = self._templates.spoken(self._talk.goal)
         if self.refused:
             return f"You turned down the goal, {goal}, on turn {self._talk.turn}."
         return f"{format_ending(self.transcript())} The goal was {goal}."
@@ -163,7 +163,7 @@ class Chat:
     def _confirm_verdict(self, heard: Heard) -> tuple[Heard, bool | None]:
         """Whether they accept the goal. Short of a plain yes or no, they are shown our guess."""
         phrases, text = self._phrases, self._unrecorded
-        name = self._templates.names[self._talk.world.topic_id(self._talk.goal)]
+        name = self._templates.spoken(self._talk.goal)
         for _ in range(_QUESTIONS_ON_GOAL):
             if (accepted := yes_or_no(text)) is not None:
                 return heard._replace(topics=()), accepted
@@ -230,7 +230,7 @@ class Chat:
         self.write(printable(f"agent> {line}"))
 
     def _show_reading(self, heard: Heard, *hints: str) -> None:
-        name = self._templates.names[self._talk.world.topic_id(self._talk.next_topic())]
+        name = self._templates.spoken(self._talk.next_topic())
         reading = self._phrases.reading.format(name, point_of(heard.liking or 0))
         self._note(self._templates.join(reading, *hints))
 

@@ -64,7 +64,7 @@ class Materials:
         )
 
     def spoken(self, name: str) -> str:
-        return templates_of(self.world).names[self.world.topic_id(name)]
+        return templates_of(self.world).spoken(name)
 
 
 def load_materials(path: Path) -> Materials:
